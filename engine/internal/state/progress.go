@@ -1,0 +1,46 @@
+package state
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+	"time"
+)
+
+// Progress is what one rule keeps in an annotation of one object.
+type Progress struct {
+	Version int `json:"version"`
+	// Since is when the `for` timer started, under the condition with this hash.
+	Since     time.Time `json:"since,omitzero"`
+	Condition string    `json:"condition,omitempty"`
+	// Started maps the ID of an entry that is calling out to the resourceVersion
+	// at which it began to apply, which tells this call from the next.
+	Started map[string]string `json:"started,omitempty"`
+	// Done has the IDs of the entries that have succeeded.
+	Done []string `json:"done,omitempty"`
+}
+
+// Empty reports whether there is nothing to store.
+func (p Progress) Empty() bool { return p.Since.IsZero() && len(p.Started) == 0 && len(p.Done) == 0 }
+
+// AnnotationPrefix starts the key of every annotation of an instance.
+func AnnotationPrefix(instance string) string { return instance + ".kubetend.io/" }
+
+// AnnotationKey is where a rule keeps its Progress on the object with this UID.
+func AnnotationKey(instance, rule, uid string) string {
+	return AnnotationPrefix(instance) + rule + "." + Hash(uid)[:10]
+}
+
+// AnnotationRule returns the rule whose Progress is under key. It is false for
+// any other key, such as one copied from another object.
+func AnnotationRule(instance, key, uid string) (string, bool) {
+	rest, ours := strings.CutPrefix(key, AnnotationPrefix(instance))
+	rule, _, _ := strings.Cut(rest, ".")
+	return rule, ours && key == AnnotationKey(instance, rule, uid)
+}
+
+// Hash is a stable digest of some strings, 32 hex digits long.
+func Hash(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:16])
+}

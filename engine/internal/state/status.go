@@ -1,0 +1,56 @@
+package state
+
+import "time"
+
+// Status is what the leader writes back for `tend status`.
+type Status struct {
+	Version int `json:"version"`
+	// Leader is the holder of the Lease that wrote this.
+	Leader      string `json:"leader"`
+	RulesDigest string `json:"rulesDigest"`
+	// RulesError says why the latest rules were refused; the rules before them are in force.
+	RulesError string `json:"rulesError,omitempty"`
+	// Warnings concern the instance as a whole, such as clock skew.
+	Warnings []string     `json:"warnings,omitempty"`
+	Rules    []RuleStatus `json:"rules"`
+}
+
+// Phase is the state of a rule.
+type Phase string
+
+// The states of a rule.
+const (
+	Active Phase = "active"
+	// Waiting is for a type to be installed or its cache to fill.
+	Waiting   Phase = "waiting"
+	Forbidden Phase = "forbidden"
+	Halted    Phase = "halted"
+	// Removed is a rule that is gone while objects still carry its finalizer.
+	Removed Phase = "removed"
+)
+
+// RuleStatus is where one rule stands.
+type RuleStatus struct {
+	Name  string `json:"name"`
+	State Phase  `json:"state"`
+	// Detail says why the rule, or one of its types, is not active.
+	Detail     string    `json:"detail,omitempty"`
+	DryRun     bool      `json:"dryRun,omitempty"`
+	Matches    int       `json:"matches"`
+	NextExpiry time.Time `json:"nextExpiry,omitzero"`
+	// Failing counts the objects with an error now; LastError is the latest of those errors.
+	Failing   int    `json:"failing,omitempty"`
+	LastError string `json:"lastError,omitempty"`
+	// Cleaning counts unfinished cleanups, and Stuck those of them that need a person.
+	Cleaning int `json:"cleaning,omitempty"`
+	Stuck    int `json:"stuck,omitempty"`
+	// Cleanups lists some of them, stuck ones first.
+	Cleanups []Cleanup `json:"cleanups,omitempty"`
+}
+
+// Cleanup is an object whose finalizer is held.
+type Cleanup struct {
+	Object string `json:"object"`
+	Step   string `json:"step"`
+	Stuck  bool   `json:"stuck,omitempty"`
+}

@@ -1,0 +1,96 @@
+// Package rules loads, checks and compiles rules files. It uses no client and
+// reads no clock. What it returns is read-only and safe for concurrent use.
+package rules
+
+import (
+	"time"
+
+	"github.com/robfig/cron/v3"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/kubetend/tend/rules/expr"
+)
+
+// Set is a valid set of rules, in file order.
+type Set struct {
+	Rules    []*Rule
+	Warnings []Diagnostic
+	// Digest identifies the text that the set was loaded from.
+	Digest string
+}
+
+// Rule binds resource types to conditions and actions.
+type Rule struct {
+	Name        string
+	Description string
+	Position    Position
+	// Resources is empty when Wildcard is set.
+	Resources []Resource
+	Wildcard  bool
+	Match     Match
+	Related   map[string]*Lookup
+	// When is nil when the rule has none.
+	When    *expr.Expr
+	Keep    *Keep
+	For     time.Duration
+	Window  *Window
+	Limit   Limit
+	DryRun  bool
+	Actions []*Action
+	// ConditionHash changes with match, related, variables, when or keep, and
+	// not with their formatting. It is stored on objects, so it never changes
+	// between releases.
+	ConditionHash string
+	// Reads is all that the rule reads: its expressions, its selectors, and the
+	// fields that its actions compare before they write.
+	Reads expr.Reads
+}
+
+// Resource names a type by its plural. An empty Version is the server's preferred one.
+type Resource struct {
+	Group, Version, Resource string
+}
+
+// Match narrows a rule to some objects. A nil field does not narrow.
+type Match struct {
+	// Namespaces, ExcludeNamespaces and Names are valid path.Match patterns.
+	Namespaces, ExcludeNamespaces, Names []string
+	Labels, NamespaceLabels              labels.Selector
+	Fields                               fields.Selector
+}
+
+// Lookup finds objects related to the one under evaluation. A nil field does not filter.
+type Lookup struct {
+	Resources       []Resource
+	Namespace, Name *expr.Template
+	Labels          *Selector
+	Owned, Uses     bool
+	Where           *expr.Expr
+}
+
+// Keep spares the newest objects of each group. Per and By may be nil.
+type Keep struct {
+	Newest  int
+	Per, By *expr.Expr
+}
+
+// Window is a recurring span of time in which a rule acts.
+type Window struct {
+	schedule cron.Schedule
+	duration time.Duration
+}
+
+// Limit bounds a rule's deletes. The zero value does not.
+type Limit struct {
+	Deletes int
+	Per     time.Duration
+	// HaltAbove is nil when the rule never halts.
+	HaltAbove *Threshold
+}
+
+// Threshold is a number of objects or, with Percent, a share of them.
+type Threshold struct {
+	Value   float64
+	Percent bool
+}
