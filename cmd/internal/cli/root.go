@@ -1,0 +1,83 @@
+// Package cli is tend's command line: one file for each command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // kubeconfigs with the oidc auth provider
+	"k8s.io/klog/v2"
+)
+
+// commands is filled by each command's file.
+var commands []func(*globals) *cobra.Command
+
+// exitStatus ends the process with that status and no message.
+type exitStatus int
+
+func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
+
+// Main runs the command line, whose first word is the program, and returns the exit status.
+func Main(ctx context.Context, args []string) int {
+	// What matters in the client libraries' logs reaches us as errors.
+	klog.SetLogger(logr.Discard())
+	root := NewRoot(filepath.Base(args[0]))
+	root.SetArgs(args[1:])
+	err := root.ExecuteContext(ctx)
+	if status, ok := errors.AsType[exitStatus](err); ok || err == nil {
+		return int(status)
+	}
+	for line := range strings.SplitSeq(strings.TrimRight(err.Error(), "\n"), "\n") {
+		fmt.Fprintln(os.Stderr, printable(line))
+	}
+	return 1
+}
+
+// NewRoot returns the command tree of the program with this file name.
+func NewRoot(program string) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "tend",
+		Short: "Finalizers, cleanup, expiry and conditions for any Kubernetes type, from a rules file",
+		Example: `  tend validate -f rules.yaml
+  tend plan -f rules.yaml --until 7d
+  tend run -f rules.yaml --dry-run`,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	if strings.HasPrefix(program, "kubectl-") {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl tend"}
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	g := newGlobals(root.PersistentFlags())
+	for _, newCommand := range commands {
+		root.AddCommand(newCommand(g))
+	}
+	return root
+}
+
+// printable escapes whatever could move a terminal's cursor or fake a line.
+func printable(text string) string {
+	unsafe := func(r rune) bool { return r != '\t' && !unicode.IsGraphic(r) }
+	if !strings.ContainsFunc(text, unsafe) {
+		return text
+	}
+	var safe strings.Builder
+	for _, r := range text {
+		if unsafe(r) {
+			safe.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	return safe.String()
+}

@@ -1,0 +1,169 @@
+// Package index finds objects by what look-ups ask for, and in reverse finds
+// the look-ups that a changed object concerns.
+package index
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
+
+	"github.com/kubetend/tend/engine/internal/kube"
+)
+
+// Query selects objects of one type. A zero field does not filter.
+type Query struct {
+	Type            *kube.Type
+	Namespace, Name string
+	Labels          labels.Selector
+	// Owner is a UID.
+	Owner string
+	// Uses needs Namespace to be that of the object referred to.
+	Uses Reference
+}
+
+// ByKey is the query for one object.
+func ByKey(key kube.Key) Query {
+	return Query{Type: key.Type, Namespace: key.Namespace, Name: key.Name}
+}
+
+// Matches reports whether obj, of the query's type, is selected. A nil obj is not.
+func (q Query) Matches(obj kube.Object) bool {
+	switch {
+	case obj == nil,
+		q.Namespace != "" && q.Namespace != obj.Namespace(),
+		q.Name != "" && q.Name != obj.Name(),
+		q.Labels != nil && !q.Labels.Matches(obj.Labels()),
+		q.Owner != "" && !slices.Contains(owners(obj), q.Owner):
+		return false
+	case q.Uses == (Reference{}):
+		return true
+	}
+	wanted := q.Uses.values()
+	return slices.ContainsFunc(references(obj), func(value string) bool { return slices.Contains(wanted, value) })
+}
+
+type attribute int
+
+const (
+	byNothing attribute = iota
+	byName
+	byOwner
+	byUse
+	byLabels
+)
+
+// An axis is one way to sort objects into buckets.
+type axis struct {
+	attribute  attribute
+	labelKeys  string // joined with commas
+	namespaced bool
+}
+
+type bucket struct{ namespace, value string }
+
+// narrowest returns an axis and those of its buckets that hold every match.
+func (q Query) narrowest() (axis, []bucket) {
+	along, values := axis{namespaced: q.Namespace != ""}, []string{""}
+	switch {
+	case q.Name != "":
+		along.attribute, values = byName, []string{q.Name}
+	case q.Owner != "":
+		along.attribute, values = byOwner, []string{q.Owner}
+	case q.Uses != (Reference{}):
+		along.attribute, values = byUse, q.Uses.values()
+	case q.Labels != nil:
+		if keys, labelValues := requiredLabels(q.Labels); keys != "" {
+			along.attribute, along.labelKeys, values = byLabels, keys, labelValues
+		}
+	}
+	return along, inNamespace(q.Namespace, values)
+}
+
+// requiredLabels joins all equalities of a selector, since any one of them may
+// be shared by every object. Failing those, it takes a set of values.
+func requiredLabels(selector labels.Selector) (string, []string) {
+	var keys, values, setValues []string
+	var setKey string
+	requirements, _ := selector.Requirements()
+	for _, requirement := range requirements {
+		if op := requirement.Operator(); op != selection.Equals && op != selection.DoubleEquals && op != selection.In {
+			continue
+		}
+		if allowed := requirement.ValuesUnsorted(); len(allowed) == 1 {
+			keys, values = append(keys, requirement.Key()), append(values, allowed[0])
+		} else {
+			setKey, setValues = requirement.Key(), allowed
+		}
+	}
+	if len(keys) == 0 {
+		return setKey, setValues
+	}
+	return strings.Join(keys, ","), []string{strings.Join(values, ",")}
+}
+
+// bucketsOf returns the buckets that obj is in.
+func (a axis) bucketsOf(obj kube.Object) []bucket {
+	if obj == nil {
+		return nil
+	}
+	var values []string
+	switch a.attribute {
+	case byNothing:
+		values = []string{""}
+	case byName:
+		values = []string{obj.Name()}
+	case byOwner:
+		values = owners(obj)
+	case byUse:
+		values = references(obj)
+	case byLabels:
+		for key := range strings.SplitSeq(a.labelKeys, ",") {
+			value, found := obj.Labels().Lookup(key)
+			if !found {
+				return nil
+			}
+			values = append(values, value)
+		}
+		values = []string{strings.Join(values, ",")}
+	}
+	if a.namespaced {
+		return inNamespace(obj.Namespace(), values)
+	}
+	return inNamespace("", values)
+}
+
+func inNamespace(namespace string, values []string) []bucket {
+	buckets := make([]bucket, len(values))
+	for i, value := range values {
+		buckets[i] = bucket{namespace, value}
+	}
+	return buckets
+}
+
+func owners(obj kube.Object) (uids []string) {
+	walk(obj.Field("metadata", "ownerReferences"), []string{"uid"}, func(uid any) {
+		if uid, ok := uid.(string); ok {
+			uids = append(uids, uid)
+		}
+	})
+	return uids
+}
+
+// walk calls found with each value at path, passing through lists.
+func walk(value any, path []string, found func(any)) {
+	switch typed := value.(type) {
+	case nil:
+	case []any:
+		for _, element := range typed {
+			walk(element, path, found)
+		}
+	default:
+		if len(path) == 0 {
+			found(value)
+		} else if parent, ok := value.(map[string]any); ok {
+			walk(parent[path[0]], path[1:], found)
+		}
+	}
+}

@@ -1,0 +1,100 @@
+package index
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/kubetend/tend/engine/internal/kube"
+)
+
+// Subscriptions remembers which subject asked which queries. The zero value is
+// ready, and safe for concurrent use.
+type Subscriptions struct {
+	mu        sync.Mutex
+	bySubject map[kube.Key][]Query
+	byBucket  map[*kube.Type]map[axis]buckets[kube.Key, struct{}]
+}
+
+// Add notes a query. Call it before reading, so that no change falls in between.
+func (s *Subscriptions) Add(subject kube.Key, query Query) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.add(subject, query)
+}
+
+// Set replaces a subject's queries. With none, the subject is forgotten.
+func (s *Subscriptions) Set(subject kube.Key, queries []Query) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, query := range s.bySubject[subject] {
+		along, subscribed := query.narrowest()
+		axes := s.byBucket[query.Type]
+		for _, from := range subscribed {
+			axes[along].remove(from, subject)
+		}
+		if len(axes[along]) == 0 {
+			delete(axes, along)
+		}
+	}
+	delete(s.bySubject, subject)
+	for _, query := range queries {
+		s.add(subject, query)
+	}
+}
+
+func (s *Subscriptions) add(subject kube.Key, query Query) {
+	if s.bySubject == nil {
+		s.bySubject = map[kube.Key][]Query{}
+		s.byBucket = map[*kube.Type]map[axis]buckets[kube.Key, struct{}]{}
+	}
+	s.bySubject[subject] = append(s.bySubject[subject], query)
+	if s.byBucket[query.Type] == nil {
+		s.byBucket[query.Type] = map[axis]buckets[kube.Key, struct{}]{}
+	}
+	axes := s.byBucket[query.Type]
+	along, subscribed := query.narrowest()
+	if axes[along] == nil {
+		axes[along] = buckets[kube.Key, struct{}]{}
+	}
+	for _, in := range subscribed {
+		axes[along].put(in, subject, struct{}{})
+	}
+}
+
+// Concerned returns the subjects with a query that selects an object of type t
+// before or after a change. Either may be nil.
+func (s *Subscriptions) Concerned(t *kube.Type, before, after kube.Object) []kube.Key {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.byBucket[t]) == 0 {
+		return nil
+	}
+	concerned := map[kube.Key]struct{}{}
+	for _, obj := range []kube.Object{before, after} {
+		selects := func(query Query) bool { return query.Type == t && query.Matches(obj) }
+		for along, subjects := range s.byBucket[t] {
+			for _, in := range along.bucketsOf(obj) {
+				for subject := range subjects[in] {
+					if _, known := concerned[subject]; !known && slices.ContainsFunc(s.bySubject[subject], selects) {
+						concerned[subject] = struct{}{}
+					}
+				}
+			}
+		}
+	}
+	return slices.Collect(maps.Keys(concerned))
+}
+
+// Of returns the subjects with any query about type t.
+func (s *Subscriptions) Of(t *kube.Type) []kube.Key {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var subjects []kube.Key
+	for subject, queries := range s.bySubject {
+		if slices.ContainsFunc(queries, func(query Query) bool { return query.Type == t }) {
+			subjects = append(subjects, subject)
+		}
+	}
+	return subjects
+}

@@ -1,0 +1,165 @@
+package index
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/rules/expr"
+)
+
+// Reference names an object that Pods can refer to.
+type Reference struct{ Kind, Name string }
+
+const (
+	configMap      = "ConfigMap"
+	secret         = "Secret"
+	claim          = "PersistentVolumeClaim"
+	serviceAccount = "ServiceAccount"
+	// claimSeries stands for a StatefulSet's claims from one template, at any ordinal.
+	claimSeries = "series"
+)
+
+// Usable reports whether `uses` knows how objects refer to this type.
+func Usable(t *kube.Type) bool {
+	return t.Group == "" && slices.Contains([]string{configMap, secret, claim, serviceAccount}, t.Kind)
+}
+
+func (r Reference) String() string { return r.Kind + "/" + r.Name }
+
+// values returns each form in which references may list r.
+func (r Reference) values() []string {
+	values := []string{r.String()}
+	stem := strings.TrimRight(r.Name, "0123456789")
+	if series, dashed := strings.CutSuffix(stem, "-"); r.Kind == claim && dashed && stem != r.Name {
+		values = append(values, Reference{claimSeries, series}.String())
+	}
+	return values
+}
+
+// A namePath leads to the name of an object of some kind.
+type namePath struct {
+	kind string
+	path []string
+}
+
+func namePaths(kind string, dotted ...string) (paths []namePath) {
+	for _, path := range dotted {
+		paths = append(paths, namePath{kind, strings.Split(path, ".")})
+	}
+	return paths
+}
+
+func inContainers(kind, envSource, envFromSource string) (paths []namePath) {
+	for _, list := range []string{"containers", "initContainers", "ephemeralContainers"} {
+		paths = append(paths, namePaths(kind, list+".env.valueFrom."+envSource+".name", list+".envFrom."+envFromSource+".name")...)
+	}
+	return paths
+}
+
+var podSpecPaths = slices.Concat(
+	inContainers(configMap, "configMapKeyRef", "configMapRef"),
+	namePaths(configMap, "volumes.configMap.name", "volumes.projected.sources.configMap.name"),
+	inContainers(secret, "secretKeyRef", "secretRef"),
+	namePaths(secret, "imagePullSecrets.name", "volumes.secret.secretName", "volumes.projected.sources.secret.name",
+		"volumes.azureFile.secretName", "volumes.csi.nodePublishSecretRef.name", "volumes.cephfs.secretRef.name",
+		"volumes.cinder.secretRef.name", "volumes.flexVolume.secretRef.name", "volumes.iscsi.secretRef.name",
+		"volumes.rbd.secretRef.name", "volumes.scaleIO.secretRef.name", "volumes.storageos.secretRef.name"),
+	namePaths(claim, "volumes.persistentVolumeClaim.claimName"),
+)
+
+// otherPaths are the references of built-in kinds that have no pod spec.
+var otherPaths = map[string][]namePath{
+	"Ingress":      namePaths(secret, "spec.tls.secretName"),
+	serviceAccount: namePaths(secret, "secrets.name", "imagePullSecrets.name"),
+}
+
+// podSpecsOf says where a kind may keep a pod spec. Custom workloads follow the built-in layouts.
+func podSpecsOf(kind string) [][]string {
+	if kind == "Pod" {
+		return [][]string{{"spec"}}
+	}
+	return templatePaths
+}
+
+var templatePaths = [][]string{{"spec", "template", "spec"}, {"spec", "jobTemplate", "spec", "template", "spec"}, {"template", "spec"}}
+
+// UsesFields is what references reads of an object of type t.
+func UsesFields(t *kube.Type) *expr.Fields {
+	fields := &expr.Fields{}
+	for _, at := range podSpecsOf(t.Kind) {
+		spec := fields.At(at...)
+		for _, reference := range podSpecPaths {
+			spec.Add(reference.path...)
+		}
+		spec.Add("serviceAccountName")
+		spec.Add("serviceAccount")
+		spec.Add("volumes", "name")
+		spec.Add("volumes", "ephemeral")
+	}
+	for _, reference := range otherPaths[t.Kind] {
+		fields.Add(reference.path...)
+	}
+	fields.Add("spec", "volumeClaimTemplates", "metadata", "name")
+	fields.Add("spec", "volumeClaimTemplates", "spec", "dataSource")
+	fields.Add("spec", "volumeClaimTemplates", "spec", "dataSourceRef")
+	return fields
+}
+
+// references lists what obj refers to in its own namespace.
+func references(obj kube.Object) []string {
+	var found referenceList
+	kind := obj.Text("kind")
+	for _, at := range podSpecsOf(kind) {
+		spec := kube.Object(obj.Map(at...))
+		if spec == nil {
+			continue
+		}
+		found.follow(spec, podSpecPaths)
+		found.add(serviceAccount, cmp.Or(spec.Text("serviceAccountName"), spec.Text("serviceAccount"), "default"))
+		for _, volume := range objectsOf(spec.List("volumes")) {
+			if kind == "Pod" && volume.Map("ephemeral") != nil {
+				found.add(claim, obj.Name()+"-"+volume.Text("name"))
+			}
+			found.clonedFrom(volume.Map("ephemeral", "volumeClaimTemplate"))
+		}
+	}
+	found.follow(obj, otherPaths[kind])
+	for _, template := range objectsOf(obj.List("spec", "volumeClaimTemplates")) {
+		found.add(claimSeries, template.Name()+"-"+obj.Name())
+		found.clonedFrom(template)
+	}
+	return found
+}
+
+type referenceList []string
+
+func (l *referenceList) add(kind, name string) { *l = append(*l, Reference{kind, name}.String()) }
+
+func (l *referenceList) follow(from map[string]any, paths []namePath) {
+	for _, reference := range paths {
+		walk(from, reference.path, func(name any) {
+			if name, ok := name.(string); ok {
+				l.add(reference.kind, name)
+			}
+		})
+	}
+}
+
+func (l *referenceList) clonedFrom(claimTemplate kube.Object) {
+	for _, source := range []string{"dataSource", "dataSourceRef"} {
+		if claimTemplate.Text("spec", source, "kind") == claim {
+			l.add(claim, claimTemplate.Text("spec", source, "name"))
+		}
+	}
+}
+
+func objectsOf(list []any) (objects []kube.Object) {
+	for _, element := range list {
+		if obj, ok := element.(map[string]any); ok {
+			objects = append(objects, obj)
+		}
+	}
+	return objects
+}
