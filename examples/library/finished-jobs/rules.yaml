@@ -1,0 +1,31 @@
+rules:
+  - name: succeeded-job-retention
+    description: Deletes a Job, and its Pods, an hour after it succeeded.
+    dryRun: true
+    resource: jobs.batch
+    # Whatever manages a Job would create it again, and so run it again. A
+    # CronJob has history limits, and a Job with a TTL has chosen its own retention.
+    match: &unmanaged
+      labelSelector: "!app.kubernetes.io/managed-by,!kustomize.toolkit.fluxcd.io/name"
+    variables: &variables
+      managed: >-
+        has(object.metadata.ownerReferences) || has(object.spec.ttlSecondsAfterFinished) ||
+        'argocd.argoproj.io/tracking-id' in object.metadata.?annotations.orValue({})
+    when: condition(object, 'Complete').status == 'True' && !variables.managed
+    actions:
+      - deleteExpired:
+          after: 1h
+          since: condition(object, 'Complete').lastTransitionTime
+
+  - name: failed-job-retention
+    description: Deletes a Job, and its Pods, a week after it failed for good.
+    dryRun: true
+    resource: jobs.batch
+    match: *unmanaged
+    variables: *variables
+    when: condition(object, 'Failed').status == 'True' && !variables.managed
+    actions:
+      # A failed Job has no completionTime.
+      - deleteExpired:
+          after: 7d
+          since: condition(object, 'Failed').lastTransitionTime

@@ -1,0 +1,17 @@
+rules:
+  - name: long-pending-pods
+    description: Deletes a Pod without an owner that has been unable to start for a day.
+    dryRun: true
+    resource: pods
+    # An owner would replace the Pod with one just as stuck, or count it as a
+    # failure. A gated Pod waits in a queue on purpose. A Pod is also Pending
+    # while an init container is at work.
+    when: >-
+      object.status.phase == 'Pending' &&
+      !has(object.metadata.ownerReferences) &&
+      !has(object.spec.schedulingGates) &&
+      !object.status.?initContainerStatuses.orValue([]).exists(c, c.?state.?running.hasValue())
+    # Not the Pod's age: an old Pod can be Pending again for a moment when its node restarts.
+    for: 1d
+    actions:
+      - delete: {}

@@ -1,0 +1,16 @@
+rules:
+  - name: old-pipeline-runs
+    description: Keeps the five newest finished Tekton runs of each pipeline, and every run for its first hour.
+    dryRun: true
+    resource: pipelineruns.tekton.dev
+    match:
+      labelSelector: tekton.dev/pipeline
+    # A run in progress is neither deleted nor counted among the five.
+    when: condition(object, 'Succeeded').status in ['True', 'False']
+    keep:
+      newest: 5
+      per: object.metadata.labels['tekton.dev/pipeline']
+    actions:
+      - deleteExpired:
+          after: 1h
+          since: object.status.?completionTime

@@ -1,0 +1,32 @@
+# With these rules, whoever may annotate or label an object may delete it.
+# Drop the markers that your cluster does not use.
+rules:
+  - name: ttl-markers
+    description: Deletes any object when the TTL or date that it is marked with runs out.
+    dryRun: true
+    resource: "*"
+    variables: &variables
+      expires: expiry(object, ['tend', 'kube-janitor', 'kyverno', 'k8s-ttl-controller'])
+      propagation: object.metadata.?annotations[?'cleanup.kyverno.io/propagation-policy'].orValue('Background')
+    # Kubernetes copies an owner's annotations or labels to these kinds. A copy
+    # can outlive the original, and would then take a running workload down.
+    when: >-
+      !(object.kind in ['ReplicaSet', 'ControllerRevision', 'EndpointSlice'] &&
+        has(object.metadata.ownerReferences))
+    # An object with any other propagation policy stays.
+    actions: &actions
+      - when: variables.propagation == 'Background'
+        deleteExpired: {at: variables.expires}
+      - when: variables.propagation == 'Foreground'
+        deleteExpired: {at: variables.expires, propagation: Foreground}
+      - when: variables.propagation == 'Orphan'
+        deleteExpired: {at: variables.expires, propagation: Orphan}
+
+  - name: ttl-markers-namespaces
+    description: The same for Namespaces, which "*" leaves out. A Namespace takes its contents along.
+    dryRun: true
+    resource: namespaces
+    match:
+      excludeNamespaces: [default]
+    variables: *variables
+    actions: *actions
