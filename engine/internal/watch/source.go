@@ -1,0 +1,135 @@
+package watch
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/client-go/rest"
+
+	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/rules/expr"
+)
+
+// Source says which objects to read, and what of each.
+type Source struct {
+	Type *kube.Type
+	// Namespaces is empty for all. For the Namespace type these are names, read
+	// with the rights that a Role can grant. Other cluster-scoped types ignore it.
+	Namespaces []string
+	// Name, if set, narrows the source to objects of that name.
+	Name string
+	// Fields is what to keep, besides apiVersion, kind, name, namespace, uid and resourceVersion.
+	Fields *expr.Fields
+}
+
+// scope is the part of a Source that one request covers.
+type scope struct {
+	client          *Client
+	typ             *kube.Type
+	namespace, name string
+	// byName is set for a Namespace that can be fetched and watched but not listed.
+	byName bool
+	fields *expr.Fields
+	// apiVersion and kind are boxed once for all objects.
+	apiVersion, kind any
+}
+
+func (c *Client) scopes(source Source) []*scope {
+	base := scope{client: c, typ: source.Type, name: source.Name, fields: &expr.Fields{},
+		apiVersion: source.Type.APIVersion(), kind: source.Type.Kind}
+	base.fields.Merge(source.Fields)
+	for _, key := range []string{"name", "namespace", "uid", "resourceVersion"} {
+		base.fields.Add("metadata", key)
+	}
+	namespaces := slices.Compact(slices.Sorted(slices.Values(source.Namespaces)))
+	if len(namespaces) == 0 || !source.Type.Namespaced && !source.Type.IsNamespace() {
+		return []*scope{&base}
+	}
+	if source.Type.IsNamespace() && source.Name != "" {
+		namespaces = []string{source.Name}
+	}
+	var scopes []*scope
+	for _, namespace := range namespaces {
+		s := base
+		if source.Type.IsNamespace() {
+			s.name, s.byName = namespace, true
+		} else {
+			s.namespace = namespace
+		}
+		scopes = append(scopes, &s)
+	}
+	return scopes
+}
+
+func (s *scope) covers(obj kube.Object) bool {
+	return (s.namespace == "" || obj.Namespace() == s.namespace) && (s.name == "" || obj.Name() == s.name)
+}
+
+func (s *scope) metadataOnly() bool {
+	for key := range s.fields.Children {
+		if key != "metadata" && key != "apiVersion" && key != "kind" {
+			return false
+		}
+	}
+	return !s.fields.All && len(s.fields.Prefixes) == 0
+}
+
+// request addresses the scope's type and namespace, below prefix.
+func (s *scope) request(prefix ...string) *rest.Request {
+	root := []string{"/apis", s.typ.Group, s.typ.Version}
+	if s.typ.Group == "" {
+		root = []string{"/api", s.typ.Version}
+	}
+	return s.client.rest.Get().AbsPath(append(root, prefix...)...).
+		NamespaceIfScoped(s.namespace, s.namespace != "").Resource(s.typ.Resource)
+}
+
+// collection addresses the scope's objects for a list or a watch.
+func (s *scope) collection() *rest.Request {
+	switch {
+	case s.byName:
+		// Only this path names the namespace in a way that a Role can match.
+		return s.request("watch").Name(s.name)
+	case s.name != "":
+		return s.request().Param("fieldSelector", fields.OneTermEqualSelector("metadata.name", s.name).String())
+	}
+	return s.request()
+}
+
+// What a server is asked to send when metadata is enough.
+const (
+	partialObject = "PartialObjectMetadata"
+	partialList   = "PartialObjectMetadataList"
+)
+
+// open sends a request, asking for the partial kind if that is enough and the server has it.
+func (s *scope) open(ctx context.Context, request *rest.Request, partial string) (*response, error) {
+	if s.metadataOnly() {
+		request.SetHeader("Accept", "application/json;as="+partial+";g=meta.k8s.io;v=v1,application/json")
+		if r, err := s.client.open(ctx, request); !apierrors.IsNotAcceptable(err) {
+			return r, err
+		}
+	}
+	return s.client.open(ctx, request.SetHeader("Accept", "application/json"))
+}
+
+// read decodes the next object of a response.
+func (s *scope) read(r *response) (kube.Object, error) {
+	obj, err := r.object(s.fields)
+	if err != nil {
+		return nil, err
+	}
+	return s.typed(obj)
+}
+
+// typed sets apiVersion and kind, which items of a list lack and partial objects have wrong.
+func (s *scope) typed(obj kube.Object) (kube.Object, error) {
+	if obj.Name() == "" {
+		return nil, fmt.Errorf("the server sent a %s without a name", s.typ.Kind)
+	}
+	obj["apiVersion"], obj["kind"] = s.apiVersion, s.kind
+	return obj, nil
+}
