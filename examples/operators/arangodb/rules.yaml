@@ -1,5 +1,6 @@
 # The cleanup calls provisioner Pods by address, so `tend run` needs an
 # --allow-host that covers the Pod network, such as '10.244.*:8929'.
+# The finalizer, and the provisioners' namespace and label, are stand-ins: put in your own.
 rules:
   - name: arango-local-volumes
     description: Deletes stale and released local volumes, and has their folders removed from the node.

@@ -1,0 +1,23 @@
+tests:
+  - name: evicted Pods go after an hour and completed ones after a day; crashed, running and Job Pods stay
+    objects:
+      Pod shop/evicted:
+        owner: ReplicaSet shop/web-1
+        spec: &spec {containers: [{name: app, image: app}]}
+        status: &evicted {phase: Failed, reason: Evicted}
+      Pod shop/completed: {spec: *spec, status: {phase: Succeeded}}
+      Pod shop/crashed: {spec: *spec, status: {phase: Failed}}
+      Pod shop/running: {spec: *spec, status: {phase: Running}}
+      Pod shop/job-evicted: {owner: Job shop/import, spec: *spec, status: *evicted}
+      Pod shop/job-completed: {owner: Job shop/import, spec: *spec, status: {phase: Succeeded}}
+    steps:
+      - advance: 59m
+      - actions: []
+      - advance: 2m
+      - actions: [delete Pod shop/evicted]
+      - advance: 22h58m
+      - actions: []
+      - advance: 2m
+      - actions: [delete Pod shop/completed]
+      - advance: 30d
+      - actions: []

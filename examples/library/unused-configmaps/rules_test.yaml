@@ -1,0 +1,101 @@
+objects:
+  Namespace shop: {labels: {cleanup-unused: "true"}}
+  ConfigMap shop/unused:
+
+tests:
+  - name: an unused ConfigMap goes after a week, and one that any kind of workload names stays
+    objects:
+      ConfigMap shop/pod:
+      Pod shop/app:
+        spec:
+          <<: &pod {containers: [{name: app, image: app}]}
+          volumes: [{name: v, configMap: {name: pod}}]
+      ConfigMap shop/podtemplate:
+      PodTemplate shop/app:
+        template: {spec: {<<: *pod, volumes: [{name: v, configMap: {name: podtemplate}}]}}
+      ConfigMap shop/deployment:
+      Deployment shop/app:
+        spec:
+          replicas: 0
+          selector: {matchLabels: {app: app}}
+          template:
+            metadata: {labels: {app: app}}
+            spec: {<<: *pod, volumes: [{name: v, configMap: {name: deployment}}]}
+      ConfigMap shop/replicaset:
+      ReplicaSet shop/app:
+        spec:
+          selector: {matchLabels: {app: app}}
+          template:
+            metadata: {labels: {app: app}}
+            spec: {<<: *pod, volumes: [{name: v, configMap: {name: replicaset}}]}
+      ConfigMap shop/statefulset:
+      StatefulSet shop/app:
+        spec:
+          selector: {matchLabels: {app: app}}
+          template:
+            metadata: {labels: {app: app}}
+            spec: {<<: *pod, volumes: [{name: v, configMap: {name: statefulset}}]}
+      ConfigMap shop/daemonset:
+      DaemonSet shop/app:
+        spec:
+          selector: {matchLabels: {app: app}}
+          template:
+            metadata: {labels: {app: app}}
+            spec: {<<: *pod, volumes: [{name: v, configMap: {name: daemonset}}]}
+      ConfigMap shop/replicationcontroller:
+      ReplicationController shop/app:
+        spec:
+          selector: {app: app}
+          template:
+            metadata: {labels: {app: app}}
+            spec: {<<: *pod, volumes: [{name: v, configMap: {name: replicationcontroller}}]}
+      ConfigMap shop/job:
+      Job shop/app:
+        spec:
+          template:
+            spec: {<<: *pod, restartPolicy: Never, volumes: [{name: v, configMap: {name: job}}]}
+      ConfigMap shop/cronjob:
+      CronJob shop/app:
+        spec:
+          schedule: "@yearly"
+          jobTemplate:
+            spec:
+              template:
+                spec: {<<: *pod, restartPolicy: Never, volumes: [{name: v, configMap: {name: cronjob}}]}
+      Pod elsewhere/app:
+        spec: {<<: *pod, volumes: [{name: v, configMap: {name: unused}}]}
+    steps:
+      - advance: 6d23h59m
+      - actions: []
+      - advance: 2m
+      - actions: [delete ConfigMap shop/unused]
+      - advance: 30d
+      - actions: []
+
+  - name: what Kubernetes, Helm or another manager keeps stays, as do namespaces that did not opt in
+    objects:
+      ConfigMap shop/kube-root-ca.crt:
+      ConfigMap shop/sh.helm.release.v1.web.v1: {labels: {owner: helm}}
+      ConfigMap shop/chart: {labels: {app.kubernetes.io/managed-by: Helm}}
+      ConfigMap shop/hook: {annotations: {helm.sh/hook: pre-upgrade}}
+      ConfigMap shop/flux: {labels: {kustomize.toolkit.fluxcd.io/name: apps}}
+      ConfigMap shop/argo: {annotations: {argocd.argoproj.io/tracking-id: "shop:/ConfigMap:shop/argo"}}
+      ConfigMap shop/lock: {annotations: {control-plane.alpha.kubernetes.io/leader: "{}"}}
+      ConfigMap shop/owned: {owner: Deployment shop/operator}
+      ConfigMap shop/held: {finalizers: [example.com/in-use]}
+      ConfigMap bank/unused:
+    steps:
+      - advance: 30d
+      - actions: [delete ConfigMap shop/unused]
+
+  - name: a short use starts the week again
+    steps:
+      - advance: 6d
+      - apply:
+          Pod shop/once:
+            spec: {containers: [{name: app, image: app, envFrom: [{configMapRef: {name: unused}}]}]}
+      - delete: Pod shop/once
+      - advance: 6d
+      - actions: []
+      - advance: 2d
+      - actions: [delete ConfigMap shop/unused]
