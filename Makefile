@@ -1,0 +1,17 @@
+.PHONY: build test demo lint
+
+build:
+	go build -o bin/tend ./cmd/tend
+
+# -count=1: results depend on servers and binaries that Go's test cache cannot see.
+test:
+	@test/tools.sh >/dev/null
+	@test/tools.sh streaming-etcd >/dev/null
+	go test -race -count=1 -timeout 15m ./...
+
+demo:
+	@go run ./test/demo
+
+lint:
+	tools=$$(test/tools.sh lint) && "$$tools/golangci-lint" run ./...
+	go vet ./...
