@@ -1,0 +1,182 @@
+package expr
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/types"
+)
+
+const maxSourceBytes = 16 << 10
+
+// Kind is the result that an expression must be able to give.
+type Kind int
+
+const (
+	// Any accepts every result.
+	Any Kind = iota
+	// Bool is a condition.
+	Bool
+	// Time is a timestamp, an RFC 3339 string, null, or an optional of these.
+	Time
+)
+
+// Scope is what an expression may name besides object, namespaceObject and now.
+type Scope struct {
+	// Variables are compiled earlier, in dependency order.
+	Variables map[string]*Expr
+	// Related are the names of the look-ups.
+	Related []string
+	// Item is the look-up that item belongs to; empty where there is no item.
+	Item string
+	// Secrets allows ${secret('NAME')} in a template.
+	Secrets bool
+}
+
+// CompileError is a fault in the text of an expression or template.
+type CompileError struct {
+	// Offset counts bytes from the start of that text.
+	Offset  int
+	Message string
+}
+
+func (e *CompileError) Error() string { return e.Message }
+
+func (e *CompileError) shifted(by int) *CompileError {
+	return &CompileError{e.Offset + by, e.Message}
+}
+
+// Expr is a compiled expression. It is safe for concurrent use.
+type Expr struct {
+	source  string
+	where   string
+	program cel.Program
+	result  *types.Type
+	reads   Reads
+	// trace and drift are what an expression that uses this one as a variable builds on.
+	trace trace
+	drift drift
+	// perItem is set when the result depends on item, and so cannot be remembered.
+	perItem bool
+	clauses func() *clause
+}
+
+// Compile compiles bare CEL, or CEL wrapped in ${}. Evaluation errors start with where.
+// Its error is a *CompileError.
+func Compile(source string, scope Scope, want Kind, where string) (*Expr, error) {
+	code, offset := unwrap(source)
+	e, err := compile(code, scope, want, where)
+	if err != nil {
+		return nil, err.shifted(offset)
+	}
+	e.source = source
+	return e, nil
+}
+
+// Source is the text that was compiled.
+func (e *Expr) Source() string { return e.source }
+
+// Reads is all that the expression reads, through its variables too. The caller owns the result.
+func (e *Expr) Reads() Reads {
+	var reads Reads
+	reads.Merge(e.reads)
+	return reads
+}
+
+func compile(code string, scope Scope, want Kind, where string) (*Expr, *CompileError) {
+	tree, err := parse(code)
+	if err != nil {
+		return nil, err
+	}
+	used := resolveNames(tree)
+	if scope, err = used.narrow(scope, tree); err != nil {
+		return nil, err
+	}
+	if err := tree.check(scope); err != nil {
+		return nil, err
+	}
+	e := &Expr{source: code, where: where, result: tree.typeOf(tree.root())}
+	if problem := want.refuses(e.result); problem != "" {
+		return nil, &CompileError{leadingSpace(code), problem}
+	}
+	e.perItem = len(used.items) > 0
+	for _, variable := range scope.Variables {
+		e.perItem = e.perItem || variable.perItem
+	}
+	e.trace = traceReads(tree, scope)
+	lowered := lower(tree, scope)
+	if tree.err != nil {
+		return nil, tree.err
+	}
+	e.drift = lowered.drift
+	e.trace.reads.Now = e.trace.reads.Now || lowered.usesNow
+	e.trace.reads.Inexact = e.trace.reads.Inexact || lowered.inexact
+	e.reads = e.trace.whole()
+	e.reads.Inexact = e.reads.Inexact || want != Any && e.drift.moves()
+
+	program, planErr := baseEnvironment().PlanProgram(tree.native(),
+		cel.CustomDecoratorV2(lowered.install), cel.EvalOptions(cel.OptOptimize))
+	if planErr != nil {
+		return nil, &CompileError{0, planErr.Error()}
+	}
+	e.program = program
+	e.clauses = sync.OnceValue(func() *clause { return splitClauses(blankComments(code), scope, where) })
+	return e, nil
+}
+
+// refuses says why a result of type t cannot be of this kind, if so.
+func (k Kind) refuses(t *types.Type) string {
+	switch {
+	case k == Bool && isOptionalType(t):
+		return "gives an optional, not true or false: add .orValue(false) or .hasValue()"
+	case k == Bool && t.Kind() != types.BoolKind && t.Kind() != types.DynKind:
+		return fmt.Sprintf("gives %s, not true or false", cel.FormatCELType(t))
+	case k == Time && isOptionalType(t):
+		return k.refuses(t.Parameters()[0])
+	case k == Time && !slices.Contains([]types.Kind{types.TimestampKind, types.StringKind, types.NullTypeKind, types.DynKind}, t.Kind()):
+		return fmt.Sprintf("gives %s, not a timestamp", cel.FormatCELType(t))
+	}
+	return ""
+}
+
+func isOptionalType(t *types.Type) bool { return t.TypeName() == types.OptionalType.TypeName() }
+
+// References lists, sorted, the variables and look-ups that an expression
+// names. It only parses; text that does not parse names none.
+func References(source string) (variables, related []string) {
+	code, _ := unwrap(source)
+	return references([]string{code})
+}
+
+// TemplateReferences is References for text with ${} in it.
+func TemplateReferences(text string) (variables, related []string) {
+	pieces, _ := splitTemplate(text)
+	var codes []string
+	for _, piece := range pieces {
+		if piece.isCode {
+			codes = append(codes, piece.text)
+		}
+	}
+	return references(codes)
+}
+
+func references(codes []string) (variables, related []string) {
+	variableSet, relatedSet := map[string]bool{}, map[string]bool{}
+	for _, code := range codes {
+		tree, err := parse(code)
+		if err != nil {
+			continue
+		}
+		used := resolveNames(tree)
+		for _, use := range used.variables {
+			variableSet[use.name] = true
+		}
+		for _, use := range used.related {
+			relatedSet[use.name] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(variableSet)), slices.Sorted(maps.Keys(relatedSet))
+}

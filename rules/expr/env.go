@@ -1,0 +1,87 @@
+// Package expr compiles and evaluates the CEL expressions and ${} templates of
+// a rule. Beyond a result it tells which fields an expression reads, when its
+// result can next change, and which clause decided it.
+//
+// An expression is parsed, has its names resolved (names.go), is type-checked,
+// has its reads traced (reads.go), and has its calls routed through guarded
+// operations (lower.go) before cel-go plans it.
+package expr
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/functions"
+	"github.com/google/cel-go/ext"
+	"k8s.io/apiserver/pkg/cel/library"
+)
+
+// Names that resolution puts into the syntax tree. No source can spell them, so none can shadow them.
+const (
+	objectName     = "@object"
+	namespaceName  = "@namespaceObject"
+	itemName       = "@item"
+	nowName        = "@now"
+	evalName       = "@eval"
+	variablePrefix = "@variable:"
+	relatedCall    = "@related"
+	optionalCall   = "@optional"
+)
+
+type environment struct {
+	*cel.Env
+	// bindings are the libraries' implementations, by overload ID and by function name.
+	bindings map[string]*functions.Overload
+}
+
+// baseEnvironment is not the API server's own, whose cost tracking is quadratic in the length of a list.
+var baseEnvironment = sync.OnceValue(func() environment {
+	object := cel.MapType(cel.StringType, cel.DynType)
+	declare := func(name string, result *cel.Type, args ...*cel.Type) cel.EnvOption {
+		return cel.Function(name, cel.Overload(name+"_"+args[0].TypeName(), args, result))
+	}
+	env, err := cel.NewEnv(
+		cel.EagerlyValidateDeclarations(true),
+		cel.DefaultUTCTimeZone(true),
+		cel.CrossTypeNumericComparisons(true),
+		cel.OptionalTypes(),
+		cel.ASTValidators(cel.ValidateRegexLiterals()),
+		ext.Strings(ext.StringsVersion(2), ext.StringsMaxPrecision(100)),
+		ext.Lists(ext.ListsVersion(3)),
+		ext.Sets(),
+		ext.Bindings(ext.BindingsVersion(0)),
+		ext.TwoVarComprehensions(),
+		library.Lists(library.ListsVersion(1)),
+		library.Regex(),
+		library.Quantity(),
+		library.SemverLib(library.SemverVersion(1)),
+		library.URLs(),
+
+		cel.Variable(objectName, object),
+		cel.Variable(itemName, object),
+		cel.Variable(namespaceName, cel.DynType),
+		cel.Variable(nowName, cel.TimestampType),
+		declare(relatedCall, cel.ListType(cel.DynType), cel.StringType),
+		declare(optionalCall, cel.OptionalType(cel.DynType), cel.DynType),
+		declare("age", cel.DurationType, cel.TimestampType),
+		declare("age", cel.DurationType, cel.StringType),
+		declare("condition", object, object, cel.StringType),
+		declare("expiry", cel.OptionalType(cel.TimestampType), object, cel.ListType(cel.StringType)),
+		declare("hash", cel.StringType, cel.DynType),
+	)
+	if err != nil {
+		panic(fmt.Sprintf("declaring the CEL environment: %v", err))
+	}
+	bindings := map[string]*functions.Overload{}
+	for _, function := range env.Functions() {
+		overloads, err := function.Bindings()
+		if err != nil {
+			panic(fmt.Sprintf("binding the CEL function %s: %v", function.Name(), err))
+		}
+		for _, overload := range overloads {
+			bindings[overload.Operator] = overload
+		}
+	}
+	return environment{env, bindings}
+})

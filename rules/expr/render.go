@@ -1,0 +1,185 @@
+package expr
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+)
+
+// Text is a rendered string that remembers where each part came from.
+type Text []Fragment
+
+// Fragment is a part of a Text.
+type Fragment struct {
+	Text string
+	// Computed is set for the result of an expression, which a URL must escape.
+	Computed bool
+	// Secret is the name of the secret whose value belongs here; Text is then empty.
+	Secret string
+}
+
+// String joins the fragments, and shows a secret as [secret NAME].
+func (t Text) String() string {
+	var text strings.Builder
+	for _, fragment := range t {
+		if fragment.Secret != "" {
+			text.WriteString("[secret " + fragment.Secret + "]")
+		}
+		text.WriteString(fragment.Text)
+	}
+	return text.String()
+}
+
+// Render gives plain JSON that the caller owns: whole numbers are int64, and timestamps RFC 3339 strings.
+func (ev *Eval) Render(t *Template, item map[string]any) (any, error) {
+	ev.begin(item)
+	return ev.render(t)
+}
+
+// String renders a string, number or boolean as text. A nil template gives "".
+func (ev *Eval) String(t *Template, item map[string]any) (string, error) {
+	ev.begin(item)
+	return ev.renderString(t)
+}
+
+// Text is String for a template that may name secrets.
+func (ev *Eval) Text(t *Template) (Text, error) {
+	ev.begin(nil)
+	return ev.renderText(t)
+}
+
+func (ev *Eval) render(t *Template) (any, error) {
+	switch {
+	case t == nil:
+		return nil, nil
+	case t.kind == literalTemplate:
+		return t.literal, nil
+	case t.kind == mapTemplate:
+		return ev.renderMap(t.entries)
+	case t.kind == listTemplate:
+		list := make([]any, len(t.elements))
+		for i, element := range t.elements {
+			var err error
+			if list[i], err = ev.render(element); err != nil {
+				return nil, err
+			}
+		}
+		return list, nil
+	case len(t.parts) == 1 && t.parts[0].expr != nil:
+		return ev.renderExpr(t.parts[0].expr)
+	}
+	return ev.renderString(t)
+}
+
+func (ev *Eval) renderExpr(e *Expr) (any, error) {
+	value, err := ev.run(e)
+	if err != nil {
+		return nil, err
+	}
+	// One template may repeat a large value many times.
+	if ev.meter.allocated += weightOf(value, maxWeight); ev.meter.allocated > maxWeight {
+		return nil, e.errorf("%w", tooLargeError{})
+	}
+	return e.plain(value, asJSON)
+}
+
+func (ev *Eval) renderMap(entries []Entry) (any, error) {
+	rendered := make(map[string]any, len(entries))
+	for _, entry := range entries {
+		key, err := ev.renderString(entry.Key)
+		if err != nil {
+			return nil, err
+		}
+		if _, twice := rendered[key]; twice {
+			return nil, duplicateKey(entries)
+		}
+		if rendered[key], err = ev.render(entry.Value); err != nil {
+			return nil, err
+		}
+	}
+	return rendered, nil
+}
+
+// duplicateKey blames the first computed key, and does not quote a value that may come from a Secret.
+func duplicateKey(entries []Entry) error {
+	err := errors.New("two keys of a map come out the same")
+	for _, entry := range entries {
+		if !entry.Key.eachPart(func(p part) bool {
+			if p.expr != nil {
+				err = p.expr.errorf("%w", err)
+			}
+			return p.expr == nil
+		}) {
+			break
+		}
+	}
+	return err
+}
+
+func (ev *Eval) renderString(t *Template) (string, error) {
+	if t != nil {
+		if text, ok := t.literal.(string); ok {
+			return text, nil
+		}
+	}
+	text, err := ev.renderText(t)
+	for _, fragment := range text {
+		if fragment.Secret != "" {
+			return "", errors.New("a secret can only be part of a URL or of a header's value")
+		}
+	}
+	return text.String(), err
+}
+
+func (ev *Eval) renderText(t *Template) (Text, error) {
+	if t == nil {
+		return nil, nil
+	}
+	if t.kind != textTemplate {
+		text, ok := scalarText(t.literal)
+		if !ok {
+			return nil, errors.New("a list, a map or null stands where text is needed")
+		}
+		return Text{{Text: text}}, nil
+	}
+	text := make(Text, len(t.parts))
+	for i, p := range t.parts {
+		text[i] = Fragment{Text: p.text, Computed: p.expr != nil, Secret: p.secret}
+		if p.expr == nil {
+			continue
+		}
+		value, err := ev.renderExpr(p.expr)
+		if err != nil {
+			return nil, err
+		}
+		var ok bool
+		if text[i].Text, ok = scalarText(value); !ok {
+			return nil, p.expr.errorf("${%s} gives %s where text is needed", oneLine(p.expr.source), describeNonScalar(value))
+		}
+	}
+	return text, nil
+}
+
+func scalarText(value any) (string, bool) {
+	switch value := value.(type) {
+	case string:
+		return value, true
+	case bool:
+		return strconv.FormatBool(value), true
+	case int64:
+		return strconv.FormatInt(value, 10), true
+	case float64:
+		return strconv.FormatFloat(value, 'f', -1, 64), true
+	}
+	return "", false
+}
+
+func describeNonScalar(value any) string {
+	switch value.(type) {
+	case nil:
+		return "null"
+	case []any:
+		return "a list (join it)"
+	}
+	return "a map"
+}

@@ -1,0 +1,148 @@
+package expr
+
+import (
+	"regexp"
+	"strings"
+)
+
+// Template is a JSON value with ${} in its strings. It is safe for concurrent
+// use. A nil *Template reads nothing and renders as null.
+type Template struct {
+	kind     templateKind
+	literal  any
+	parts    []part
+	elements []*Template
+	entries  []Entry
+}
+
+type templateKind int
+
+const (
+	literalTemplate templateKind = iota
+	textTemplate
+	listTemplate
+	mapTemplate
+)
+
+// part is an expression, the name of a secret, or else literal text.
+type part struct {
+	expr   *Expr
+	secret string
+	text   string
+}
+
+// Entry is one key and value of a map.
+type Entry struct{ Key, Value *Template }
+
+var (
+	secretCall = regexp.MustCompile(`^\s*secret\s*\(\s*(?:'([^']*)'|"([^"]*)")\s*\)\s*$`)
+	secretName = regexp.MustCompile(`^\.?[\w-][\w.-]*$`)
+)
+
+// CompileText compiles one string. Evaluation errors start with where. Its error is a *CompileError.
+func CompileText(text string, scope Scope, where string) (*Template, error) {
+	pieces, err := splitTemplate(text)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(pieces) == 0:
+		return Literal(""), nil
+	case len(pieces) == 1 && !pieces[0].isCode:
+		return Literal(pieces[0].text), nil
+	}
+	t := &Template{kind: textTemplate}
+	for _, piece := range pieces {
+		compiled, err := compilePiece(piece, scope, where)
+		if err != nil {
+			return nil, err.shifted(piece.offset)
+		}
+		t.parts = append(t.parts, compiled)
+	}
+	return t, nil
+}
+
+func compilePiece(p piece, scope Scope, where string) (part, *CompileError) {
+	if !p.isCode {
+		return part{text: p.text}, nil
+	}
+	if match := secretCall.FindStringSubmatch(p.text); match != nil && scope.Secrets {
+		name := match[1] + match[2]
+		if !secretName.MatchString(name) {
+			return part{}, &CompileError{strings.IndexAny(p.text, `'"`), "the name of a secret is a file name of letters, digits, '-', '_' and '.'"}
+		}
+		return part{secret: name}, nil
+	}
+	e, err := compile(p.text, scope, Any, where)
+	return part{expr: e}, err
+}
+
+// Literal is a template for nil, or for a bool, int64, float64 or string, taken as it is.
+func Literal(value any) *Template { return &Template{literal: value} }
+
+// List is a template for a list.
+func List(elements []*Template) *Template { return &Template{kind: listTemplate, elements: elements} }
+
+// Map is a template for a map.
+func Map(entries []Entry) *Template { return &Template{kind: mapTemplate, entries: entries} }
+
+// eachPart visits the parts of all strings in the template until yield returns false.
+func (t *Template) eachPart(yield func(part) bool) bool {
+	if t == nil {
+		return true
+	}
+	for _, p := range t.parts {
+		if !yield(p) {
+			return false
+		}
+	}
+	for _, element := range t.elements {
+		if !element.eachPart(yield) {
+			return false
+		}
+	}
+	for _, entry := range t.entries {
+		if !entry.Key.eachPart(yield) || !entry.Value.eachPart(yield) {
+			return false
+		}
+	}
+	return true
+}
+
+// Reads is all that the template reads. The caller owns the result.
+func (t *Template) Reads() Reads {
+	var reads Reads
+	t.eachPart(func(p part) bool {
+		if p.expr != nil {
+			reads.Merge(p.expr.reads)
+		}
+		return true
+	})
+	return reads
+}
+
+// Constant is the template's value, if it has no ${}.
+func (t *Template) Constant() (any, bool) {
+	if !t.eachPart(func(part) bool { return false }) {
+		return nil, false
+	}
+	value, err := new(Eval).render(t)
+	return value, err == nil
+}
+
+// Shape is the paths that the template writes as a merge patch. All is kept
+// below a list, a computed value, or a map with a computed key.
+func (t *Template) Shape() *Fields {
+	if t == nil || t.kind != mapTemplate {
+		return &Fields{All: true}
+	}
+	shape := &Fields{}
+	for _, entry := range t.entries {
+		value, _ := entry.Key.Constant()
+		key, ok := scalarText(value)
+		if !ok {
+			return &Fields{All: true}
+		}
+		shape.At(key).Merge(entry.Value.Shape())
+	}
+	return shape
+}
