@@ -214,6 +214,9 @@ func (c *Cluster) RestartAPIServer() error {
 	return c.waitUntilServing()
 }
 
+// EtcdURL is where etcd serves its clients, and its JSON gateway.
+func (c *Cluster) EtcdURL() string { return c.plane.Etcd.URL.String() }
+
 // CompactEtcd drops etcd's history. The API server's watch cache keeps a history
 // of its own: for a 410 Gone, restart it too or run it with --watch-cache=false.
 func (c *Cluster) CompactEtcd(ctx context.Context) error {
@@ -222,7 +225,7 @@ func (c *Cluster) CompactEtcd(ctx context.Context) error {
 		return err
 	}
 	body := fmt.Sprintf(`{"revision": %q, "physical": true}`, latest.ResourceVersion)
-	status, answer, err := fetch(ctx, http.MethodPost, c.plane.Etcd.URL.String()+"/v3/kv/compaction", body)
+	status, answer, err := fetch(ctx, http.MethodPost, c.EtcdURL()+"/v3/kv/compaction", body)
 	if err == nil && status != http.StatusOK && !strings.Contains(answer, "has been compacted") {
 		return fmt.Errorf("compacting etcd: %d %s", status, answer)
 	}
