@@ -1,0 +1,72 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/rules"
+)
+
+// limiter allows so many deletes in any span of a given length. A token bucket
+// would allow twice as many in the first.
+type limiter struct {
+	mu     sync.Mutex
+	recent []time.Time
+	// turns spreads those who wait over the coming spans, so that they do not all wake for each.
+	turns     map[kube.Key]time.Time
+	lastTurn  time.Time
+	lastCount int
+}
+
+// take uses up a delete, or returns when to ask again.
+func (l *limiter) take(key kube.Key, limit rules.Limit, now time.Time) (turn time.Time, ok bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for len(l.recent) > 0 && !now.Before(l.recent[0].Add(limit.Per)) {
+		l.recent = l.recent[1:]
+	}
+	if len(l.recent) < limit.Deletes {
+		l.recent = append(l.recent, now)
+		delete(l.turns, key)
+		return time.Time{}, true
+	}
+	free := l.recent[len(l.recent)-limit.Deletes].Add(limit.Per)
+	if turn, waiting := l.turns[key]; waiting {
+		l.turns[key] = later(turn, free)
+		return l.turns[key], false
+	}
+	switch {
+	case l.lastTurn.Before(free):
+		maps.DeleteFunc(l.turns, func(_ kube.Key, turn time.Time) bool { return turn.Before(now) })
+		l.lastTurn, l.lastCount = free, 0
+	case l.lastCount >= limit.Deletes:
+		l.lastTurn, l.lastCount = l.lastTurn.Add(limit.Per), 0
+	}
+	l.lastCount++
+	put(&l.turns, key, l.lastTurn)
+	return l.lastTurn, false
+}
+
+func (l *limiter) giveBack(taken time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if i := slices.IndexFunc(l.recent, taken.Equal); i >= 0 {
+		l.recent = slices.Delete(l.recent, i, i+1)
+	}
+}
+
+// takeTurn applies limit.deletes. It returns how to give the turn back.
+func (e entry) takeTurn() (func(), error) {
+	if e.rule.limiter == nil {
+		return func() {}, nil
+	}
+	turn, ok := e.rule.limiter.take(e.key, e.rule.Limit, e.Now)
+	if !ok {
+		e.wakeAt(turn)
+		return nil, heldError("limit.deletes: waits its turn until " + stamp(turn))
+	}
+	return func() { e.rule.limiter.giveBack(e.Now) }, nil
+}

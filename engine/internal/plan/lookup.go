@@ -1,0 +1,228 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/kubetend/tend/engine/internal/index"
+	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/rules/expr"
+)
+
+// related is related.NAME.
+func (w *view) related(name string) ([]map[string]any, error) {
+	items, err := w.lookup(name)
+	objects := make([]map[string]any, len(items))
+	for i, item := range items {
+		objects[i] = item.obj
+	}
+	return objects, err
+}
+
+func (w *view) lookup(name string) ([]item, error) {
+	if items, known := w.lookups[name]; known {
+		return items, nil
+	}
+	items, err := w.search(w.pass.rule.Related[name], w.pass.rule.lookups[name])
+	if err != nil {
+		return nil, fmt.Errorf("related.%s: %w", name, err)
+	}
+	if w.lookups == nil {
+		w.lookups = map[string][]item{}
+	}
+	w.lookups[name] = items
+	return items, nil
+}
+
+func (w *view) search(lookup *rules.Lookup, of resolved) ([]item, error) {
+	if of.err != nil {
+		return nil, generalError{of.err}
+	}
+	var items []item
+	for _, t := range of.types {
+		query, err := w.query(lookup, t)
+		if err != nil {
+			return nil, err
+		}
+		found, err := w.find(query)
+		if err != nil {
+			return nil, err
+		}
+		for _, obj := range found {
+			items = append(items, item{kube.KeyOf(t, obj), obj})
+		}
+	}
+	slices.SortFunc(items, func(a, b item) int { return a.key.Compare(b.key) })
+	return w.filter(items, lookup.Where)
+}
+
+func (w *view) filter(items []item, condition *expr.Expr) ([]item, error) {
+	if condition == nil {
+		return items, nil
+	}
+	var kept []item
+	for _, candidate := range items {
+		holds, err := w.eval().Bool(condition, candidate.obj)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", candidate.key, err)
+		}
+		if holds {
+			kept = append(kept, candidate)
+		}
+	}
+	return kept, nil
+}
+
+func (w *view) query(lookup *rules.Lookup, t *kube.Type) (query index.Query, err error) {
+	query.Type = t
+	if t.Namespaced {
+		if query.Namespace, err = w.lookupNamespace(lookup); err != nil {
+			return query, err
+		}
+	}
+	if lookup.Name != nil {
+		if query.Name, err = w.required("name", lookup.Name); err != nil {
+			return query, err
+		}
+	}
+	if lookup.Labels != nil {
+		if query.Labels, err = lookup.Labels.Resolve(w.eval()); err != nil {
+			return query, err
+		}
+	}
+	if lookup.Owned {
+		query.Owner = w.obj.UID()
+	}
+	if lookup.Uses {
+		if !index.Usable(w.key.Type) || !t.Namespaced {
+			return query, generalError{fmt.Errorf("uses cannot tell how %s refer to %s", t, w.key.Type)}
+		}
+		if query.Namespace != "" && query.Namespace != w.key.Namespace {
+			return query, errors.New("uses finds objects of the same namespace only")
+		}
+		query.Namespace, query.Uses = w.key.Namespace, index.Reference{Kind: w.key.Type.Kind, Name: w.key.Name}
+	}
+	return query, nil
+}
+
+// lookupNamespace returns "" for all of them.
+func (w *view) lookupNamespace(lookup *rules.Lookup) (string, error) {
+	if lookup.Namespace == nil {
+		return homeOf(w.key), nil
+	}
+	namespace, err := w.required("namespace", lookup.Namespace)
+	if namespace != "*" {
+		return namespace, err
+	}
+	// Only the rule's author may ask for everything, not a value read off an object.
+	if _, literal := lookup.Namespace.Constant(); !literal {
+		return "", errors.New(`the computed namespace is "*"`)
+	}
+	return "", nil
+}
+
+// required renders text that must not come out empty.
+func (w *view) required(what string, template *expr.Template) (string, error) {
+	text, err := w.eval().String(template, nil)
+	if err == nil && text == "" {
+		return "", fmt.Errorf("the %s comes out empty", what)
+	}
+	return text, err
+}
+
+// targets returns the items that an entry may change.
+func (w *view) targets(action *rules.Action, perItem bool) ([]item, error) {
+	items, err := w.lookup(action.Target)
+	if err == nil && perItem {
+		items, err = w.filter(items, action.When)
+	}
+	return slices.DeleteFunc(slices.Clone(items), func(target item) bool {
+		protection := protection(&w.pass.rule.Match, target.key, target.obj)
+		if protection != "" {
+			w.pass.warn(fmt.Sprintf("%s skips %s: %s", action.Verb.Name(), target.key, protection))
+		}
+		return protection != ""
+	}), err
+}
+
+// find answers a query as of this view's point in the visit.
+func (w *view) find(query index.Query) ([]kube.Object, error) {
+	if err := w.pass.checkScope(query); err != nil {
+		return nil, err
+	}
+	if !w.aside {
+		w.pass.readOthers = true
+	}
+	found, err := w.reader.Find(w.pass.ctx, query)
+	if w.live && w.pass.Live != nil {
+		found, err = w.findLive(query, found)
+	}
+	if err != nil {
+		return nil, generalError{err}
+	}
+	return w.withWrites(query, found), nil
+}
+
+func (w *view) findLive(query index.Query, cached []kube.Object) ([]kube.Object, error) {
+	found, err := w.pass.Live.Find(w.pass.ctx, query)
+	switch {
+	case failed(err):
+		w.pass.wakeAt(w.pass.Now.Add(5 * time.Second))
+	case err == nil && !maps.Equal(versions(found), versions(cached)):
+		// One of the two is behind. If it is the live reading, no watch event is left to wake us.
+		w.pass.wakeAt(w.pass.Now.Add(time.Second))
+	}
+	return found, err
+}
+
+func versions(objects []kube.Object) map[string]string {
+	byUID := make(map[string]string, len(objects))
+	for _, obj := range objects {
+		byUID[obj.UID()] = obj.ResourceVersion()
+	}
+	return byUID
+}
+
+// withWrites puts this visit's own changes in place of what the reader knew of those objects.
+func (w *view) withWrites(query index.Query, found []kube.Object) []kube.Object {
+	if len(w.pass.writes) == 0 {
+		return found
+	}
+	written := map[kube.Key]kube.Object{}
+	for i, write := range w.pass.writes {
+		if write.key.Type != query.Type {
+			continue
+		}
+		if _, known := written[write.key]; i < w.seen {
+			written[write.key] = write.after
+		} else if !known {
+			written[write.key] = write.before
+		}
+	}
+	found = slices.DeleteFunc(found, func(obj kube.Object) bool {
+		_, replaced := written[kube.KeyOf(query.Type, obj)]
+		return replaced
+	})
+	for _, obj := range written {
+		if query.Matches(obj) {
+			found = append(found, obj)
+		}
+	}
+	return found
+}
+
+// checkScope refuses a query whose answer -n would leave incomplete.
+func (p *Program) checkScope(query index.Query) error {
+	namespace := homeOf(kube.Key{Type: query.Type, Namespace: query.Namespace, Name: query.Name})
+	switch {
+	case len(p.config.Namespaces) == 0 || slices.Contains(p.config.Namespaces, namespace):
+		return nil
+	case namespace == "":
+		return generalError{fmt.Errorf("a look-up of %s in all namespaces %w", query.Type, ErrOutOfScope)}
+	}
+	return fmt.Errorf("the namespace %s %w", namespace, ErrOutOfScope)
+}

@@ -1,0 +1,245 @@
+// Package plan decides what rules do to an object. It uses no client and reads
+// no clock: run, plan, explain and test differ only in the Reader, Writer and
+// time that they hand it.
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/state"
+	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/rules/expr"
+)
+
+// ErrOutOfScope says that a type or namespace is not covered by -n.
+var ErrOutOfScope = errors.New("is outside the namespaces given with -n")
+
+// Config is what a Program needs besides rules and types.
+type Config struct {
+	Instance, StateNamespace string
+	Namespaces               []string
+	// DryRun makes every rule dry. Live overrides the rules' own dryRun.
+	DryRun, Live bool
+	// State is as stored, and Drain the finalizers to take off although rules still name them.
+	State state.State
+	Drain []state.Finalizer
+	Now   time.Time
+	// Previous hands on what must outlast a reload: rate limits and deletes under way.
+	Previous *Program
+}
+
+// Program is a set of rules bound to a cluster's types. It is safe for concurrent visits.
+type Program struct {
+	config    Config
+	catalog   kube.Catalog
+	set       *rules.Set
+	rules     []*boundRule
+	subjects  []*kube.Type
+	types     map[*kube.Type]*boundType
+	needs     map[*kube.Type]*expr.Fields
+	unbound   []Unbound
+	state     state.State
+	leftovers []Leftover
+	pacer     *pacer
+	doomed    *doomed
+	// noConditions has the types that turned out to drop status.conditions.
+	noConditions sync.Map
+}
+
+// Unbound is a type that a rule names and cannot have.
+type Unbound struct {
+	Rule     string
+	Resource rules.Resource
+	Err      error
+}
+
+type boundType struct {
+	rules []*boundRule
+	// recorded are the finalizers that the state lists for this type.
+	recorded []recordedFinalizer
+}
+
+type boundRule struct {
+	*rules.Rule
+	dry      bool
+	subjects []*kube.Type
+	// reads has every type that the rule reads, subjects included.
+	reads     []*kube.Type
+	lookups   map[string]resolved
+	created   map[*rules.Create]resolved
+	namespace resolved
+	// finalizers and cleanups are the entries with those verbs, and actions all others.
+	finalizers, cleanups, actions []*rules.Action
+	// stateful rules keep an annotation on objects.
+	stateful    bool
+	activeSince time.Time
+	limiter     *limiter
+	census      *census
+}
+
+// resolved is the types that a name stands for, or why it stands for none.
+type resolved struct {
+	types []*kube.Type
+	err   error
+}
+
+// Bind resolves the types that rules name. What does not resolve is reported by Unbound.
+func Bind(set *rules.Set, catalog kube.Catalog, config Config) *Program {
+	p := &Program{
+		config: config, catalog: catalog, set: set,
+		types: map[*kube.Type]*boundType{}, needs: map[*kube.Type]*expr.Fields{},
+		pacer: &pacer{}, doomed: &doomed{},
+	}
+	for _, rule := range set.Rules {
+		p.rules = append(p.rules, p.bindRule(rule))
+	}
+	if previous := config.Previous; previous != nil {
+		p.inherit(previous)
+		p.config.Previous = nil
+	}
+	p.bindState()
+	return p
+}
+
+func (p *Program) inherit(previous *Program) {
+	p.pacer, p.doomed = previous.pacer, previous.doomed
+	for _, rule := range p.rules {
+		if old := previous.ruleNamed(rule.Name); old != nil && old.limiter != nil && rule.limiter != nil && old.dry == rule.dry {
+			rule.limiter = old.limiter
+		}
+	}
+}
+
+func (p *Program) bindRule(rule *rules.Rule) *boundRule {
+	bound := &boundRule{
+		Rule: rule, dry: p.config.DryRun || rule.DryRun && !p.config.Live, stateful: rule.For > 0,
+		lookups: map[string]resolved{}, created: map[*rules.Create]resolved{},
+	}
+	for _, action := range rule.Actions {
+		switch action.Verb.(type) {
+		case *rules.AddFinalizer:
+			bound.finalizers = append(bound.finalizers, action)
+		case *rules.Cleanup:
+			bound.cleanups = append(bound.cleanups, action)
+		default:
+			bound.actions = append(bound.actions, action)
+		}
+	}
+	if rule.Limit.Deletes > 0 {
+		bound.limiter = &limiter{}
+	}
+	if rule.Keep != nil || rule.Limit.HaltAbove != nil {
+		bound.census = newCensus()
+	}
+	bound.subjects = p.subjectsOf(rule)
+	for _, t := range bound.subjects {
+		subject := p.subject(t)
+		subject.rules = append(subject.rules, bound)
+	}
+	// A rule with nothing to visit needs none of its look-ups watched.
+	if len(bound.subjects) > 0 {
+		p.bindReads(bound)
+	}
+	return bound
+}
+
+func (p *Program) subjectsOf(rule *rules.Rule) (types []*kube.Type) {
+	if rule.Wildcard {
+		return slices.DeleteFunc(slices.Clone(p.catalog.Wildcard()), func(t *kube.Type) bool { return !p.covers(t) })
+	}
+	for _, resource := range rule.Resources {
+		t, err := p.inScope(p.catalog.Resolve(resource))
+		if err != nil {
+			p.unbound = append(p.unbound, Unbound{rule.Name, resource, err})
+		} else if !slices.Contains(types, t) {
+			types = append(types, t)
+		}
+	}
+	return types
+}
+
+func (p *Program) subject(t *kube.Type) *boundType {
+	if p.types[t] == nil {
+		p.types[t] = &boundType{}
+		p.subjects = append(p.subjects, t)
+		p.need(t)
+	}
+	return p.types[t]
+}
+
+// covers reports whether Roles in the namespaces of -n can reach a type.
+func (p *Program) covers(t *kube.Type) bool {
+	return len(p.config.Namespaces) == 0 || t.Namespaced || t.IsNamespace()
+}
+
+func (p *Program) inScope(t *kube.Type, err error) (*kube.Type, error) {
+	if err == nil && !p.covers(t) {
+		return nil, fmt.Errorf("%s, being cluster-scoped, %w", t, ErrOutOfScope)
+	}
+	return t, err
+}
+
+func (p *Program) ruleNamed(name string) *boundRule {
+	for _, rule := range p.rules {
+		if rule.Name == name {
+			return rule
+		}
+	}
+	return nil
+}
+
+// Subjects are the types whose objects are visited.
+func (p *Program) Subjects() []*kube.Type { return p.subjects }
+
+// Needs has every type that visits read, and what of it.
+func (p *Program) Needs() map[*kube.Type]*expr.Fields { return p.needs }
+
+// Unbound lists the subject types that rules name and cannot have.
+func (p *Program) Unbound() []Unbound { return p.unbound }
+
+// Invalidate notes that an object, or something that it read, has changed.
+func (p *Program) Invalidate(key kube.Key) {
+	if bound := p.types[key.Type]; bound != nil {
+		for _, rule := range bound.rules {
+			if rule.census != nil {
+				rule.census.invalidate(key)
+			}
+		}
+	}
+}
+
+// Standing is what is known of a rule apart from any one object.
+type Standing struct {
+	Name   string
+	DryRun bool
+	// Subjects are the types that it visits, and Reads all that it reads.
+	Subjects, Reads []*kube.Type
+	// Missing says which types it names, as subjects or otherwise, and cannot have.
+	Missing []error
+	// Halted says why haltAbove has tripped, if it has.
+	Halted string
+}
+
+// Standings has one entry for each rule, in file order.
+func (p *Program) Standings() []Standing {
+	standings := make([]Standing, len(p.rules))
+	for i, rule := range p.rules {
+		standing := Standing{Name: rule.Name, DryRun: rule.dry, Subjects: rule.subjects, Reads: rule.reads}
+		for _, unbound := range p.unbound {
+			if unbound.Rule == rule.Name {
+				standing.Missing = append(standing.Missing, unbound.Err)
+			}
+		}
+		standing.Missing = append(standing.Missing, rule.unresolved()...)
+		if rule.census != nil {
+			standing.Halted = rule.census.haltReason(rule)
+		}
+		standings[i] = standing
+	}
+	return standings
+}

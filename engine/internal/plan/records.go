@@ -1,0 +1,165 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/state"
+	"github.com/kubetend/tend/rules"
+)
+
+// recordedFinalizer is a finalizer of the state, and what the rules now say of it.
+type recordedFinalizer struct {
+	state.Finalizer
+	// added is set while a rule adds it, and named while one adds or adopts it.
+	added, named bool
+}
+
+// Leftover is an entry of the state that can be forgotten once no object carries it.
+type Leftover struct {
+	// Finalizer has no Name where the entry is of state annotations.
+	state.Finalizer
+	// Draining is set when it is Config.Drain that asks for this.
+	Draining bool
+	// Served is the type as the cluster serves it; if nil, Err says why.
+	Served *kube.Type
+	Err    error
+}
+
+// On reports whether obj still carries what l stands for.
+func (l Leftover) On(instance string, obj kube.Object) bool {
+	if l.Name != "" {
+		return obj.HasFinalizer(l.Name)
+	}
+	for key := range obj.Map("metadata", "annotations") {
+		if _, ours := state.AnnotationRule(instance, key, obj.UID()); ours {
+			return true
+		}
+	}
+	return false
+}
+
+// State is what must be stored before the first visit.
+func (p *Program) State() state.State { return p.state }
+
+// Leftovers are the entries of State that the rules no longer need.
+func (p *Program) Leftovers() []Leftover { return p.leftovers }
+
+func typeOf(t *kube.Type) state.Type { return state.Type(t.GroupResource()) }
+
+func (p *Program) bindState() {
+	stored := p.config.State
+	p.state = state.State{
+		Version: state.Version, Namespaces: p.config.Namespaces, RulesDigest: p.set.Digest,
+		Finalizers: slices.Clone(stored.Finalizers), Annotated: slices.Clone(stored.Annotated),
+	}
+	for _, rule := range p.rules {
+		p.activate(rule)
+		if !rule.dry {
+			p.record(rule)
+		}
+	}
+	for _, finalizer := range p.state.Finalizers {
+		p.bindFinalizer(finalizer)
+	}
+	for _, t := range p.state.Annotated {
+		if !slices.ContainsFunc(p.rules, func(rule *boundRule) bool { return rule.mayAnnotate(t) }) {
+			p.leftovers = append(p.leftovers, p.watchLeftover(state.Finalizer{Type: t}))
+		}
+	}
+}
+
+// activate finds since when a rule has watched its objects without a gap.
+func (p *Program) activate(rule *boundRule) {
+	if rule.For == 0 {
+		return
+	}
+	watched := append([]string{rule.ConditionHash}, p.config.Namespaces...)
+	for _, resource := range rule.Resources {
+		watched = append(watched, resource.Resource+"."+resource.Group)
+	}
+	slices.Sort(watched)
+	activation := state.Activation{Condition: state.Hash(watched...), Since: p.config.Now.UTC().Truncate(time.Second)}
+	if stored := p.config.State.Active[rule.Name]; stored.Condition == activation.Condition {
+		activation = stored
+	}
+	rule.activeSince = activation.Since
+	if !rule.dry {
+		if p.state.Active == nil {
+			p.state.Active = map[string]state.Activation{}
+		}
+		p.state.Active[rule.Name] = activation
+	}
+}
+
+func (p *Program) record(rule *boundRule) {
+	for _, t := range rule.subjects {
+		if rule.stateful && !slices.Contains(p.state.Annotated, typeOf(t)) {
+			p.state.Annotated = append(p.state.Annotated, typeOf(t))
+		}
+		for _, action := range rule.finalizers {
+			finalizer := state.Finalizer{Type: typeOf(t), Name: action.Verb.(*rules.AddFinalizer).Finalizer, Rule: rule.Name}
+			if i := slices.IndexFunc(p.state.Finalizers, finalizer.Is); i >= 0 {
+				p.state.Finalizers[i] = finalizer
+			} else if !p.draining(t, finalizer.Name) {
+				p.state.Finalizers = append(p.state.Finalizers, finalizer)
+			}
+		}
+	}
+}
+
+func (p *Program) draining(t *kube.Type, finalizer string) bool {
+	return slices.ContainsFunc(p.config.Drain, state.Finalizer{Type: typeOf(t), Name: finalizer}.Is)
+}
+
+func (p *Program) bindFinalizer(finalizer state.Finalizer) {
+	recorded := recordedFinalizer{Finalizer: finalizer}
+	for _, rule := range p.rules {
+		for _, action := range rule.cleanups {
+			if cleanup := action.Verb.(*rules.Cleanup); cleanup.Finalizer == finalizer.Name && rule.names(finalizer.Type) {
+				recorded.named = true
+				recorded.added = recorded.added || !cleanup.Adopted
+			}
+		}
+	}
+	if draining := slices.ContainsFunc(p.config.Drain, finalizer.Is); draining || !recorded.named {
+		leftover := p.watchLeftover(finalizer)
+		leftover.Draining = draining
+		p.leftovers = append(p.leftovers, leftover)
+	}
+	for t, bound := range p.types {
+		if typeOf(t) == finalizer.Type {
+			bound.recorded = append(bound.recorded, recorded)
+		}
+	}
+}
+
+// watchLeftover makes sure that the objects of a type are visited although no rule may name it.
+func (p *Program) watchLeftover(finalizer state.Finalizer) Leftover {
+	leftover := Leftover{Finalizer: finalizer}
+	if i := slices.IndexFunc(p.subjects, func(t *kube.Type) bool { return typeOf(t) == finalizer.Type }); i >= 0 {
+		leftover.Served = p.subjects[i]
+		return leftover
+	}
+	leftover.Served, leftover.Err = p.inScope(p.catalog.Resolve(rules.Resource{Group: finalizer.Group, Resource: finalizer.Resource}))
+	if leftover.Err == nil {
+		p.subject(leftover.Served)
+	}
+	return leftover
+}
+
+// names goes by the rule's text, so that a type missing from discovery releases nothing.
+func (r *boundRule) names(t state.Type) bool {
+	if r.Wildcard {
+		return !slices.Contains([]string{"namespaces", "events", "events.events.k8s.io", "customresourcedefinitions.apiextensions.k8s.io"}, t.String())
+	}
+	return slices.ContainsFunc(r.Resources, func(resource rules.Resource) bool {
+		return resource.Group == t.Group && resource.Resource == t.Resource
+	})
+}
+
+// mayAnnotate is also true of a rule that is not bound, whose needs are unknown.
+func (r *boundRule) mayAnnotate(t state.Type) bool {
+	return r.names(t) && (r.stateful || len(r.subjects) == 0)
+}
