@@ -50,7 +50,12 @@ func splitClauses(code string, scope Scope, where string) *clause {
 		}
 	}
 	for _, operand := range operands {
-		c.parts = append(c.parts, splitClauses(operand, scope, where))
+		part := splitClauses(operand, scope, where)
+		if part.expr == nil {
+			// The parser drops a double negation, and the cut then falls inside its parentheses.
+			return &clause{text: c.text, expr: c.expr}
+		}
+		c.parts = append(c.parts, part)
 	}
 	return c
 }

@@ -79,6 +79,9 @@ func Compile(source string, scope Scope, want Kind, where string) (*Expr, error)
 // Source is the text that was compiled.
 func (e *Expr) Source() string { return e.source }
 
+// UsesItem reports whether the result depends on item.
+func (e *Expr) UsesItem() bool { return e.perItem }
+
 // Reads is all that the expression reads, through its variables too. The caller owns the result.
 func (e *Expr) Reads() Reads {
 	var reads Reads

@@ -12,7 +12,10 @@ import (
 	"sync"
 
 	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/functions"
+	"github.com/google/cel-go/common/operators"
+	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/ext"
 	"k8s.io/apiserver/pkg/cel/library"
 )
@@ -46,6 +49,7 @@ var baseEnvironment = sync.OnceValue(func() environment {
 		cel.DefaultUTCTimeZone(true),
 		cel.CrossTypeNumericComparisons(true),
 		cel.OptionalTypes(),
+		cel.Macros(optionalMapMacro("optMap", true), optionalMapMacro("optFlatMap", false)),
 		cel.ASTValidators(cel.ValidateRegexLiterals()),
 		ext.Strings(ext.StringsVersion(2), ext.StringsMaxPrecision(100)),
 		ext.Lists(ext.ListsVersion(3)),
@@ -85,3 +89,22 @@ var baseEnvironment = sync.OnceValue(func() environment {
 	}
 	return environment{env, bindings}
 })
+
+// optionalMapMacro replaces a stock macro that copies its target, so that a chain of 30 takes gigabytes to parse.
+func optionalMapMacro(name string, wrapResult bool) cel.Macro {
+	return cel.ReceiverMacro(name, 2, func(f cel.MacroExprFactory, target ast.Expr, args []ast.Expr) (ast.Expr, *cel.Error) {
+		if args[0].Kind() != ast.IdentKind {
+			return nil, f.NewError(args[0].ID(), "the first operand of "+name+"() must be a name")
+		}
+		bind := func(name string, value, body ast.Expr) ast.Expr {
+			return f.NewComprehension(f.NewList(), "#unused", name, value, f.NewLiteral(types.False), f.NewIdent(name), body)
+		}
+		const held = "@target"
+		result := bind(args[0].AsIdent(), f.NewMemberCall("value", f.NewIdent(held)), args[1])
+		if wrapResult {
+			result = f.NewCall("optional.of", result)
+		}
+		return bind(held, target,
+			f.NewCall(operators.Conditional, f.NewMemberCall("hasValue", f.NewIdent(held)), result, f.NewCall("optional.none"))), nil
+	})
+}

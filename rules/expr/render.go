@@ -74,6 +74,9 @@ func (ev *Eval) render(t *Template) (any, error) {
 func (ev *Eval) renderExpr(e *Expr) (any, error) {
 	value, err := ev.run(e)
 	if err != nil {
+		if e.drift.wild {
+			ev.changesNextMinute()
+		}
 		return nil, err
 	}
 	// One template may repeat a large value many times.
