@@ -47,6 +47,7 @@ func (c *Client) Start(ctx context.Context, source Source, handler Handler) *Inf
 	i := &Informer{source: source, handler: handler, store: index.NewStore(), cancel: cancel,
 		errs: slices.Repeat([]error{ErrUnsynced}, len(scopes)), err: ErrUnsynced}
 	for position, s := range scopes {
+		s.impatient = true
 		f := &feed{scope: s, mirror: &mirror{scope: s, store: i.store, changed: handler.Changed},
 			report: func(err error) { i.report(position, err) }}
 		i.running.Go(func() { f.run(ctx) })

@@ -89,7 +89,8 @@ func (s *scope) pages(ctx context.Context, limit int, found func(kube.Object)) (
 			request.Param("limit", strconv.Itoa(limit))
 		}
 		if next != "" {
-			request.Param("continue", next)
+			// Giving up now would waste the pages so far.
+			request.Param("continue", next).MaxRetries(10)
 		}
 		meta, err := s.page(ctx, request, found)
 		if err != nil {

@@ -32,7 +32,9 @@ type scope struct {
 	namespace, name string
 	// byName is set for a Namespace that can be fetched and watched but not listed.
 	byName bool
-	fields *expr.Fields
+	// impatient is set where the caller retries by itself and must report a busy server soon.
+	impatient bool
+	fields    *expr.Fields
 	// apiVersion and kind are boxed once for all objects.
 	apiVersion, kind any
 }
@@ -83,8 +85,13 @@ func (s *scope) request(prefix ...string) *rest.Request {
 	if s.typ.Group == "" {
 		root = []string{"/api", s.typ.Version}
 	}
-	return s.client.rest.Get().AbsPath(append(root, prefix...)...).
+	request := s.client.rest.Get().AbsPath(append(root, prefix...)...).
 		NamespaceIfScoped(s.namespace, s.namespace != "").Resource(s.typ.Resource)
+	if s.impatient {
+		// Not none: a server answers 429 for a moment while it fills its own cache of a type.
+		request.MaxRetries(2)
+	}
+	return request
 }
 
 // collection addresses the scope's objects for a list or a watch.

@@ -44,12 +44,8 @@ func (r *round) openStream(ctx context.Context, version string, listing bool) (*
 	if listing {
 		request.MaxRetries(0).Param("sendInitialEvents", "true").
 			Param("resourceVersionMatch", string(metav1.ResourceVersionMatchNotOlderThan))
-	} else {
-		// A server answers 429 for a moment while it fills its own cache of a type.
-		request.MaxRetries(2)
-		if version != "" {
-			request.Param("resourceVersion", version)
-		}
+	} else if version != "" {
+		request.Param("resourceVersion", version)
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	response, err := r.open(ctx, request, partialObject)
