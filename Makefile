@@ -1,4 +1,4 @@
-.PHONY: build test demo lint
+.PHONY: build test demo lint bench
 
 build:
 	go build -o bin/tend ./cmd/tend
@@ -15,3 +15,7 @@ demo:
 lint:
 	tools=$$(test/tools.sh lint) && "$$tools/golangci-lint" run ./...
 	go vet ./...
+
+# For example: make bench BENCH='-rows delete,pods -repeats 1 -scale 0.1'
+bench:
+	@go run ./test/bench $(BENCH)

@@ -68,10 +68,13 @@ func (u *User) Env() []string {
 // requests apart in the audit log.
 func (c *Cluster) Superuser(t testing.TB, name string) *User {
 	t.Helper()
-	user, err := c.addUser(name, "system:masters")
+	user, err := c.AddSuperuser(name)
 	Must(t, err)
 	return user
 }
+
+// AddSuperuser is Superuser outside tests.
+func (c *Cluster) AddSuperuser(name string) (*User, error) { return c.addUser(name, "system:masters") }
 
 // User returns a user with just these rights, in all namespaces.
 func (c *Cluster) User(t testing.TB, name string, rights ...rbacv1.PolicyRule) *User {

@@ -1,0 +1,134 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kubetend/tend/internal/testenv"
+)
+
+// writes is work of one request for each object, which a bare loop can do too.
+type writes struct {
+	work     string
+	count    int
+	resource schema.GroupVersionResource
+	create   func(namespace string, count int)
+	rules    string
+	baseline string
+	deletes  bool
+}
+
+func deleteRow(b *bench, count int) {
+	c := b.startCluster(testenv.Options{})
+	c.compare(writes{
+		work: "expired ConfigMaps", count: b.scaled(count), resource: configMaps, create: c.createConfigMaps, baseline: "delete", deletes: true,
+		rules: `rules: [{name: expired, resource: configmaps, actions: [{deleteExpired: {at: object.metadata.creationTimestamp}}]}]`,
+	})
+}
+
+func finalizerRow(b *bench) {
+	c := b.startCluster(testenv.Options{})
+	c.compare(writes{
+		work: "ConfigMaps get a finalizer", count: b.scaled(2_000), resource: configMaps, create: c.createConfigMaps, baseline: "finalizer",
+		rules: `rules: [{name: hold, resource: configmaps, actions: [{addFinalizer: bench.test/hold}, {cleanup: {steps: []}}]}]`,
+	})
+}
+
+func conditionRow(b *bench) {
+	c := b.startCluster(testenv.Options{})
+	c.installWidgets()
+	c.compare(writes{
+		work: "custom objects get a condition", count: b.scaled(2_000), resource: widgets, create: c.createWidgets, baseline: "condition",
+		rules: `rules: [{name: check, resource: widgets.bench.test,
+  actions: [{setCondition: {type: Checked, status: true, reason: Benchmark, message: checked}}]}]`,
+	})
+}
+
+type writeFigures struct{ rate, total, requests, cpu sample }
+
+func (c *cluster) compare(w writes) {
+	run := func(figures *writeFigures, start func(namespace string) (p *process, stop func())) {
+		namespace := c.newNamespace()
+		w.create(namespace, w.count)
+		o := c.observe(w.resource, namespace)
+		defer o.stop()
+		done := o.changed
+		if w.deletes {
+			done = o.gone
+		}
+		before := c.requests(w.resource.Resource)
+		p, stop := start(namespace)
+		seen := o.await(p, done, w.count)
+		p.settle()
+		figures.rate.add(float64(w.count-1) / seen.last().Sub(seen.first()).Seconds())
+		figures.total.add(seen.last().Sub(p.began).Seconds())
+		figures.requests.add((c.requests(w.resource.Resource) - before) / float64(w.count))
+		figures.cpu.add(p.cpuSeconds())
+		stop()
+	}
+	runBare := func(figures *writeFigures) {
+		run(figures, func(namespace string) (*process, func()) {
+			p := c.baseline(c.Admin, nil, w.baseline, namespace)
+			return p, p.Kill
+		})
+	}
+	var tend, bare writeFigures
+	// A new server is slow at first, which would count against whoever goes first.
+	count := w.count
+	w.count = min(count, 2_000)
+	runBare(&writeFigures{})
+	w.count = count
+	c.alternate(func() { runBare(&bare) }, func() {
+		run(&tend, func(namespace string) (*process, func()) {
+			p := c.startTend(c.Admin, namespace, w.rules)
+			return p.process, p.stop
+		})
+	})
+	t := table{fmt.Sprint(w.count, " ", w.work), "bare loop"}
+	t.line("objects a second", tend.rate, bare.rate, ratioAtLeast(0.9))
+	t.line("requests an object", tend.requests, bare.requests, alwaysAtMost(1.01))
+	t.line("seconds, start-up included", tend.total, bare.total, target{})
+	t.line("CPU seconds", tend.cpu, bare.cpu, target{})
+}
+
+const widgetDefinition = `
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.bench.test}
+spec:
+  group: bench.test
+  scope: Namespaced
+  names: {plural: widgets, kind: Widget}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}`
+
+func (c *cluster) installWidgets() {
+	definition := &unstructured.Unstructured{}
+	check(yaml.Unmarshal([]byte(widgetDefinition), definition))
+	definitions := definition.GroupVersionKind().GroupVersion().WithResource("customresourcedefinitions")
+	must(c.Dynamic.Resource(definitions).Create(ctx, definition, metav1.CreateOptions{}))
+	check(wait.ExponentialBackoff(wait.Backoff{Duration: 100 * time.Millisecond, Steps: 600}, func() (bool, error) {
+		_, err := c.Dynamic.Resource(widgets).List(ctx, metav1.ListOptions{})
+		return err == nil, nil
+	}))
+}
+
+func (c *cluster) createWidgets(namespace string, count int) {
+	inParallel(count, func(i int) error {
+		widget := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"size": int64(i)}}}
+		widget.SetGroupVersionKind(widgets.GroupVersion().WithKind("Widget"))
+		widget.SetName(nameOf(i))
+		_, err := c.Dynamic.Resource(widgets).Namespace(namespace).Create(ctx, widget, metav1.CreateOptions{})
+		return err
+	})
+}
