@@ -28,7 +28,7 @@ type confirmation struct {
 // confirm checks a delete that rests on other objects, whose caches may be behind.
 // The object itself needs no check: the delete carries its resourceVersion.
 func (e entry) confirm() ([]string, error) {
-	if e.Live == nil || e.cleaning || !e.readOthers && e.rule.Keep == nil {
+	if e.Live == nil || e.cleaning || !e.restsOnOthers() {
 		return nil, nil
 	}
 	c := e.confirmation
@@ -47,6 +47,8 @@ func (e entry) confirm() ([]string, error) {
 	}
 	return c.keepers, err
 }
+
+func (p *pass) restsOnOthers() bool { return p.readOthers || p.rule.Keep != nil }
 
 func (e entry) decideAgain(c *confirmation) error {
 	selected := e.selected.confirming()

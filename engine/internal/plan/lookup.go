@@ -168,6 +168,9 @@ func (w *view) find(query index.Query) ([]kube.Object, error) {
 }
 
 func (w *view) findLive(query index.Query, cached []kube.Object) ([]kube.Object, error) {
+	if err := w.pass.admit(w.pass.rule.Name); err != nil {
+		return nil, err
+	}
 	found, err := w.pass.Live.Find(w.pass.ctx, query)
 	switch {
 	case failed(err):

@@ -34,6 +34,9 @@ func (p *Program) need(t *kube.Type) *expr.Fields {
 func (p *Program) read(rule *boundRule, types []*kube.Type, fields *expr.Fields) {
 	for _, t := range types {
 		p.need(t).Merge(fields)
+		if fields != nil && fields.Child("metadata") != nil && fields.Child("metadata").Child("resourceVersion") != nil {
+			put(&p.versionRead, t, true)
+		}
 		if !slices.Contains(rule.reads, t) {
 			rule.reads = append(rule.reads, t)
 		}

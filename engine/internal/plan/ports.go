@@ -67,6 +67,8 @@ type Change struct {
 	Object kube.Object
 	// Due is the instant at which a change on a deadline fell due.
 	Due time.Time
+	// Confirmed marks a delete that rests on a reading of the API server, and so must not be sent late.
+	Confirmed bool
 
 	// Patch is a JSON merge patch, to which the Writer adds Object's resourceVersion.
 	Patch       kube.Object
@@ -111,6 +113,8 @@ type Input struct {
 	// note of what this key depends on.
 	Census Reader
 	Writer Writer
+	// Admit, if set, is asked before each use of Live or Writer. With ErrPending it puts the visit off.
+	Admit func(rule string) error
 	// ClockDoubt, if set, holds deletes and releases that rest on the time.
 	ClockDoubt error
 	// Explain asks for Verdict.Trace.

@@ -29,24 +29,29 @@ type Config struct {
 	State state.State
 	Drain []state.Finalizer
 	Now   time.Time
+	// CheckFields, if set, says whether the server knows the fields of a selector on a custom type.
+	// Evaluated here, a misspelt field with != would match everything.
+	CheckFields func(t *kube.Type, selector string) error
 	// Previous hands on what must outlast a reload: rate limits and deletes under way.
 	Previous *Program
 }
 
 // Program is a set of rules bound to a cluster's types. It is safe for concurrent visits.
 type Program struct {
-	config    Config
-	catalog   kube.Catalog
-	set       *rules.Set
-	rules     []*boundRule
-	subjects  []*kube.Type
-	types     map[*kube.Type]*boundType
-	needs     map[*kube.Type]*expr.Fields
-	unbound   []Unbound
-	state     state.State
-	leftovers []Leftover
-	pacer     *pacer
-	doomed    *doomed
+	config   Config
+	catalog  kube.Catalog
+	set      *rules.Set
+	rules    []*boundRule
+	subjects []*kube.Type
+	types    map[*kube.Type]*boundType
+	needs    map[*kube.Type]*expr.Fields
+	// versionRead has the types whose resourceVersion some rule reads.
+	versionRead map[*kube.Type]bool
+	unbound     []Unbound
+	state       state.State
+	leftovers   []Leftover
+	pacer       *pacer
+	doomed      *doomed
 	// noConditions has the types that turned out to drop status.conditions.
 	noConditions sync.Map
 }
@@ -154,6 +159,9 @@ func (p *Program) subjectsOf(rule *rules.Rule) (types []*kube.Type) {
 	}
 	for _, resource := range rule.Resources {
 		t, err := p.inScope(p.catalog.Resolve(resource))
+		if err == nil {
+			err = p.checkFields(rule, t)
+		}
 		if err != nil {
 			p.unbound = append(p.unbound, Unbound{rule.Name, resource, err})
 		} else if !slices.Contains(types, t) {
@@ -161,6 +169,16 @@ func (p *Program) subjectsOf(rule *rules.Rule) (types []*kube.Type) {
 		}
 	}
 	return types
+}
+
+func (p *Program) checkFields(rule *rules.Rule, t *kube.Type) error {
+	if _, builtin := rules.FindBuiltin(t.Group, t.Resource); builtin || rule.Match.Fields == nil || p.config.CheckFields == nil {
+		return nil
+	}
+	if err := p.config.CheckFields(t, rule.Match.Fields.String()); err != nil {
+		return fmt.Errorf("match.fieldSelector on %s: %w", t, err)
+	}
+	return nil
 }
 
 func (p *Program) subject(t *kube.Type) *boundType {
@@ -196,8 +214,14 @@ func (p *Program) ruleNamed(name string) *boundRule {
 // Subjects are the types whose objects are visited.
 func (p *Program) Subjects() []*kube.Type { return p.subjects }
 
+// Visits reports whether t is one of the Subjects.
+func (p *Program) Visits(t *kube.Type) bool { return p.types[t] != nil }
+
 // Needs has every type that visits read, and what of it.
 func (p *Program) Needs() map[*kube.Type]*expr.Fields { return p.needs }
+
+// ReadsVersion reports whether a change to an object's resourceVersion alone can matter to a rule.
+func (p *Program) ReadsVersion(t *kube.Type) bool { return p.versionRead[t] }
 
 // Unbound lists the subject types that rules name and cannot have.
 func (p *Program) Unbound() []Unbound { return p.unbound }
@@ -221,6 +245,8 @@ type Standing struct {
 	Subjects, Reads []*kube.Type
 	// Missing says which types it names, as subjects or otherwise, and cannot have.
 	Missing []error
+	// LacksLookup is set when one of those is not a subject.
+	LacksLookup bool
 	// Halted says why haltAbove has tripped, if it has.
 	Halted string
 }
@@ -235,7 +261,8 @@ func (p *Program) Standings() []Standing {
 				standing.Missing = append(standing.Missing, unbound.Err)
 			}
 		}
-		standing.Missing = append(standing.Missing, rule.unresolved()...)
+		unresolved := rule.unresolved()
+		standing.Missing, standing.LacksLookup = append(standing.Missing, unresolved...), len(unresolved) > 0
 		if rule.census != nil {
 			standing.Halted = rule.census.haltReason(rule)
 		}

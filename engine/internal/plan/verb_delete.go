@@ -81,7 +81,7 @@ func (e entry) remove(verb *rules.Delete, reason string, due time.Time) error {
 		return err
 	}
 	change := e.change(Delete, reason)
-	change.Delete, change.Due = verb, due
+	change.Delete, change.Due, change.Confirmed = verb, due, e.restsOnOthers()
 	var undo []func()
 	_, err := e.write(e.id(), change, func() error {
 		giveBack, err := e.takeTurn()

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/state"
 )
@@ -56,6 +58,9 @@ func (v *visit) submit(id entryID, change *Change, guard func() error) (kube.Obj
 		if change.CallKey != "" {
 			known.retryAt = v.Now.Add(backoff(known.failures, time.Second, 5*time.Minute))
 		}
+		if seconds, asked := apierrors.SuggestsClientDelay(err); asked {
+			known.retryAt = later(known.retryAt, v.Now.Add(time.Duration(seconds)*time.Second))
+		}
 		v.Memory.remember(id, change.Key, known)
 		v.wakeAt(known.retryAt)
 	}
@@ -68,6 +73,9 @@ func (v *visit) send(id entryID, change *Change, guard func() error) (kube.Objec
 		if err := v.pace(id, change); err != nil {
 			return nil, err
 		}
+	}
+	if err := v.admit(id.rule); err != nil {
+		return nil, err
 	}
 	if guard != nil {
 		if err := guard(); err != nil {
@@ -85,6 +93,13 @@ func (v *visit) send(id entryID, change *Change, guard func() error) (kube.Objec
 		v.pacer.note(paceKey{id, change.Key}, v.Now)
 	}
 	return after, err
+}
+
+func (v *visit) admit(rule string) error {
+	if v.Admit == nil {
+		return nil
+	}
+	return v.Admit(rule)
 }
 
 // identity is set for the changes that leave no mark by which to tell that they are done.

@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/util/flowcontrol"
+
+	"github.com/kubetend/tend/engine"
+)
+
+func init() { commands = append(commands, newRunCommand) }
+
+type runFlags struct {
+	rules             ruleFlags
+	options           engine.Options
+	dryRun, logFormat string
+	qps               float32
+	burst             int
+}
+
+func newRunCommand(g *globals) *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Run the controller",
+		Long: `Run the controller until it is stopped. It reloads the rules when they change;
+if the new ones are invalid it says so and keeps the old ones.`,
+		Example: `  tend run -f rules.yaml --dry-run
+  tend run -f rules/ -n ci -n staging
+  tend run --configmap tend/rules --listen :8080 --log-format json`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := f.complete(cmd, g); err != nil {
+				return err
+			}
+			return engine.Run(cmd.Context(), f.options)
+		},
+	}
+	f.rules.register(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&f.dryRun, "dry-run", "none", "log each change once and store nothing: client, or server to send writes with dryRun=All")
+	flags.Lookup("dry-run").NoOptDefVal = "client"
+	flags.BoolVar(&f.options.LeaderElect, "leader-elect", true, "write only while holding the instance's Lease")
+	flags.DurationVar(&f.options.LeaseDuration, "lease-duration", 15*time.Second, "how long a standby waits after the leader dies")
+	flags.IntVar(&f.options.Workers, "workers", 16, "objects handled at once")
+	flags.Float32Var(&f.qps, "qps", 0, "most requests a second (default: no limit)")
+	flags.IntVar(&f.burst, "burst", 0, "most requests in a burst, with --qps (default: one second's worth)")
+	flags.StringVar(&f.options.Listen, "listen", "", "address of /metrics, /healthz and /readyz, such as :8080")
+	flags.StringArrayVar(&f.options.AllowHosts, "allow-host", nil, "HOST[:PORT] that http actions may call, with globs (repeatable)")
+	flags.StringVar(&f.options.SecretsDir, "secrets-dir", "", "folder of the files that secret() reads")
+	flags.StringVar(&f.logFormat, "log-format", "text", "text or json")
+	return cmd
+}
+
+func (f *runFlags) complete(cmd *cobra.Command, g *globals) (err error) {
+	switch f.dryRun {
+	case "client", "server":
+		f.options.DryRun, f.options.ServerDryRun = true, f.dryRun == "server"
+	case "none":
+	default:
+		return fmt.Errorf("--dry-run=%s: want client, server or none", f.dryRun)
+	}
+	switch f.logFormat {
+	case "text":
+		f.options.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+	case "json":
+		f.options.Logger = slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
+	default:
+		return fmt.Errorf("--log-format %s: want text or json", f.logFormat)
+	}
+	if f.qps < 0 || f.burst < 0 || f.burst > 0 && f.qps == 0 {
+		return errors.New("--qps and --burst must be positive, and --burst needs --qps")
+	}
+	if f.options.Rules, err = f.rules.origin(cmd); err != nil {
+		return err
+	}
+	if f.options.Cluster, err = g.cluster(); err != nil {
+		return err
+	}
+	if f.qps > 0 {
+		if f.burst == 0 {
+			f.burst = int(math.Ceil(float64(f.qps)))
+		}
+		f.options.Cluster.Config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(f.qps, f.burst)
+	}
+	return nil
+}

@@ -1,0 +1,182 @@
+// Package apply is the code that carries out a planner's changes: it writes to
+// a cluster and calls out.
+package apply
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+
+	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/plan"
+	"github.com/kubetend/tend/engine/internal/watch"
+	"github.com/kubetend/tend/rules/expr"
+)
+
+const requestTimeout = 30 * time.Second
+
+// API writes to an API server.
+type API struct {
+	client   *rest.RESTClient
+	instance string
+	// namespaced is set when Roles are all that the instance has.
+	namespaced bool
+}
+
+// NewAPI returns an API whose Events name the instance as their source.
+func NewAPI(config *rest.Config, instance string, namespaced bool) (*API, error) {
+	config = dynamic.ConfigFor(config)
+	config.ContentType, config.AcceptContentTypes = "application/json", "application/json"
+	client, err := rest.UnversionedRESTClientFor(config)
+	return &API{client, instance, namespaced}, err
+}
+
+// Write sends a patch, delete or create, and returns what fields keeps of the
+// object afterwards. A dry run is sent with dryRun=All.
+func (a *API) Write(ctx context.Context, change *plan.Change, fields *expr.Fields) (kube.Object, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	var after kube.Object
+	var err error
+	switch {
+	case change.Delete != nil:
+		after, err = a.delete(ctx, change, fields)
+	case change.Create != nil:
+		after, err = a.create(ctx, change.Key, change.Create, change.DryRun, fields)
+	default:
+		after, err = a.patch(ctx, change, fields)
+	}
+	switch {
+	case apierrors.IsAlreadyExists(err):
+		return nil, plan.ErrExists
+	case apierrors.IsConflict(err):
+		return nil, plan.ErrConflict
+	case change.Create == nil && isGone(err, change.Key):
+		return nil, plan.ErrGone
+	case change.DryRun:
+		return nil, err
+	}
+	return after, err
+}
+
+// isGone tells a missing object from a missing type or version, which also answers 404.
+func isGone(err error, key kube.Key) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	return ok && apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) &&
+		status.ErrStatus.Details != nil && status.ErrStatus.Details.Name == key.Name
+}
+
+// at addresses an object or, with no name, its collection.
+func at(request *rest.Request, key kube.Key) *rest.Request {
+	prefix := "/apis/" + key.Type.APIVersion()
+	if key.Type.Group == "" {
+		prefix = "/api/" + key.Type.Version
+	}
+	request = request.AbsPath(prefix).NamespaceIfScoped(key.Namespace, key.Type.Namespaced).Resource(key.Type.Resource)
+	if key.Name != "" {
+		request = request.Name(key.Name)
+	}
+	return request
+}
+
+func send(ctx context.Context, request *rest.Request, body any, fields *expr.Fields) (kube.Object, error) {
+	if body != nil {
+		encoded, err := json.Marshal(body)
+		if err != nil {
+			return nil, err
+		}
+		request = request.Body(encoded)
+	}
+	result := request.Do(ctx)
+	if err := result.Error(); err != nil {
+		return nil, err
+	}
+	reply, _ := result.Raw() // Its error has been seen to.
+	return watch.Decode(reply, fields)
+}
+
+func writing(request *rest.Request, dryRun bool) *rest.Request {
+	if dryRun {
+		request = request.Param("dryRun", metav1.DryRunAll)
+	}
+	return request.Param("fieldManager", "tend")
+}
+
+// strictly turns a misspelt field into an error, where the server would drop it.
+func strictly(request *rest.Request) *rest.Request {
+	return request.Param("fieldValidation", metav1.FieldValidationStrict)
+}
+
+func (a *API) patch(ctx context.Context, change *plan.Change, fields *expr.Fields) (kube.Object, error) {
+	metadata := map[string]any{}
+	maps.Copy(metadata, change.Patch.Map("metadata"))
+	metadata["resourceVersion"] = change.Object.ResourceVersion()
+	body := kube.Object{}
+	maps.Copy(body, change.Patch)
+	body["metadata"] = metadata
+
+	request := writing(at(a.client.Patch(types.MergePatchType), change.Key), change.DryRun)
+	if change.Action == plan.Patch {
+		request = strictly(request)
+	}
+	if change.Subresource == "" {
+		return send(ctx, request, body, fields)
+	}
+	reply, err := send(ctx, request.SubResource(change.Subresource), body, fields)
+	missing := apierrors.IsNotFound(err)
+	if !missing && (err != nil || change.DryRun || change.Subresource != "scale") {
+		return reply, err
+	}
+	// The reply is a Scale, or a 404 that may mean that there is no such subresource.
+	after, err := send(ctx, at(a.client.Get(), change.Key), nil, fields)
+	switch {
+	case err != nil:
+		return nil, err
+	case missing:
+		return nil, fmt.Errorf("%s has no %s subresource", change.Key.Type, change.Subresource)
+	case after.ResourceVersion() != reply.ResourceVersion():
+		// What others wrote since has not been evaluated, so a later write must not build on it.
+		return change.Object.Merged(change.Patch).Merged(kube.Nest(reply.ResourceVersion(), "metadata", "resourceVersion")), nil
+	}
+	return after, nil
+}
+
+func (a *API) delete(ctx context.Context, change *plan.Change, fields *expr.Fields) (kube.Object, error) {
+	options := metav1.DeleteOptions{
+		PropagationPolicy:  &change.Delete.Propagation,
+		GracePeriodSeconds: change.Delete.GracePeriodSeconds,
+		Preconditions: &metav1.Preconditions{
+			UID:             new(types.UID(change.Object.UID())),
+			ResourceVersion: new(change.Object.ResourceVersion()),
+		},
+	}
+	if change.DryRun {
+		options.DryRun = []string{metav1.DryRunAll}
+	}
+	request := at(a.client.Delete(), change.Key).SetHeader("Content-Type", "application/json")
+	if change.Confirmed {
+		request = request.MaxRetries(0)
+	}
+	after, err := send(ctx, request, options, fields)
+	// The reply is a Status or the object, which some types return even when it is gone.
+	grace, _ := after.Field("metadata", "deletionGracePeriodSeconds").(int64)
+	if !after.Deleting() || grace == 0 && len(after.Finalizers()) == 0 && !change.Key.Type.IsNamespace() {
+		return nil, err
+	}
+	return after, err
+}
+
+func (a *API) create(ctx context.Context, key kube.Key, obj kube.Object, dryRun bool, fields *expr.Fields) (kube.Object, error) {
+	key.Name = ""
+	request := at(a.client.Post(), key).SetHeader("Content-Type", "application/json")
+	return send(ctx, strictly(writing(request, dryRun)), obj, fields)
+}

@@ -1,0 +1,111 @@
+package apply
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/rules/expr"
+)
+
+var (
+	jobs = kube.Intern(kube.Type{
+		GroupVersionResource: schema.GroupVersionResource{Group: "batch", Version: "v1", Resource: "jobs"}, Kind: "Job", Namespaced: true,
+	})
+	wholeObject = &expr.Fields{All: true}
+)
+
+// RunJob creates a Job unless an earlier try has, waits for it to finish, and removes it.
+func (a *API) RunJob(ctx context.Context, job kube.Object) error {
+	key := kube.KeyOf(jobs, job)
+	if _, err := timed(ctx, func(ctx context.Context) (kube.Object, error) {
+		return a.create(ctx, key, job, false, wholeObject)
+	}); err != nil && !apierrors.IsAlreadyExists(err) {
+		return fmt.Errorf("creating %s: %w", key, err)
+	}
+	for {
+		current, err := timed(ctx, func(ctx context.Context) (kube.Object, error) {
+			return send(ctx, at(a.client.Get(), key), nil, wholeObject)
+		})
+		if err != nil {
+			return fmt.Errorf("following %s: %w", key, err)
+		}
+		if finished, failure := outcomeOf(current); finished {
+			if failure != nil {
+				failure = fmt.Errorf("%s failed: %w", key, failure)
+			}
+			return errors.Join(failure, a.removeJob(ctx, key))
+		}
+		if err := a.awaitEnd(ctx, key); err != nil {
+			return fmt.Errorf("following %s: %w", key, err)
+		}
+	}
+}
+
+func timed(ctx context.Context, request func(context.Context) (kube.Object, error)) (kube.Object, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	return request(ctx)
+}
+
+func outcomeOf(job kube.Object) (finished bool, failure error) {
+	for _, element := range job.List("status", "conditions") {
+		entries, _ := element.(map[string]any)
+		switch condition := kube.Object(entries); {
+		case condition.Text("status") != "True":
+		case condition.Text("type") == "Complete":
+			return true, nil
+		case condition.Text("type") == "Failed":
+			return true, fmt.Errorf("%s: %s", condition.Text("reason"), condition.Text("message"))
+		}
+	}
+	return false, nil
+}
+
+// awaitEnd returns once a watch shows the Job finished or gone, or itself ends.
+// With no resourceVersion it starts from the Job as it is, so it cannot be too old.
+func (a *API) awaitEnd(ctx context.Context, key kube.Key) error {
+	watching, cancel := context.WithTimeout(ctx, 5*time.Minute)
+	defer cancel()
+	stream, err := at(a.client.Get(), kube.Key{Type: key.Type, Namespace: key.Namespace}).
+		Param("watch", "true").Param("fieldSelector", "metadata.name="+key.Name).Stream(watching)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = stream.Close() }()
+	for changes := json.NewDecoder(stream); ; {
+		var change struct {
+			Type   string
+			Object kube.Object
+		}
+		if err := changes.Decode(&change); err != nil || change.Type == "ERROR" {
+			break
+		}
+		if finished, _ := outcomeOf(change.Object); finished || change.Type == "DELETED" {
+			return nil
+		}
+	}
+	select {
+	case <-ctx.Done():
+	case <-time.After(time.Second):
+	}
+	return ctx.Err()
+}
+
+func (a *API) removeJob(ctx context.Context, key kube.Key) error {
+	_, err := timed(ctx, func(ctx context.Context) (kube.Object, error) {
+		request := at(a.client.Delete(), key).SetHeader("Content-Type", "application/json")
+		return send(ctx, request, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}, &expr.Fields{})
+	})
+	if err != nil && !apierrors.IsNotFound(err) {
+		return fmt.Errorf("removing %s: %w", key, err)
+	}
+	return nil
+}

@@ -1,0 +1,163 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kubetend/tend/engine/internal/index"
+	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/plan"
+	"github.com/kubetend/tend/engine/internal/state"
+	"github.com/kubetend/tend/engine/internal/watch"
+	"github.com/kubetend/tend/rules"
+)
+
+// generation is rules bound to types and caches. It never changes.
+type generation struct {
+	set     *rules.Set
+	drain   []state.Finalizer
+	program *plan.Program
+	// term is the one whose state the program was bound with; nil on a standby.
+	term      *term
+	informers map[*kube.Type]*watch.Informer
+	// health is each informer's error when the generation began. A cache that fills
+	// or fails begins another, so that a count over many objects never mixes the two.
+	health    map[*kube.Type]error
+	snapshots *snapshots
+}
+
+// regenerate puts a new generation in force, or leaves the old one if its state cannot be stored.
+func (c *Controller) regenerate(ctx, background context.Context) {
+	old, t := c.generation.Load(), c.term.Load()
+	config := plan.Config{
+		Instance: c.Instance, StateNamespace: c.StateNamespace, Namespaces: c.Namespaces,
+		DryRun: c.DryRun, Live: c.Live, State: c.store.state, Drain: c.store.drain, Now: c.now(),
+		CheckFields: func(of *kube.Type, selector string) error { return c.discovery.checkFields(ctx, of, selector) },
+	}
+	if old != nil {
+		config.Previous = old.program
+	}
+	next := &generation{
+		set: c.set, drain: c.store.drain, term: t, program: plan.Bind(c.set, c.discovery.catalog, config),
+		informers: map[*kube.Type]*watch.Informer{}, health: map[*kube.Type]error{},
+	}
+	if t != nil {
+		if err := c.store.adopt(ctx, t, next.program.State()); err != nil {
+			c.dirty, c.retryAt = true, time.Now().Add(time.Second)
+			return
+		}
+	}
+	next.snapshots = &snapshots{reader: c.reader, needs: next.program.Needs()}
+	for of, fields := range next.program.Needs() {
+		informer := old.informer(of)
+		// A cache trimmed for other rules would show fields as absent.
+		if informer == nil || !informer.Source().Fields.Covers(fields) {
+			informer = c.reader.Start(background, watch.Source{Type: of, Namespaces: c.Namespaces, Fields: fields}, watch.Handler{
+				Changed: func(before, after kube.Object) { c.changed(of, before, after) },
+				Health:  c.signal,
+			})
+		}
+		next.informers[of], next.health[of] = informer, informer.Err()
+	}
+	c.generation.Store(next)
+	c.dirty = false
+	if old != nil {
+		for of, informer := range old.informers {
+			if next.informers[of] != informer {
+				informer.Stop()
+			}
+		}
+	}
+	if t != nil {
+		t.visitAll(next)
+	}
+}
+
+func (g *generation) informer(of *kube.Type) *watch.Informer {
+	if g == nil {
+		return nil
+	}
+	return g.informers[of]
+}
+
+// healthChanged reports whether a cache has filled, failed, or failed in another way.
+func (g *generation) healthChanged() bool {
+	if g == nil {
+		return false
+	}
+	class := func(err error) [4]bool {
+		return [4]bool{err == nil, errors.Is(err, watch.ErrUnsynced), apierrors.IsForbidden(err), apierrors.IsNotFound(err)}
+	}
+	for of, informer := range g.informers {
+		if class(informer.Err()) != class(g.health[of]) {
+			return true
+		}
+	}
+	return false
+}
+
+// filled reports whether every cache has had an answer.
+func (g *generation) filled() bool {
+	return g != nil && !g.anyCache(func(err error) bool { return errors.Is(err, watch.ErrUnsynced) })
+}
+
+func (g *generation) anyCache(has func(error) bool) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(g.health)), has)
+}
+
+// sameRules reports whether what one generation decides, the other would too.
+func (g *generation) sameRules(other *generation) bool {
+	return g.set == other.set && slices.Equal(g.drain, other.drain)
+}
+
+// Find answers from the caches.
+func (g *generation) Find(_ context.Context, query index.Query) ([]kube.Object, error) {
+	switch err := g.health[query.Type]; {
+	case errors.Is(err, watch.ErrUnsynced):
+		return nil, fmt.Errorf("%s: %w", query.Type, plan.ErrPending)
+	case err != nil:
+		return nil, fmt.Errorf("cannot watch %s: %w", query.Type, err)
+	}
+	return g.informers[query.Type].Store().Find(query), nil
+}
+
+// changed queues the objects that a change concerns.
+func (c *Controller) changed(of *kube.Type, before, after kube.Object) {
+	t, g := c.term.Load(), c.generation.Load()
+	if t == nil || g == nil {
+		return
+	}
+	key := kube.KeyOf(of, after)
+	if after == nil {
+		key = kube.KeyOf(of, before)
+	}
+	if !g.program.ReadsVersion(of) && sameButForVersion(before, after) {
+		if t.records.awaitsCache(key) {
+			t.queue.add(key, routine)
+		}
+		return
+	}
+	concerned := t.subscriptions.Concerned(of, before, after)
+	if g.program.Visits(of) {
+		concerned = append(concerned, key)
+	}
+	// All are marked before any is visited, so that haltAbove counts the whole change.
+	for _, subject := range concerned {
+		g.program.Invalidate(subject)
+	}
+	for _, subject := range concerned {
+		t.queue.add(subject, routine)
+	}
+}
+
+func sameButForVersion(before, after kube.Object) bool {
+	return before != nil && after != nil &&
+		reflect.DeepEqual(before.Merged(kube.Nest(after.ResourceVersion(), "metadata", "resourceVersion")), after)
+}

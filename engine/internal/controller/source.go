@@ -1,0 +1,202 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/plan"
+	"github.com/kubetend/tend/engine/internal/watch"
+	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/rules/expr"
+)
+
+const (
+	// Files must read the same twice, this far apart: half of a file may be valid rules too.
+	settleTime = 200 * time.Millisecond
+	// rereadTime covers what notifications miss, such as a folder that is replaced.
+	rereadTime = 10 * time.Second
+)
+
+var configMaps = kube.Intern(kube.Type{
+	GroupVersionResource: schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}, Kind: "ConfigMap", Namespaced: true,
+})
+
+func configMapSource(namespace, name string) watch.Source {
+	fields := &expr.Fields{}
+	fields.Add("data")
+	return watch.Source{Type: configMaps, Namespaces: []string{namespace}, Name: name, Fields: fields}
+}
+
+// ruleSource reads the rules, and says when they have changed.
+type ruleSource struct {
+	*Controller
+	informer *watch.Informer
+	files    *fsnotify.Watcher
+	touched  atomic.Bool
+	readAt   time.Time
+	// accepted identifies the text last handed on, and candidate one that has been read once.
+	accepted, candidate string
+}
+
+func (s *ruleSource) open(ctx, background context.Context) (sources []rules.Source, err error) {
+	defer func() { s.accepted = rules.Digest(sources) }()
+	touch := func() {
+		s.touched.Store(true)
+		s.signal()
+	}
+	if len(s.Paths) == 0 {
+		source := configMapSource(s.ConfigMap.Namespace, s.ConfigMap.Name)
+		found, err := s.reader.List(ctx, source)
+		if err != nil {
+			return nil, fmt.Errorf("reading rules from %s: %w", s.ConfigMap, err)
+		}
+		s.informer = s.reader.Start(background, source, watch.Handler{Changed: func(_, _ kube.Object) { touch() }, Health: touch})
+		return s.fromConfigMap(found)
+	}
+	if sources, err = rules.ReadPaths(s.Paths, s.Stdin); err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(s.Paths, readOnce) {
+		s.Logger.Info("rules come from a pipe, and will not be reloaded")
+		return sources, nil
+	}
+	if s.files, err = fsnotify.NewWatcher(); err != nil {
+		return nil, fmt.Errorf("watching the rules: %w", err)
+	}
+	go func() {
+		for open := true; open; touch() {
+			select {
+			case _, open = <-s.files.Events:
+			case _, open = <-s.files.Errors:
+			}
+		}
+	}()
+	return sources, nil
+}
+
+func readOnce(path string) bool {
+	info, err := os.Stat(path)
+	return path == "-" || err == nil && !info.IsDir() && !info.Mode().IsRegular()
+}
+
+func (s *ruleSource) close() {
+	if s.informer != nil {
+		s.informer.Stop()
+	}
+	if s.files != nil {
+		_ = s.files.Close() // Nothing is left to do about it.
+	}
+}
+
+func (s *ruleSource) fromConfigMap(found []kube.Object) ([]rules.Source, error) {
+	if len(found) == 0 {
+		return nil, fmt.Errorf("the rules ConfigMap %s does not exist", s.ConfigMap)
+	}
+	data := map[string]string{}
+	for key := range found[0].Map("data") {
+		data[key] = found[0].Text("data", key)
+	}
+	return rules.ConfigMapSources(s.ConfigMap.String(), data), nil
+}
+
+// poll returns the text, or why there is none, if that differs from last time.
+func (s *ruleSource) poll() (sources []rules.Source, changed bool, err error) {
+	switch since := time.Since(s.readAt); {
+	case s.informer != nil:
+		if !s.touched.Swap(false) {
+			return nil, false, nil
+		}
+		if err := s.informer.Err(); err != nil {
+			s.warn("cannot watch the rules ConfigMap", ignoreUnsynced(err))
+			return nil, false, nil
+		}
+		s.warn("cannot watch the rules ConfigMap", nil)
+		sources, err = s.fromConfigMap(s.informer.Store().All())
+	case s.files == nil, since < settleTime, !s.touched.Swap(false) && s.candidate == "" && since < rereadTime:
+		return nil, false, nil
+	default:
+		s.watchFolders()
+		s.readAt = time.Now()
+		sources, err = rules.ReadPaths(s.Paths, nil)
+	}
+	read := rules.Digest(sources)
+	if err != nil {
+		read = err.Error()
+	}
+	if read != s.accepted && s.files != nil && read != s.candidate {
+		s.candidate = read
+		return nil, false, nil
+	}
+	changed, s.accepted, s.candidate = read != s.accepted, read, ""
+	return sources, changed, err
+}
+
+// watchFolders watches folders, not files: editors and the kubelet replace a file and do not write to it.
+func (s *ruleSource) watchFolders() {
+	for _, path := range s.Paths {
+		resolved, _ := filepath.EvalSymlinks(path)
+		for _, folder := range []string{path, resolved} {
+			if info, err := os.Stat(folder); err != nil || !info.IsDir() {
+				folder = filepath.Dir(folder)
+			}
+			_ = s.files.Add(folder) // Reading again every so often covers for it.
+		}
+	}
+}
+
+// reload puts changed rules in force, or says why not.
+func (c *Controller) reload(ctx context.Context) {
+	sources, changed, err := c.source.poll()
+	if !changed {
+		return
+	}
+	var set *rules.Set
+	if err == nil {
+		set, err = rules.Load(sources)
+	}
+	if err == nil {
+		c.set, c.dirty = set, true
+		c.rulesError.Store(nil)
+		c.metrics.reloads.WithLabelValues("success").Inc()
+		c.discovery.schedule(0)
+		c.announceRules()
+		return
+	}
+	message := plan.Truncate(err.Error(), 4*maxLogged)
+	c.rulesError.Store(&message)
+	c.metrics.reloads.WithLabelValues("error").Inc()
+	c.Logger.Error("invalid rules; the old ones stay in force", "error", message)
+	about, uid := c.store.key(), c.store.uid
+	if c.source.informer != nil {
+		about = kube.Key{Type: configMaps, Namespace: c.ConfigMap.Namespace, Name: c.ConfigMap.Name}
+		uid = c.source.informer.Store().Get(about.Namespace, about.Name).UID()
+	}
+	c.raise(ctx, about, uid, "InvalidRules", message)
+}
+
+func (c *Controller) announceRules() {
+	c.Logger.Info("rules loaded", "rules", len(c.set.Rules), "digest", c.set.Digest)
+	for _, warning := range c.set.Warnings {
+		c.Logger.Warn("warning", "rule", warning.Rule, "position", warning.Position.String(), "error", warning.Message)
+	}
+}
+
+// raise puts a Warning Event on one of tend's own objects, if this process may write.
+func (c *Controller) raise(ctx context.Context, about kube.Key, uid, reason, message string) {
+	if t := c.term.Load(); t != nil && !c.DryRun {
+		notice := plan.Notice{Type: "Warning", Reason: reason, Message: strings.TrimSpace(message)}
+		if err := t.api.Event(ctx, about, uid, notice, c.now()); err != nil {
+			c.Logger.Warn("cannot raise an Event", "object", about.String(), "error", err)
+		}
+	}
+}
