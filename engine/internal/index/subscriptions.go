@@ -85,16 +85,3 @@ func (s *Subscriptions) Concerned(t *kube.Type, before, after kube.Object) []kub
 	}
 	return slices.Collect(maps.Keys(concerned))
 }
-
-// Of returns the subjects with any query about type t.
-func (s *Subscriptions) Of(t *kube.Type) []kube.Key {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var subjects []kube.Key
-	for subject, queries := range s.bySubject {
-		if slices.ContainsFunc(queries, func(query Query) bool { return query.Type == t }) {
-			subjects = append(subjects, subject)
-		}
-	}
-	return subjects
-}
