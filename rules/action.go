@@ -1,9 +1,9 @@
 package rules
 
 import (
-	"time"
+	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/kubetend/tend/rules/expr"
 )
@@ -29,83 +29,151 @@ type Verb interface {
 	Name() string
 }
 
-// AddFinalizer keeps a finalizer on live, matching objects.
-type AddFinalizer struct {
-	Finalizer     string
-	KeepOnUnmatch bool
+// verb is what each verb's file provides.
+type verb interface {
+	Verb
+	// syntax reads the verb's value into the receiver, and its target into a.
+	// It also notes the fields that the verb reads before it writes.
+	syntax(a *Action) value
+	// permit asks for the permissions that the verb needs.
+	permit(g *grants, a *Action)
 }
 
-// Cleanup runs steps on an object being deleted, then removes its finalizer.
-type Cleanup struct {
-	Finalizer string
-	// Adopted is set when the rule does not add Finalizer itself.
-	Adopted          bool
-	Steps            []*Action
-	Timeout          time.Duration
-	ReleaseOnTimeout bool
+var verbs = []struct {
+	create    func() verb
+	inCleanup bool
+	doc       string
+}{
+	{newVerb[AddFinalizer], false, "Keep a finalizer on every live, matching object."},
+	{newVerb[Cleanup], false, "When the object is being deleted, run steps and then remove the finalizer."},
+	{newVerb[DeleteExpired], false, "Delete the object at a time."},
+	{newVerb[Delete], true, "Delete now."},
+	{newVerb[SetCondition], true, "Write one entry of status.conditions."},
+	{newVerb[RemoveCondition], true, "Remove the entry of status.conditions with this type."},
+	{newVerb[Patch], true, "Send a JSON merge patch."},
+	{newVerb[Create], true, "Create an object whenever it is absent."},
+	{newVerb[Event], true, "Raise an Event each time the entry starts to apply."},
+	{newVerb[HTTP], true, "Call an endpoint each time the entry starts to apply."},
+	{newVerb[Job], true, "Run a Job once."},
+	{newVerb[Wait], true, "CEL: hold back what follows until this is true."},
 }
 
-// Delete deletes now.
-type Delete struct {
-	Propagation        metav1.DeletionPropagation
-	GracePeriodSeconds *int64
+func newVerb[T any, P interface {
+	*T
+	verb
+}]() verb {
+	return P(new(T))
 }
 
-// DeleteExpired deletes at At or, when that is nil, After from Since. A nil Since is creation.
-type DeleteExpired struct {
-	Delete
-	At, Since *expr.Expr
-	After     time.Duration
+func actionsSyntax(into *[]*Action, inCleanup bool) value {
+	return list(into, func(a **Action) value {
+		return pointer(a, func(a *Action) value { return actionSyntax(a, inCleanup) })
+	})
 }
 
-// SetCondition writes one entry of status.conditions. Reason and Message may be nil.
-type SetCondition struct {
-	Type, Status, Reason, Message *expr.Template
-	IfMissing                     bool
+func actionSyntax(a *Action, inCleanup bool) value {
+	entry := mapping(func(f *form) {
+		f.optional("when", "CEL: the entry applies only while this is true.", expression(&a.When, expr.Bool))
+		f.optional("onError", "With continue, a failure is reported and holds nothing back.", toggle(&a.ContinueOnError, "retry", "continue"))
+		var names []string
+		for _, known := range verbs {
+			v := known.create()
+			name := v.Name()
+			if f.has(name) {
+				a.Verb = v
+			}
+			switch {
+			case inCleanup && !known.inCleanup:
+				f.forbidden(name, "cannot be a step of a cleanup")
+			case f.node == nil || f.has(name):
+				f.optional(name, known.doc, v.syntax(a))
+				names = append(names, name)
+			default:
+				f.names, names = append(f.names, name), append(names, name)
+			}
+		}
+		f.exactlyOne(names...)
+	})
+	return value{entry.schema, func(p *parser, n *yaml.Node) {
+		outer := p.field
+		p.field = "an action"
+		p.nodes[a], a.Position = n, p.position(n)
+		if n.Kind == yaml.ScalarNode && identifier.MatchString(n.Value) {
+			p.errorf(n, "an action is a map with one verb, such as %s", quoted(n.Value+": {}"))
+		} else {
+			entry.read(p, n)
+		}
+		a.ID = p.actionID(n, inCleanup)
+		p.field, p.scope.Item = outer, ""
+	}}
 }
 
-// RemoveCondition removes one entry of status.conditions.
-type RemoveCondition struct {
-	Type *expr.Template
+// target declares the key that turns a verb on a look-up's items. Keys declared after it can use `item`.
+func (a *Action) target(f *form) {
+	f.optional("target", "A look-up: act on each of its items, not on the object.", literal(&a.Target).then(func(p *parser, n *yaml.Node) {
+		p.scope.Item = a.Target
+		switch {
+		case len(p.scope.Related) == 0:
+			p.errorf(n, "unknown target %s: a target names a look-up, and the rule has no related", quoted(a.Target))
+		case !slices.Contains(p.scope.Related, a.Target):
+			p.errorf(n, "unknown target %s%s", quoted(a.Target), didYouMean(a.Target, p.scope.Related))
+		case p.rule.Limit.HaltAbove != nil:
+			p.errorf(n, "a rule with haltAbove cannot use target: it counts only its own objects")
+		}
+	}))
 }
 
-// Patch sends a JSON merge patch. Subresource is empty, "status" or "scale".
-type Patch struct {
-	Merge       *expr.Template
-	Subresource string
+// changedTypes are the types that an action writes to; none under "*".
+func (r *Rule) changedTypes(a *Action) []Resource {
+	if a.Target == "" {
+		return r.Resources
+	}
+	if lookup := r.Related[a.Target]; lookup != nil {
+		return lookup.Resources
+	}
+	return nil
 }
 
-// Create creates an object whenever it is absent. APIVersion and Kind are literal in the file.
-type Create struct {
-	APIVersion, Kind string
-	Object           *expr.Template
-	Owned            bool
+// changedBuiltins are those of changedTypes of which something is known without a cluster.
+func (r *Rule) changedBuiltins(a *Action) []Builtin {
+	var known []Builtin
+	for _, changed := range r.changedTypes(a) {
+		if b, found := FindBuiltin(changed.Group, changed.Resource); found {
+			known = append(known, b)
+		}
+	}
+	return known
 }
 
-// Event raises a Kubernetes Event. Message may be nil.
-type Event struct {
-	Type, Reason, Message *expr.Template
+// checkActions tests how the entries of a rule fit together.
+func (p *parser) checkActions(n *yaml.Node) {
+	p.pairFinalizers()
+	p.warnUnreachable()
+	deletes := false
+	for a := range p.nodes {
+		switch a.Verb.(type) {
+		case *Delete, *DeleteExpired:
+			deletes = true
+		}
+	}
+	if !deletes && p.rule.Limit != (Limit{}) {
+		p.warnf(n, "limit bounds deletes, and no action deletes")
+	}
 }
 
-// HTTP calls an endpoint. Body may be nil; an empty OKStatus means any 2xx.
-type HTTP struct {
-	URL, Method, Body *expr.Template
-	Headers           []Header
-	Timeout           time.Duration
-	OKStatus          []int
-}
-
-// Header is one request header.
-type Header struct {
-	Name, Value *expr.Template
-}
-
-// Job runs a Job once. A nil Namespace is the state namespace.
-type Job struct {
-	Namespace, Spec *expr.Template
-}
-
-// Wait holds back what follows until Until is true.
-type Wait struct {
-	Until *expr.Expr
+func (p *parser) warnUnreachable() {
+	deleted := false
+	for _, a := range p.rule.Actions {
+		switch a.Verb.(type) {
+		case *AddFinalizer, *Cleanup:
+			// These run whatever their place.
+			continue
+		}
+		if deleted {
+			p.warnf(p.nodes[a], "this entry never runs: the delete above it ends the pass; move it before the delete")
+		}
+		if _, deletes := a.Verb.(*Delete); deletes && a.When == nil && a.Target == "" && !a.ContinueOnError {
+			deleted = true
+		}
+	}
 }

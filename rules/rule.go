@@ -5,7 +5,6 @@ package rules
 import (
 	"time"
 
-	"github.com/robfig/cron/v3"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -73,12 +72,6 @@ type Lookup struct {
 type Keep struct {
 	Newest  int
 	Per, By *expr.Expr
-}
-
-// Window is a recurring span of time in which a rule acts.
-type Window struct {
-	schedule cron.Schedule
-	duration time.Duration
 }
 
 // Limit bounds a rule's deletes. The zero value does not.

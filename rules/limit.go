@@ -1,0 +1,51 @@
+package rules
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Exceeded reports whether due objects, out of matching ones, are more than the threshold allows.
+func (t Threshold) Exceeded(due, matching int) bool {
+	if t.Percent {
+		// The margin absorbs rounding, so that exactly 0.7% is not above 0.7%.
+		return float64(due)*100 > t.Value*float64(matching)*(1+1e-12)
+	}
+	return float64(due) > t.Value
+}
+
+// String is the threshold as a rules file spells it.
+func (t Threshold) String() string {
+	number := strconv.FormatFloat(t.Value, 'f', -1, 64)
+	if t.Percent {
+		return number + "%"
+	}
+	return number
+}
+
+func limitSyntax(l *Limit) value {
+	return nonEmpty(mapping(func(f *form) {
+		f.optional("deletes", "At most this many deletes in each period; the rest wait.", integer(&l.Deletes, 1, math.MaxInt32))
+		f.optional("per", "The period.", positiveDuration(&l.Per))
+		f.optional("haltAbove", `Delete nothing while more than this number, or "P%", of the matching objects are due.`, pointer(&l.HaltAbove, thresholdSyntax))
+		f.needs("deletes", "per")
+		f.needs("per", "deletes")
+	}))
+}
+
+var thresholdPattern = regexp.MustCompile(`^(0|[1-9][0-9]{0,8}|100%|[1-9]?[0-9](\.[0-9]+)?%)$`)
+
+func thresholdSyntax(t *Threshold) value {
+	schema := jsonSchema{"type": []string{"integer", "string"}, "minimum": 0, "pattern": thresholdPattern.String()}
+	return parsed(schema, func(text string) (err error) {
+		if !thresholdPattern.MatchString(text) {
+			return fmt.Errorf("%s is neither a whole number nor a share from 0%% to 100%%", quoted(text))
+		}
+		text, t.Percent = strings.CutSuffix(text, "%")
+		t.Value, err = strconv.ParseFloat(text, 64)
+		return err
+	})
+}

@@ -1,0 +1,142 @@
+package rules
+
+import (
+	"maps"
+	"slices"
+)
+
+// Permission is one verb on one type, in RBAC's terms.
+type Permission struct {
+	// Namespace is empty for the whole cluster.
+	Namespace string
+	// State marks what belongs in the Role of the state namespace.
+	State                        bool
+	Group, Resource, Subresource string
+	// Name is empty for every object.
+	Name string
+	Verb string
+	// Rule is the first rule that needs the permission; empty for the controller's own needs.
+	Rule string
+}
+
+// Permissions lists, each once, what an instance needs to run the rules in
+// some namespaces or, with none, in the whole cluster. Reading the rules
+// themselves from a ConfigMap is not among them.
+func (s *Set) Permissions(instance, stateNamespace string, namespaces []string) []Permission {
+	g := &grants{stateNamespace: stateNamespace, namespaces: namespaces, seen: map[Permission]bool{}, rule: &Rule{}}
+	events := Resource{Resource: "events"}
+	if len(s.Rules) > 0 {
+		g.on(events, "", "create", "patch")
+	}
+	for _, g.rule = range s.Rules {
+		g.onSubjects("get", "list", "watch")
+		for _, name := range slices.Sorted(maps.Keys(g.rule.Related)) {
+			for _, r := range g.rule.Related[name].Resources {
+				g.on(r, "", "get", "list", "watch")
+			}
+		}
+		if g.rule.Reads.Namespace != nil {
+			g.on(Resource{Resource: "namespaces"}, "", "get", "list", "watch")
+		}
+		if g.rule.For > 0 {
+			g.onSubjects("patch")
+		}
+		g.actions(g.rule.Actions)
+	}
+	g.rule = &Rule{}
+	if g.customTypes {
+		// Watching these tells when a type comes or goes.
+		g.on(Resource{Group: "apiextensions.k8s.io", Resource: "customresourcedefinitions"}, "", "list", "watch")
+		g.on(Resource{Group: "apiregistration.k8s.io", Resource: "apiservices"}, "", "list", "watch")
+	}
+	// RBAC cannot narrow create to a name.
+	leases, configMaps := Resource{Group: "coordination.k8s.io", Resource: "leases"}, Resource{Resource: "configmaps"}
+	g.inStateNamespace(leases, "", "create")
+	g.inStateNamespace(leases, instance, "get", "update")
+	g.inStateNamespace(configMaps, "", "create")
+	g.inStateNamespace(configMaps, instance+"-state", "get", "list", "watch", "update")
+	g.inStateNamespace(events, "", "create", "patch")
+	return g.list
+}
+
+// grants collects the permissions of one rule after another.
+type grants struct {
+	stateNamespace string
+	namespaces     []string
+	rule           *Rule
+
+	list        []Permission
+	seen        map[Permission]bool
+	customTypes bool
+}
+
+var everyType = Resource{Group: "*", Resource: "*"}
+
+func (g *grants) actions(actions []*Action) {
+	for _, a := range actions {
+		a.Verb.(verb).permit(g, a)
+	}
+}
+
+func (g *grants) changedTypes(a *Action) []Resource {
+	if g.rule.Wildcard && a.Target == "" {
+		return []Resource{everyType}
+	}
+	return g.rule.changedTypes(a)
+}
+
+func (g *grants) onSubjects(verbs ...string) { g.onChanged(&Action{}, "", verbs...) }
+
+func (g *grants) onChanged(a *Action, subresource string, verbs ...string) {
+	for _, r := range g.changedTypes(a) {
+		g.on(r, subresource, verbs...)
+	}
+}
+
+// onStatus allows a write to status, both ways where only the cluster knows which the type takes.
+func (g *grants) onStatus(a *Action) {
+	for _, r := range g.changedTypes(a) {
+		b, known := FindBuiltin(r.Group, r.Resource)
+		if !known || b.Status {
+			g.on(r, "status", "patch")
+		}
+		if !b.Status {
+			g.on(r, "", "patch")
+		}
+	}
+}
+
+func (g *grants) on(r Resource, subresource string, verbs ...string) {
+	b, known := FindBuiltin(r.Group, r.Resource)
+	g.customTypes = g.customTypes || !known
+	if r == everyType {
+		subresource = ""
+	}
+	p := Permission{Group: r.Group, Resource: r.Resource, Subresource: subresource}
+	if len(g.namespaces) == 0 {
+		g.add(p, verbs)
+		return
+	}
+	// A Role reaches no cluster-scoped object but its own Namespace.
+	if known && !b.Namespaced && r.groupResource() != "namespaces" {
+		return
+	}
+	for _, p.Namespace = range g.namespaces {
+		g.add(p, verbs)
+	}
+}
+
+func (g *grants) inStateNamespace(r Resource, name string, verbs ...string) {
+	g.add(Permission{Namespace: g.stateNamespace, State: true, Group: r.Group, Resource: r.Resource, Name: name}, verbs)
+}
+
+func (g *grants) add(p Permission, verbs []string) {
+	for _, p.Verb = range verbs {
+		if !g.seen[p] {
+			g.seen[p] = true
+			needed := p
+			needed.Rule = g.rule.Name
+			g.list = append(g.list, needed)
+		}
+	}
+}

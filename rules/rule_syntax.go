@@ -1,0 +1,79 @@
+package rules
+
+import (
+	"math"
+	"regexp"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kubetend/tend/rules/expr"
+)
+
+var ruleName = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,48}[a-z0-9])?$`)
+
+// ruleSyntax reads keys in this order, whatever the file's: later ones build on earlier ones.
+func ruleSyntax(r *Rule) value {
+	return mapping(func(f *form) {
+		f.required("name", "A DNS label of at most 50 characters, unique across files.", ruleNameSyntax(r))
+		f.optional("description", "Free text.", freeText(&r.Description))
+		f.required("resource", `The types that the rule acts on, or "*" for all.`, subjectSyntax(r))
+		f.optional("match", "Narrows the rule by namespace, name, labels and fields.", matchSyntax(&r.Match))
+		f.optional("variables", "Named CEL expressions, read as variables.NAME.", variablesSyntax())
+		f.optional("related", "Named look-ups of other objects, read as related.NAME.", relatedSyntax(r))
+		f.optional("when", "CEL: the rule applies to an object while this is true.", expression(&r.When, expr.Bool))
+		f.optional("keep", "Spares the newest objects of each group.", pointer(&r.Keep, keepSyntax))
+		f.optional("for", "How long an object must match before the rule acts.", duration(&r.For))
+		f.optional("window", "The recurring span of time in which the rule acts.", pointer(&r.Window, windowSyntax))
+		f.optional("limit", "Bounds the rule's deletes.", limitSyntax(&r.Limit))
+		f.optional("dryRun", "Report what the rule would do, and write nothing.", boolean(&r.DryRun))
+		f.required("actions", "What to do, in order.", nonEmpty(actionsSyntax(&r.Actions, false)).then((*parser).checkActions))
+	})
+}
+
+func ruleNameSyntax(r *Rule) value {
+	v := literal(&r.Name).then(func(p *parser, n *yaml.Node) {
+		if !ruleName.MatchString(r.Name) {
+			p.errorf(n, "name %s is not a DNS label of at most 50 characters: use a-z, 0-9 and -", quoted(r.Name))
+			r.Name = ""
+			return
+		}
+		p.claimName(n)
+	})
+	v.schema = func() jsonSchema { return anyScalar().with("pattern", ruleName.String()) }
+	return v
+}
+
+func keepSyntax(k *Keep) value {
+	return mapping(func(f *form) {
+		f.required("newest", "How many objects of each group to spare.", integer(&k.Newest, 1, math.MaxInt32))
+		f.optional("per", "CEL: what groups objects, besides type and namespace.", expression(&k.Per, expr.Any))
+		f.optional("by", "CEL: the greatest is the newest. Default: creation time.", expression(&k.By, expr.Any))
+	})
+}
+
+func (p *parser) readRule(n *yaml.Node) *Rule {
+	r := &Rule{Position: p.position(n)}
+	p.ruleState = ruleState{
+		rule:        r,
+		field:       "a rule",
+		scope:       expr.Scope{Variables: map[string]*expr.Expr{}, Related: keysOf(child(n, "related"))},
+		expressions: map[*yaml.Node]bool{},
+		nodes:       map[*Action]*yaml.Node{},
+		actionTexts: map[string]int{},
+	}
+	ruleSyntax(r).read(p, n)
+	p.refuseCycles(n)
+	p.reportFlaws(n)
+	r.ConditionHash = p.conditionHash(n)
+	return r
+}
+
+// readsOf is where to note what the rule reads of a look-up's items or, for "", of the object.
+func (r *Rule) readsOf(lookup string) *expr.Fields {
+	if lookup == "" {
+		r.Reads.Merge(expr.Reads{Object: &expr.Fields{}})
+		return r.Reads.Object
+	}
+	r.Reads.Merge(expr.Reads{Related: map[string]*expr.Fields{lookup: {}}})
+	return r.Reads.Related[lookup]
+}

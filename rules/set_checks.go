@@ -1,0 +1,74 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// setState is what the rules read so far have claimed.
+type setState struct {
+	names      map[string]Position
+	finalizers map[string][]finalizerClaim
+	versions   map[Resource]versionClaim
+}
+
+type finalizerClaim struct {
+	rule    *Rule
+	adopted bool
+}
+
+type versionClaim struct {
+	version  string
+	position Position
+}
+
+func newSetState() setState {
+	return setState{names: map[string]Position{}, finalizers: map[string][]finalizerClaim{}, versions: map[Resource]versionClaim{}}
+}
+
+func (p *parser) claimName(n *yaml.Node) {
+	if first, taken := p.names[p.rule.Name]; taken {
+		p.errorf(n, "another rule has this name, at %s", first)
+		return
+	}
+	p.names[p.rule.Name] = p.position(n)
+}
+
+// claimFinalizer keeps one rule from releasing a finalizer before another rule's cleanup has run.
+func (p *parser) claimFinalizer(n *yaml.Node, finalizer string, adopted bool) {
+	for _, other := range p.finalizers[finalizer] {
+		if adopted && other.adopted || !shareType(p.rule, other.rule) {
+			continue
+		}
+		if adopted || other.adopted {
+			p.warnf(n, "this rule and rule %s both release %s from one type, so the first to finish skips the other's cleanup", other.rule.Name, quoted(finalizer))
+			continue
+		}
+		p.errorf(n, "rule %s already adds %s to the same type; give each rule its own finalizer", other.rule.Name, quoted(finalizer))
+		return
+	}
+	p.finalizers[finalizer] = append(p.finalizers[finalizer], finalizerClaim{p.rule, adopted})
+}
+
+func shareType(a, b *Rule) bool {
+	return a.Wildcard || b.Wildcard || slices.ContainsFunc(a.Resources, func(r Resource) bool {
+		return slices.ContainsFunc(b.Resources, r.sameType)
+	})
+}
+
+func (p *parser) claimVersion(n *yaml.Node, r Resource) {
+	builtin, _ := FindBuiltin(r.Group, r.Resource)
+	version := cmp.Or(r.Version, builtin.Version)
+	if version == "" {
+		return
+	}
+	r.Version = ""
+	switch first, named := p.versions[r]; {
+	case !named:
+		p.versions[r] = versionClaim{version, p.position(n)}
+	case first.version != version:
+		p.warnf(n, "%s is named at two versions, %s here and %s at %s; each is watched and visited separately", r, version, first.version, first.position)
+	}
+}

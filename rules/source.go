@@ -1,0 +1,176 @@
+package rules
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+// Source is the content of one file, or of one key of a ConfigMap.
+type Source struct {
+	Name string
+	Data []byte
+}
+
+// ReadPaths reads files, folders and "-" for stdin. Of a folder it takes the
+// .yaml, .yml and .json files, but for hidden ones and tests.
+func ReadPaths(paths []string, stdin io.Reader) ([]Source, error) {
+	r := sourceReader{left: maxSetBytes}
+	for _, path := range paths {
+		if err := r.readPath(path, stdin); err != nil {
+			return nil, err
+		}
+	}
+	return r.sources, nil
+}
+
+type sourceReader struct {
+	sources []Source
+	left    int
+}
+
+func (r *sourceReader) readPath(path string, stdin io.Reader) error {
+	if path == "-" {
+		if stdin == nil {
+			return errors.New("rules cannot be read from standard input here")
+		}
+		return r.read("<stdin>", stdin)
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return fmt.Errorf("reading rules: %w", err)
+	}
+	if info.IsDir() {
+		return r.readFolder(path)
+	}
+	return r.readFile(path, path)
+}
+
+func (r *sourceReader) readFolder(folder string) error {
+	// The kubelet swaps ..data in one step: following it once gives files of one version.
+	actual, err := filepath.EvalSymlinks(filepath.Join(folder, "..data"))
+	if err != nil {
+		actual = folder
+	}
+	entries, err := os.ReadDir(actual)
+	if err != nil {
+		return fmt.Errorf("reading rules: %w", err)
+	}
+	before := len(r.sources)
+	for _, entry := range entries {
+		name := entry.Name()
+		isTest := strings.HasSuffix(strings.TrimSuffix(name, filepath.Ext(name)), "_test")
+		if !hasRulesExtension(name) || isTest || strings.HasPrefix(name, ".") {
+			continue
+		}
+		path := filepath.Join(actual, name)
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			continue
+		}
+		if err := r.readFile(filepath.Join(folder, name), path); err != nil {
+			return err
+		}
+	}
+	if len(r.sources) == before {
+		return fmt.Errorf("%s: no .yaml, .yml or .json file in this folder (subfolders and *_test.yaml are not read)", folder)
+	}
+	// The kubelet empties the old version after a swap, which would look like rules taken away.
+	if now, err := filepath.EvalSymlinks(filepath.Join(folder, "..data")); err == nil && now != actual {
+		return fmt.Errorf("%s changed while it was being read", folder)
+	}
+	return nil
+}
+
+func (r *sourceReader) readFile(name, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return fmt.Errorf("reading rules: %w", err)
+	}
+	defer func() { _ = file.Close() }()
+	return r.read(name, file)
+}
+
+func (r *sourceReader) read(name string, from io.Reader) error {
+	data, err := io.ReadAll(io.LimitReader(from, int64(r.left)+1))
+	if err != nil {
+		return fmt.Errorf("reading rules from %s: %w", name, err)
+	}
+	if r.left -= len(data); r.left < 0 {
+		return Diagnostics{{Position: Position{File: name}, Message: tooManyBytes}}
+	}
+	r.sources = append(r.sources, Source{Name: name, Data: data})
+	return nil
+}
+
+func hasRulesExtension(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
+}
+
+// ConfigMapSources returns the keys of a ConfigMap's data that end in .yaml,
+// .yml or .json, in order. Each is named NAME/KEY.
+func ConfigMapSources(name string, data map[string]string) []Source {
+	var sources []Source
+	for _, key := range slices.Sorted(maps.Keys(data)) {
+		if hasRulesExtension(key) {
+			sources = append(sources, Source{Name: name + "/" + key, Data: []byte(data[key])})
+		}
+	}
+	return sources
+}
+
+// Digest identifies the content of sources, whatever their names.
+func Digest(sources []Source) string {
+	sum := sha256.New()
+	for _, source := range sources {
+		_, _ = fmt.Fprintf(sum, "%d:", len(source.Data))
+		sum.Write(source.Data)
+	}
+	return hex.EncodeToString(sum.Sum(nil)[:6])
+}
+
+// DecodeText returns a file's text as UTF-8 without a byte order mark. It takes UTF-8 and UTF-16.
+func DecodeText(data []byte) ([]byte, error) {
+	startsWith := func(prefix string) bool { return bytes.HasPrefix(data, []byte(prefix)) }
+	var err error
+	switch {
+	case startsWith("\xff\xfe\x00\x00"), startsWith("\x00\x00\xfe\xff"):
+		err = errors.New("the text is UTF-32; save it as UTF-8")
+	case startsWith("\xff\xfe"), len(data) > 1 && data[0] != 0 && data[1] == 0:
+		data, err = decodeUTF16(data, unicode.LittleEndian)
+	case startsWith("\xfe\xff"), len(data) > 1 && data[0] == 0 && data[1] != 0:
+		data, err = decodeUTF16(data, unicode.BigEndian)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if !utf8.Valid(data) {
+		number := 1
+		for line := range bytes.Lines(data) {
+			if !utf8.Valid(line) {
+				break
+			}
+			number++
+		}
+		return nil, fmt.Errorf("line %d is not valid UTF-8; save the file as UTF-8", number)
+	}
+	return bytes.TrimPrefix(data, []byte("\ufeff")), nil
+}
+
+func decodeUTF16(data []byte, order unicode.Endianness) ([]byte, error) {
+	text, err := unicode.UTF16(order, unicode.IgnoreBOM).NewDecoder().Bytes(data)
+	if err != nil || bytes.ContainsRune(text, utf8.RuneError) {
+		return nil, errors.New("the text starts as UTF-16 but does not go on so; save it as UTF-8")
+	}
+	return text, nil
+}

@@ -1,0 +1,80 @@
+package rules
+
+import (
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubetend/tend/rules/expr"
+)
+
+// Create creates an object whenever it is absent. APIVersion and Kind are literal in the file.
+type Create struct {
+	APIVersion, Kind string
+	Object           *expr.Template
+	Owned            bool
+}
+
+// Name is "create".
+func (*Create) Name() string { return "create" }
+
+func (v *Create) syntax(*Action) value {
+	return mapping(func(f *form) {
+		f.required("object", "The manifest, with a literal apiVersion and kind, and a metadata.name.", value{manifestSchema, v.readManifest})
+		f.optional("owned", "Give it an owner reference to the object.", boolean(&v.Owned))
+	})
+}
+
+func manifestSchema() jsonSchema {
+	fixed := jsonSchema{"type": "string", "minLength": 1, "not": computedSchema()}
+	return jsonSchema{
+		"type":     "object",
+		"required": []string{"apiVersion", "kind", "metadata"},
+		"properties": jsonSchema{
+			"apiVersion": fixed, "kind": fixed,
+			"metadata": jsonSchema{"type": "object", "required": []string{"name"}},
+		},
+	}
+}
+
+func (v *Create) readManifest(p *parser, n *yaml.Node) {
+	if !p.is(n, yaml.MappingNode) {
+		return
+	}
+	v.Object = p.compileTree(n, nil)
+	if childText(child(n, "metadata"), "name") == "" {
+		p.errorf(n, "the object needs metadata.name, by which tend tells whether it is absent")
+	}
+	v.APIVersion, v.Kind = childText(n, "apiVersion"), childText(n, "kind")
+	if v.APIVersion == "" || v.Kind == "" || strings.Contains(v.APIVersion+v.Kind, "${") {
+		p.errorf(n, "the object needs a literal apiVersion and kind, so that its type can be watched")
+		return
+	}
+	gv, err := schema.ParseGroupVersion(v.APIVersion)
+	if err != nil || gv.Version == "" || gv.Group == "" && gv.Version != "v1" {
+		p.errorf(child(n, "apiVersion"), "%s is not an apiVersion such as v1 or apps/v1", quoted(v.APIVersion))
+		return
+	}
+	if _, known := FindBuiltinKind(gv.Group, v.Kind); known || !isBuiltinGroup(gv.Group) && strings.Contains(gv.Group, ".") {
+		return
+	}
+	near := nearestBuiltin(Resource{Group: gv.Group, Resource: v.Kind})
+	if b, found := findBuiltin(func(b *Builtin) bool { return b.groupResource() == near }); found {
+		meant := schema.GroupVersion{Group: b.Group, Version: b.Version}
+		p.errorf(child(n, "kind"), "%s has no kind %s; did you mean %s in %s?", v.APIVersion, quoted(v.Kind), b.Kind, meant)
+	} else {
+		p.warnf(child(n, "kind"), "%s is not a kind of %s that tend knows", quoted(v.Kind), v.APIVersion)
+	}
+}
+
+func (v *Create) permit(g *grants, _ *Action) {
+	kind := schema.FromAPIVersionAndKind(v.APIVersion, v.Kind)
+	guess, _ := meta.UnsafeGuessKindToResource(kind)
+	created := Resource{Group: kind.Group, Resource: guess.Resource}
+	if b, known := FindBuiltinKind(kind.Group, kind.Kind); known {
+		created = b.Resource
+	}
+	g.on(created, "", "get", "list", "watch", "create")
+}

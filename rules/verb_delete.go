@@ -1,0 +1,34 @@
+package rules
+
+import (
+	"math"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Delete deletes now.
+type Delete struct {
+	Propagation        metav1.DeletionPropagation
+	GracePeriodSeconds *int64
+}
+
+// Name is "delete".
+func (*Delete) Name() string { return "delete" }
+
+func (v *Delete) syntax(a *Action) value {
+	return mapping(func(f *form) {
+		a.target(f)
+		v.options(f)
+	})
+}
+
+// options declares what both deletes take.
+func (v *Delete) options(f *form) {
+	// Without a policy, the server would orphan a Job's Pods.
+	v.Propagation = metav1.DeletePropagationBackground
+	f.optional("propagation", "What becomes of dependents. Default: Background.", oneOf(&v.Propagation, "Background", "Foreground", "Orphan"))
+	f.optional("gracePeriodSeconds", "Overrides the object's own grace period.",
+		pointer(&v.GracePeriodSeconds, func(seconds *int64) value { return integer(seconds, 0, math.MaxInt32) }))
+}
+
+func (*Delete) permit(g *grants, a *Action) { g.onChanged(a, "", "delete") }

@@ -1,0 +1,91 @@
+package rules
+
+import (
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kubetend/tend/rules/expr"
+)
+
+// HTTP calls an endpoint. Body may be nil; an empty OKStatus means any 2xx.
+type HTTP struct {
+	URL, Method, Body *expr.Template
+	Headers           []Header
+	Timeout           time.Duration
+	OKStatus          []int
+}
+
+// Header is one request header.
+type Header struct {
+	Name, Value *expr.Template
+}
+
+// Name is "http".
+func (*HTTP) Name() string { return "http" }
+
+func (v *HTTP) syntax(*Action) value {
+	v.Method, v.Timeout = expr.Literal("POST"), 10*time.Second
+	status := func(code *int) value { return integer(code, 200, 599) }
+	return mapping(func(f *form) {
+		f.required("url", "An http or https URL, on a host that --allow-host names.", withSecrets(nonEmptyTemplate(&v.URL)).then(v.checkURL))
+		f.optional("method", "Default: POST.", templateOneOf(&v.Method, "GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"))
+		f.optional("headers", "Request headers, by name.", value{
+			schema: func() jsonSchema { return jsonSchema{"type": "object", "additionalProperties": anyScalar()} },
+			read:   v.readHeaders,
+		})
+		f.optional("body", "Text is sent as it is, anything else as JSON.", tree(&v.Body))
+		f.optional("timeout", "For one attempt. Default: 10s.", positiveDuration(&v.Timeout))
+		f.optional("okStatus", "The status codes that mean success. Default: any 2xx.", nonEmpty(list(&v.OKStatus, status)))
+	})
+}
+
+// Success is recorded on the object.
+func (*HTTP) permit(g *grants, _ *Action) { g.onSubjects("patch") }
+
+func withSecrets(v value) value {
+	return value{v.schema, func(p *parser, n *yaml.Node) {
+		p.scope.Secrets = true
+		v.read(p, n)
+		p.scope.Secrets = false
+	}}
+}
+
+var (
+	urlStart   = regexp.MustCompile(`^(?i:https?://|\$\{)`)
+	headerName = regexp.MustCompile("^[-!#$%&'*+.^_`|~0-9A-Za-z]+$")
+)
+
+func (v *HTTP) checkURL(p *parser, n *yaml.Node) {
+	if !urlStart.MatchString(n.Value) {
+		p.errorf(n, "url must start with http:// or https://")
+	} else if text, constant := constantText(v.URL); constant {
+		if parsed, err := url.Parse(text); err != nil || parsed.Hostname() == "" {
+			p.errorf(n, "url is not a valid URL with a host")
+		}
+	}
+}
+
+func (v *HTTP) readHeaders(p *parser, n *yaml.Node) {
+	if !p.is(n, yaml.MappingNode) {
+		return
+	}
+	seen := map[string]bool{}
+	for key, written := range entries(n) {
+		p.field = "header " + quoted(key.Value)
+		switch name := strings.ToLower(key.Value); {
+		case !strings.Contains(name, "${") && !headerName.MatchString(name):
+			p.errorf(key, "%s is not a valid name", p.field)
+		case seen[name]:
+			p.errorf(key, "%s is given twice: case does not matter in its name", p.field)
+		default:
+			seen[name] = true
+		}
+		header := Header{Name: p.compileText(key)}
+		withSecrets(template(&header.Value)).read(p, written)
+		v.Headers = append(v.Headers, header)
+	}
+}

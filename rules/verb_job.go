@@ -1,0 +1,38 @@
+package rules
+
+import (
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kubetend/tend/rules/expr"
+)
+
+// Job runs a Job once. A nil Namespace is the state namespace.
+type Job struct {
+	Namespace, Spec *expr.Template
+}
+
+// Name is "job".
+func (*Job) Name() string { return "job" }
+
+func (v *Job) syntax(*Action) value {
+	return mapping(func(f *form) {
+		f.optional("namespace", "Where it runs. Default: the state namespace.", nonEmptyTemplate(&v.Namespace))
+		f.required("spec", "The Job's spec.", objectTree(&v.Spec).then(func(p *parser, n *yaml.Node) {
+			if n.Kind == yaml.MappingNode && child(n, "template") == nil {
+				p.errorf(n, `spec is a Job's spec, and needs "template" with the Pod's spec below it`)
+			}
+		}))
+	})
+}
+
+func (v *Job) permit(g *grants, _ *Action) {
+	// Success is recorded on the object.
+	g.onSubjects("patch")
+	jobs := Resource{Group: "batch", Resource: "jobs"}
+	needed := []string{"get", "list", "watch", "create", "delete"}
+	if v.Namespace == nil {
+		g.inStateNamespace(jobs, "", needed...)
+	} else {
+		g.on(jobs, "", needed...)
+	}
+}

@@ -1,0 +1,42 @@
+package rules
+
+import (
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kubetend/tend/rules/expr"
+)
+
+// Patch sends a JSON merge patch. Subresource is empty, "status" or "scale".
+type Patch struct {
+	Merge       *expr.Template
+	Subresource string
+}
+
+// Name is "patch".
+func (*Patch) Name() string { return "patch" }
+
+func (v *Patch) syntax(a *Action) value {
+	return mapping(func(f *form) {
+		a.target(f)
+		f.required("merge", "The patch: maps are merged, lists replaced, and null removes a field.", objectTree(&v.Merge))
+		f.optional("subresource", "Where to send it. Default: the object itself.", oneOf(&v.Subresource, "status", "scale"))
+	}).then(func(p *parser, n *yaml.Node) {
+		p.rule.readsOf(a.Target).Merge(v.Merge.Shape())
+		for _, b := range p.rule.changedBuiltins(a) {
+			switch status := child(child(n, "merge"), "status"); {
+			case v.Subresource == "scale" && !b.Scale:
+				p.errorf(child(n, "subresource"), "%s have no scale subresource", b.groupResource())
+			case v.Subresource == "" && b.Status && status != nil:
+				p.warnf(status, `%s drop a status that is sent without "subresource: status"`, b.groupResource())
+			}
+		}
+	})
+}
+
+func (v *Patch) permit(g *grants, a *Action) {
+	if v.Subresource == "status" {
+		g.onStatus(a)
+		return
+	}
+	g.onChanged(a, v.Subresource, "patch")
+}

@@ -1,0 +1,90 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"sort"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// parseYAML returns the root of each document, up to the first syntax error.
+func parseYAML(text string) (roots []*yaml.Node, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("yaml: %v", cause)
+		}
+	}()
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	for {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return roots, nil
+		} else if err != nil {
+			return roots, err
+		}
+		roots = append(roots, document.Content...)
+	}
+}
+
+var (
+	yamlMessage = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
+	// keyAndValue splits a line before the value of its first key.
+	keyAndValue = regexp.MustCompile(`^(\s*(?:- +)*[\w./-]+: +)(\S.*)$`)
+	// looksLikeSyntax finds what YAML takes for its own in an unquoted expression.
+	looksLikeSyntax = regexp.MustCompile("^[!*&%@`]|^[^{\\['\"].*:( |$)|^'[^']*' *[^ #']|^\"[^\"]*\" *[^ #]|^[{\\[].*(\\$\\{|[\\w)][(\\[]|\\?|[}\\]] *[.\\[=!])")
+)
+
+const quoteIt = "quote it, or put it on a line of its own below >-"
+
+// syntaxError reports what the YAML parser refused, where it is and how to mend it.
+func (p *parser) syntaxError(err error) {
+	message, number := err.Error(), 1
+	if parts := yamlMessage.FindStringSubmatch(message); parts != nil {
+		message = parts[2]
+		number, _ = strconv.Atoi(parts[1])
+	}
+	if strings.Contains(message, "exceeded max depth") {
+		p.errorAt(max(1, number), 1, tooDeep)
+		return
+	}
+	number = p.file.failingLine(err, max(1, number))
+	line := p.file.line(number)
+	indent := len(line) - len(strings.TrimLeft(line, " \t"))
+	column := indent + 1
+	message = "invalid YAML: " + message
+	switch parts := keyAndValue.FindStringSubmatch(line); {
+	case strings.Contains(line[:indent], "\t"):
+		message += "; indent with spaces, not tabs"
+	case strings.ContainsRune(line, '\u00a0'):
+		message += "; this line has a no-break space (U+00A0), which is no space to YAML"
+	case strings.Contains(line, "{{ "), strings.Contains(line, "{{-"):
+		message += "; if this is a Helm template, render it first"
+	case strings.Contains(message, "unknown escape"):
+		message += `; between double quotes, write a backslash as \\`
+	case parts != nil && looksLikeSyntax.MatchString(parts[2]):
+		column = utf8.RuneCountInString(parts[1]) + 1
+		message += "; YAML takes part of this value for syntax: " + quoteIt
+	case strings.HasPrefix(line[indent:], "!"), strings.Contains(line, "${"), strings.Contains(line, " ? "):
+		message += "; if this is an expression, " + quoteIt
+	}
+	p.errorAt(number, column, message)
+}
+
+// failingLine finds the first line at which parsing fails with err. The
+// parser itself names the start of the enclosing block, which may be far above.
+func (f *file) failingLine(err error, reported int) int {
+	const worthSearching = 128 << 10
+	if len(f.text) > worthSearching || reported >= len(f.starts) {
+		return min(reported, len(f.starts))
+	}
+	return reported + sort.Search(len(f.starts)-reported, func(i int) bool {
+		_, partial := parseYAML(f.text[:f.starts[reported+i]])
+		return partial != nil && partial.Error() == err.Error()
+	})
+}
