@@ -76,10 +76,11 @@ func rankOf(value any) (rank, error) {
 // assess works out the standing of the view's object, but for due.
 func (w *view) assess() *member {
 	m := &member{key: w.key, group: groupKey{w.key.Type, w.key.Namespace, "all"}}
-	if w.obj.Deleting() {
+	keep := w.pass.rule.Keep
+	// An object being deleted holds no place under keep, but a forced delete of it counts for haltAbove.
+	if w.obj.Deleting() && (keep != nil || len(forcedDeletes(w.pass.rule.actions, w.obj)) == 0) {
 		return m
 	}
-	keep := w.pass.rule.Keep
 	if m.matches, m.err = w.matches(); m.matches {
 		m.ranked, m.err = w.selects()
 	}
@@ -117,7 +118,7 @@ func (w *view) due(timer time.Time) (due bool, until time.Time, err error) {
 		}
 	}
 	for _, action := range rule.actions {
-		if deletionOf(action) == nil {
+		if deletion := deletionOf(action); deletion == nil || w.obj.Deleting() && !forces(deletion, w.obj) {
 			continue
 		}
 		applies, failure := w.holds("", action.When, nil)

@@ -27,7 +27,7 @@ type Writer interface {
 // What a Reader or Writer may answer that is no failure.
 var (
 	// ErrPending says that the answer is not ready. Whoever returns it arranges another visit.
-	ErrPending = errors.New("not ready yet")
+	ErrPending = errors.New("in progress")
 	// ErrConflict says that the object has changed since the decision.
 	ErrConflict = errors.New("the object has changed")
 	// ErrGone says that the object to change no longer exists.
