@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubetend/tend/engine/sim"
+)
+
+func init() { commands = append(commands, newExplainCommand) }
+
+func newExplainCommand(g *globals) *cobra.Command {
+	var f inputFlags
+	cmd := &cobra.Command{
+		Use:   "explain TYPE/NAME",
+		Short: "Say why each rule does or does not act on one object, and what happens next",
+		Long: `For one object and each rule of its type, say whether it matches, which clause
+decided with which values, and what happens next if nothing else changes.
+
+The name is looked for in every namespace. TYPE/NAMESPACE/NAME picks one; so does
+-n, which also confines the rules' look-ups to it. It needs read access only.`,
+		Example: `  tend explain job/build-1 -f rules.yaml -n ci
+  tend explain pvc/shop/data -f rules.yaml --objects cluster.yaml`,
+		Args: cobra.RangeArgs(1, 2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			input, err := f.input(cmd, g)
+			if err != nil {
+				return err
+			}
+			progress := newProgressLine(cmd.ErrOrStderr())
+			input.Progress = progress.show
+			explanation, err := sim.Explain(cmd.Context(), input, strings.Join(args, "/"))
+			progress.clear()
+			if err != nil {
+				return err
+			}
+			return printExplanation(cmd, explanation, input.Now)
+		},
+	}
+	f.register(cmd)
+	return cmd
+}
+
+func printExplanation(cmd *cobra.Command, e *sim.Explanation, now time.Time) error {
+	printProblems(cmd.ErrOrStderr(), "warning", e.Warnings)
+	printProblems(cmd.ErrOrStderr(), "error", e.Errors)
+	var r report
+	heading, failed := e.Object, len(e.Errors) > 0
+	if e.Deleting {
+		heading += ", being deleted,"
+	}
+	r.line("%s at %s", heading, now.Format(time.RFC3339))
+	for _, verdict := range e.Verdicts {
+		r.line("")
+		r.verdict(verdict, e.Object, now)
+		failed = failed || len(verdict.Errors) > 0
+	}
+	switch {
+	case len(e.Verdicts) == 0:
+		r.line("")
+		r.line("No rule is for its type.")
+	case len(e.OtherRules) > 0:
+		r.line("")
+		r.line("For other types: %s", strings.Join(e.OtherRules, ", "))
+	}
+	if err := r.flush(cmd.OutOrStdout()); err != nil || !failed {
+		return err
+	}
+	return exitStatus(1)
+}
+
+func (r *report) verdict(v sim.Verdict, object string, now time.Time) {
+	r.line("%s: %s", cmp.Or(v.Rule, "(a removed rule)"), standing(v))
+	for _, line := range v.Trace {
+		r.line("  %s", line)
+	}
+	if v.Step != "" {
+		r.line("  held at: %s", v.Step)
+	}
+	if v.Reported != "" && v.Reported != v.Step {
+		r.line("  the running instance reports: %s", v.Reported)
+	}
+	for _, message := range v.Warnings {
+		r.line("  warning: %s", message)
+	}
+	for _, message := range v.Errors {
+		r.line("  error: %s", message)
+	}
+	for _, change := range v.Changes {
+		what := actionLabel(change)
+		if change.Object() != object {
+			what += " " + change.Object()
+		}
+		r.line("  next: %s %s", what, relativeTo(now, change.At))
+	}
+	if len(v.Changes) == 0 {
+		r.line("  next: nothing is scheduled")
+	}
+}
+
+func standing(v sim.Verdict) string {
+	switch {
+	case v.Stuck:
+		return "cleanup is stuck"
+	case v.Step != "":
+		return "cleaning up"
+	case len(v.Errors) > 0:
+		return "fails"
+	case v.Matched:
+		return "matches"
+	}
+	return "does not match"
+}

@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kubetend/tend/engine/sim"
+	"github.com/kubetend/tend/rules/expr"
+)
+
+func init() { commands = append(commands, newPlanCommand) }
+
+const forecastCaveat = "This forecast assumes that HTTP calls and Jobs succeed, and that no other controller or person acts."
+
+var planFormats = []string{"table", "json", "yaml"}
+
+type planFlags struct {
+	inputFlags
+	until, output  string
+	only           []string
+	diff, exitCode bool
+}
+
+func newPlanCommand(g *globals) *cobra.Command {
+	var p planFlags
+	cmd := &cobra.Command{
+		Use:   "plan",
+		Short: "Print what run would do, now or over the coming days",
+		Long: `Print what run would do, and exit. It needs read access only, calls no endpoint,
+and with --objects needs no cluster.
+
+The exit status is 1 if a rule fails on any object or type, and with --exit-code
+it is 2 if there are changes.`,
+		Example: `  tend plan -f rules.yaml
+  tend plan -f rules.yaml --until 7d --diff
+  kubectl get jobs -A -o json | tend plan -f rules.yaml --objects -`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return p.run(cmd, g) },
+	}
+	p.register(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&p.until, "until", "", "forecast for a duration, such as 7d, or to an RFC 3339 time")
+	flags.StringArrayVar(&p.only, "rule", nil, "show only this rule's changes; the others still run (repeatable)")
+	flags.BoolVar(&p.diff, "diff", false, "show the fields that each change writes")
+	flags.BoolVar(&p.exitCode, "exit-code", false, "exit with status 2 if there are changes")
+	flags.StringVarP(&p.output, "output", "o", "table", "table, json or yaml")
+	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(planFormats, cobra.ShellCompDirectiveNoFileComp)) // The flag is there.
+	return cmd
+}
+
+func (p *planFlags) run(cmd *cobra.Command, g *globals) error {
+	if !slices.Contains(planFormats, p.output) {
+		return fmt.Errorf("-o %s: want table, json or yaml", p.output)
+	}
+	input, err := p.input(cmd, g)
+	if err != nil {
+		return err
+	}
+	options := sim.Options{Input: input, Only: p.only, Diff: p.diff, FindNext: p.output == "table"}
+	if cmd.Flags().Changed("until") {
+		if options.Until, err = parseUntil(p.until, input.Now); err != nil {
+			return err
+		}
+	}
+	progress := newProgressLine(cmd.ErrOrStderr())
+	options.Progress = progress.show
+	result, err := sim.Plan(cmd.Context(), options)
+	progress.clear()
+	if err != nil {
+		return err
+	}
+	if err := p.print(cmd, options, result); err != nil {
+		return err
+	}
+	switch {
+	case len(result.Errors) > 0:
+		return exitStatus(1)
+	case p.exitCode && len(result.Changes) > 0:
+		return exitStatus(2)
+	}
+	return nil
+}
+
+func parseUntil(text string, now time.Time) (time.Time, error) {
+	if duration, err := expr.ParseDuration(text); err == nil {
+		return now.Add(duration), nil
+	}
+	if until, ok := parseTime(text); ok {
+		return until, nil
+	}
+	return time.Time{}, fmt.Errorf("--until %q: want a duration such as 12h or 7d, or a time such as 2026-01-31T09:00:00Z", text)
+}
+
+func (p *planFlags) print(cmd *cobra.Command, options sim.Options, result *sim.Result) error {
+	printProblems(cmd.ErrOrStderr(), "warning", result.Warnings)
+	printProblems(cmd.ErrOrStderr(), "error", result.Errors)
+	if p.output == "table" {
+		return printPlanTable(cmd.OutOrStdout(), options, result)
+	}
+	if !options.Until.IsZero() {
+		cmd.PrintErrln(forecastCaveat)
+	}
+	return printData(cmd.OutOrStdout(), p.output, result)
+}
+
+func printData(out io.Writer, format string, result *sim.Result) error {
+	if format == "json" {
+		encoder := json.NewEncoder(out)
+		encoder.SetIndent("", "  ")
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(result)
+	}
+	text, err := yaml.Marshal(result)
+	if err == nil {
+		_, err = out.Write(text)
+	}
+	return err
+}
+
+// printProblems names the first few objects that share a problem, and counts the rest.
+func printProblems(out io.Writer, level string, problems []sim.Problem) {
+	const shown = 5
+	type cause struct{ rule, message string }
+	total, printed := map[cause]int{}, map[cause]int{}
+	for _, problem := range problems {
+		total[cause{problem.Rule, problem.Message}]++
+	}
+	for _, problem := range problems {
+		same := cause{problem.Rule, problem.Message}
+		if printed[same]++; printed[same] > shown {
+			continue
+		}
+		line := level + ": " + printable(problem.String())
+		if !problem.At.IsZero() {
+			line += " (from " + problem.At.Format(time.RFC3339) + ")"
+		}
+		if printed[same] == shown && total[same] > shown {
+			line += fmt.Sprintf("\n%s: the same for %s", level, counted(total[same]-shown, "more object"))
+		}
+		_, _ = fmt.Fprintln(out, line) // There is nowhere to report that diagnostics cannot be written.
+	}
+}

@@ -1,0 +1,175 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/kubetend/tend/engine/sim"
+	"github.com/kubetend/tend/rules/expr"
+)
+
+const (
+	// minReasonWidth is the least room in which a reason is worth starting on its row.
+	minReasonWidth = 20
+	// longPlan is the number of changes from which totals are also given by rule.
+	longPlan = 20
+)
+
+func printPlanTable(out io.Writer, options sim.Options, result *sim.Result) error {
+	var r report
+	if len(result.Changes) > 0 {
+		r.changeRows(result.Changes, !options.Until.IsZero(), terminalWidth(out))
+		r.line("")
+	}
+	for _, waiting := range result.Waiting {
+		r.line("Waiting: %s", waiting)
+	}
+	r.totals(options, result)
+	switch next := result.Next; {
+	case next != nil:
+		r.line("Next: %s %s by rule %s, %s.", next.Action, next.Object(), next.Rule, relativeTo(options.Now, next.At))
+	case !result.QuietUntil.IsZero():
+		r.line("Nothing more is scheduled before %s.", result.QuietUntil.Format(time.RFC3339))
+	case len(result.Errors) == 0:
+		r.line("Nothing more is scheduled.")
+	}
+	if !options.Until.IsZero() {
+		r.line("%s", forecastCaveat)
+	}
+	return r.flush(out)
+}
+
+// relativeTo is "now", or "at TIME (in 40m)".
+func relativeTo(now, at time.Time) string {
+	if !at.After(now) {
+		return "now"
+	}
+	return fmt.Sprintf("at %s (in %s)", at.Format(time.RFC3339), expr.FormatDuration(at.Sub(now)))
+}
+
+// changeRows writes a row for each change. With a width, reasons are cut to fit; names never are.
+func (r *report) changeRows(changes []sim.Change, timed bool, width int) {
+	rows := [][]string{{"TIME (UTC)", "ACTION", "OBJECT", "RULE", "REASON"}}
+	for _, change := range changes {
+		rows = append(rows, []string{
+			change.At.Format("Jan 02 15:04:05"), actionLabel(change), printable(change.Object()), change.Rule, printable(change.Reason),
+		})
+	}
+	for i := 0; !timed && i < len(rows); i++ {
+		rows[i] = rows[i][1:]
+	}
+	widths := columnWidths(rows)
+	for i, row := range rows {
+		var line strings.Builder
+		for column, columnWidth := range widths {
+			fmt.Fprintf(&line, "%-*s  ", columnWidth, row[column])
+		}
+		start, reason := line.String(), row[len(row)-1]
+		switch room := width - utf8.RuneCountInString(start); {
+		case width == 0:
+			r.line("%s", strings.TrimRight(start+reason, " "))
+		case room >= min(minReasonWidth, utf8.RuneCountInString(reason)):
+			r.line("%s%s", start, shorten(reason, room))
+		default:
+			r.line("%s", strings.TrimRight(start, " "))
+			r.line("    %s", shorten(reason, width-4))
+		}
+		if i > 0 {
+			r.edits(changes[i-1].Diff)
+		}
+	}
+}
+
+func actionLabel(change sim.Change) string {
+	if change.DryRun {
+		return change.Action + " (dry)"
+	}
+	return change.Action
+}
+
+// columnWidths fits 19 cells in 20 of all but the last column, so that a few long names do not widen every row.
+func columnWidths(rows [][]string) []int {
+	widths := make([]int, len(rows[0])-1)
+	lengths := make([]int, len(rows))
+	for column := range widths {
+		for i, row := range rows {
+			lengths[i] = utf8.RuneCountInString(row[column])
+		}
+		slices.Sort(lengths)
+		widths[column] = lengths[len(rows)-1]
+		if usual := lengths[len(rows)*19/20]; widths[column] > usual+10 {
+			widths[column] = max(usual, len(rows[0][column]))
+		}
+	}
+	return widths
+}
+
+func (r *report) edits(edits []sim.Edit) {
+	for _, edit := range edits {
+		if edit.From != nil {
+			r.line("    - %s: %s", edit.Path, oneLineJSON(edit.From))
+		}
+		if edit.To != nil {
+			r.line("    + %s: %s", edit.Path, oneLineJSON(edit.To))
+		}
+	}
+}
+
+func oneLineJSON(value any) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // It is plain JSON.
+	return strings.TrimSpace(text.String())
+}
+
+func (r *report) totals(options sim.Options, result *sim.Result) {
+	byRule, dry := map[string][]sim.Change{}, false
+	for _, change := range result.Changes {
+		byRule[change.Rule] = append(byRule[change.Rule], change)
+		dry = dry || change.DryRun
+	}
+	total := "No changes"
+	if len(result.Changes) > 0 {
+		total = counted(len(result.Changes), "change")
+	}
+	if !options.Until.IsZero() {
+		total += " by " + options.Until.Format(time.RFC3339)
+	}
+	if len(result.Changes) > 0 {
+		total += ": " + tally(result.Changes)
+	}
+	total += ". Read " + counted(result.Objects, "object") + "."
+	if len(result.Errors) > 0 {
+		total += " " + counted(len(result.Errors), "error") + "."
+	}
+	r.line("%s", total)
+	if len(result.Changes) >= longPlan && len(byRule) > 1 {
+		for _, rule := range slices.Sorted(maps.Keys(byRule)) {
+			r.line("  %s: %s", rule, tally(byRule[rule]))
+		}
+	}
+	if dry {
+		r.line("A change marked (dry) is only logged, until dryRun is removed from its rule.")
+	}
+}
+
+// tally is "2 delete, 1 patch", the commonest first.
+func tally(changes []sim.Change) string {
+	counts := map[string]int{}
+	for _, change := range changes {
+		counts[actionLabel(change)]++
+	}
+	actions := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
+	for i, action := range actions {
+		actions[i] = fmt.Sprintf("%d %s", counts[action], action)
+	}
+	return strings.Join(actions, ", ")
+}

@@ -1,0 +1,220 @@
+package memory
+
+import (
+	"container/heap"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/kubetend/tend/engine/internal/index"
+	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/plan"
+)
+
+// At one instant, rules may make baseChanges changes and changesPerObject more for each object.
+const (
+	baseChanges      = 5000
+	changesPerObject = 100
+)
+
+// Hooks let a caller watch and steer a Driver. Any may be nil.
+type Hooks struct {
+	// Intercept may fail a change, or hold it with plan.ErrPending. Without it, calls succeed.
+	Intercept func(*plan.Change) error
+	// Changed is told of each change that was made, or that a dry rule would make.
+	Changed func(*plan.Change)
+	// Visited is told the outcome of each visit of an object that exists.
+	Visited func(kube.Key, plan.Outcome)
+	// Explain asks every visit for its trace.
+	Explain bool
+}
+
+// Driver is the controller's loop, in a fixed order and without waiting.
+type Driver struct {
+	cluster *Cluster
+	program *plan.Program
+	hooks   Hooks
+	// follows says which objects are visited.
+	follows func(kube.Key) bool
+
+	subjects      map[kube.Key]*subject
+	queue         []*subject
+	alarms        alarms
+	subscriptions index.Subscriptions
+	// current is the subject being visited.
+	current *subject
+
+	visits, changes, creates int
+	lastChange               *plan.Change
+}
+
+type subject struct {
+	key        kube.Key
+	memory     plan.Memory
+	wake       time.Time
+	queued     bool
+	subscribed bool
+}
+
+// NewDriver queues every object that the program's rules cover.
+func NewDriver(cluster *Cluster, program *plan.Program, hooks Hooks) *Driver {
+	covered := map[*kube.Type]bool{}
+	d := newDriver(cluster, program, hooks, func(key kube.Key) bool { return covered[key.Type] })
+	for _, t := range program.Subjects() {
+		covered[t] = true
+		for _, obj := range cluster.All(t) {
+			d.Enqueue(kube.KeyOf(t, obj))
+		}
+	}
+	return d
+}
+
+// NewDriverFor visits one object and no other.
+func NewDriverFor(only kube.Key, cluster *Cluster, program *plan.Program, hooks Hooks) *Driver {
+	d := newDriver(cluster, program, hooks, func(key kube.Key) bool { return key == only })
+	d.Enqueue(only)
+	return d
+}
+
+func newDriver(cluster *Cluster, program *plan.Program, hooks Hooks, follows func(kube.Key) bool) *Driver {
+	d := &Driver{cluster: cluster, program: program, hooks: hooks, follows: follows, subjects: make(map[kube.Key]*subject, cluster.size())}
+	cluster.changed = func(key kube.Key, before, after kube.Object) {
+		for _, affected := range append(d.subscriptions.Concerned(key.Type, before, after), key) {
+			program.Invalidate(affected)
+			d.Enqueue(affected)
+		}
+	}
+	return d
+}
+
+// Enqueue asks for a visit at the next Settle.
+func (d *Driver) Enqueue(key kube.Key) {
+	if !d.follows(key) {
+		return
+	}
+	s := d.subjects[key]
+	if s == nil {
+		s = &subject{key: key}
+		d.subjects[key] = s
+	}
+	if !s.queued {
+		s.queued = true
+		d.queue = append(d.queue, s)
+	}
+}
+
+// Visits counts the visits so far.
+func (d *Driver) Visits() int { return d.visits }
+
+// Settle visits objects, without moving the clock, until none has anything left to do.
+func (d *Driver) Settle(ctx context.Context) error {
+	for due := d.NextWake(); !due.IsZero() && !due.After(d.cluster.now); due = d.NextWake() {
+		s := heap.Pop(&d.alarms).(alarm).subject
+		s.wake = time.Time{}
+		d.Enqueue(s.key)
+	}
+	objects := d.cluster.size()
+	changeLimit, createLimit := d.changes+baseChanges+changesPerObject*objects, d.creates+baseChanges+10*objects
+	for len(d.queue) > 0 {
+		round := d.queue
+		d.queue = nil
+		slices.SortFunc(round, func(a, b *subject) int { return a.key.Compare(b.key) })
+		for _, s := range round {
+			d.visit(ctx, s)
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			if d.changes > changeLimit || d.creates > createLimit {
+				return &EndlessError{At: d.cluster.now, Last: d.lastChange}
+			}
+		}
+	}
+	return nil
+}
+
+// EndlessError says that the rules feed on their own changes.
+type EndlessError struct {
+	At   time.Time
+	Last *plan.Change
+}
+
+func (e *EndlessError) Error() string {
+	return fmt.Sprintf("the rules never come to rest: each change at %s leads to another, such as %s %.100s by rule %s",
+		timestamp(e.At), e.Last.Action, e.Last.Key, e.Last.Rule)
+}
+
+// NextWake is when something next falls due, or zero for never.
+func (d *Driver) NextWake() time.Time {
+	for len(d.alarms) > 0 {
+		if first := d.alarms[0]; first.at.Equal(first.subject.wake) {
+			return first.at
+		}
+		heap.Pop(&d.alarms) // Its subject has since asked for another time.
+	}
+	return time.Time{}
+}
+
+// SetTime moves the clock. What falls due waits for Settle.
+func (d *Driver) SetTime(now time.Time) { d.cluster.now = now }
+
+func (d *Driver) visit(ctx context.Context, s *subject) {
+	s.queued, d.current = false, s
+	if s.subscribed {
+		s.subscribed = false
+		d.subscriptions.Set(s.key, nil)
+	}
+	d.visits++
+	obj, now := d.cluster.Get(s.key), d.cluster.now
+	outcome := d.program.Visit(ctx, plan.Input{
+		Key: s.key, Object: obj, Now: now, Memory: &s.memory,
+		Cache: (*notingReader)(d), Census: d.cluster, Writer: (*writer)(d), Explain: d.hooks.Explain,
+	})
+	for _, other := range outcome.Others {
+		d.Enqueue(other)
+	}
+	if obj == nil {
+		s.wake = time.Time{}
+		delete(d.subjects, s.key)
+		return
+	}
+	if outcome.Conflict {
+		d.Enqueue(s.key)
+	}
+	if wake := outcome.Wake; !wake.Equal(s.wake) {
+		if s.wake = wake; !wake.IsZero() {
+			heap.Push(&d.alarms, alarm{wake, s})
+		}
+	}
+	if d.hooks.Visited != nil {
+		d.hooks.Visited(s.key, outcome)
+	}
+}
+
+// notingReader subscribes the subject being visited to what it looks up.
+type notingReader Driver
+
+func (r *notingReader) Find(ctx context.Context, query index.Query) ([]kube.Object, error) {
+	r.current.subscribed = true
+	r.subscriptions.Add(r.current.key, query)
+	return r.cluster.Find(ctx, query)
+}
+
+type alarm struct {
+	at      time.Time
+	subject *subject
+}
+
+// alarms implements heap.Interface, earliest first.
+type alarms []alarm
+
+func (a alarms) Len() int           { return len(a) }
+func (a alarms) Less(i, j int) bool { return a[i].at.Before(a[j].at) }
+func (a alarms) Swap(i, j int)      { a[i], a[j] = a[j], a[i] }
+func (a *alarms) Push(value any)    { *a = append(*a, value.(alarm)) }
+
+func (a *alarms) Pop() any {
+	last := (*a)[len(*a)-1]
+	*a = (*a)[:len(*a)-1]
+	return last
+}

@@ -1,0 +1,108 @@
+package ruletest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/memory"
+	"github.com/kubetend/tend/engine/internal/plan"
+	"github.com/kubetend/tend/rules"
+)
+
+type inMemory struct {
+	cluster *memory.Cluster
+	driver  *memory.Driver
+	world   *World
+	// running has the object that waits for each Job, and finished the result that it has yet to collect, by CallKey.
+	running  map[string]kube.Key
+	finished map[string]error
+}
+
+// InMemory is the Backend of `tend test`.
+func InMemory(_ context.Context, setup Setup) (Cluster, error) {
+	m := &inMemory{cluster: memory.NewCluster(setup.Start), world: setup.World, running: map[string]kube.Key{}, finished: map[string]error{}}
+	program := plan.Bind(setup.Rules, setup.Catalog, plan.Config{
+		Instance: Instance, StateNamespace: StateNamespace, Live: !setup.DryRun, DryRun: setup.DryRun, Now: setup.Start,
+	})
+	m.driver = memory.NewDriver(m.cluster, program, memory.Hooks{Intercept: m.intercept, Changed: m.world.Changed, Visited: m.world.Visited})
+	return m, nil
+}
+
+func (m *inMemory) intercept(change *plan.Change) error {
+	key := change.Key
+	switch {
+	case change.HTTP != nil:
+		address, _ := change.HTTP.Address(nil) // The planner has put it together once already.
+		status, accepted := m.world.Answer(address), change.HTTP.OKStatus
+		if slices.Contains(accepted, status) || status/100 == 2 {
+			return nil
+		}
+		return fmt.Errorf("%s %s: answered %d %s", change.HTTP.Method, address, status, http.StatusText(status))
+	case change.Job != nil:
+		if result, done := m.finished[change.CallKey]; done {
+			delete(m.finished, change.CallKey)
+			return result
+		}
+		m.running[change.CallKey] = key
+		return plan.ErrPending
+	case change.Event == nil && m.world.Refuses(key.Type.Group, key.Type.Resource, key.Namespace, key.Name):
+		return errors.New(RefusalMessage)
+	}
+	return nil
+}
+
+func (m *inMemory) Get(_ context.Context, key kube.Key) (kube.Object, error) {
+	return m.cluster.Get(key), nil
+}
+
+func (m *inMemory) Create(_ context.Context, key kube.Key, obj kube.Object, at time.Time) error {
+	_, err := m.cluster.Create(key.Type, obj, at)
+	return err
+}
+
+func (m *inMemory) Patch(_ context.Context, key kube.Key, patch kube.Object) error {
+	if _, found := patch["status"]; found && key.Type.HasStatus {
+		if _, err := m.cluster.Patch(key, patch, "status"); err != nil {
+			return err
+		}
+	}
+	_, err := m.cluster.Patch(key, patch, "")
+	return err
+}
+
+func (m *inMemory) Delete(_ context.Context, key kube.Key, grace *int64, at time.Time) error {
+	_, err := m.cluster.Delete(key, rules.Delete{GracePeriodSeconds: grace}, at)
+	return err
+}
+
+func (m *inMemory) Purge(_ context.Context, key kube.Key) error {
+	m.cluster.Purge(key)
+	return nil
+}
+
+func (m *inMemory) FinishJobs(_ context.Context, succeeded bool) (int, error) {
+	var result error
+	if !succeeded {
+		result = errors.New("the Job failed")
+	}
+	count := len(m.running)
+	for call, key := range m.running {
+		m.finished[call] = result
+		m.driver.Enqueue(key)
+	}
+	clear(m.running)
+	return count, nil
+}
+
+func (m *inMemory) Settle(ctx context.Context, now time.Time) (time.Time, error) {
+	m.driver.SetTime(now)
+	err := m.driver.Settle(ctx)
+	return m.driver.NextWake(), err
+}
+
+func (m *inMemory) Close() error { return nil }

@@ -1,0 +1,250 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kubetend/tend/engine/internal/index"
+	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/memory"
+	"github.com/kubetend/tend/engine/internal/plan"
+	"github.com/kubetend/tend/engine/internal/state"
+	"github.com/kubetend/tend/rules"
+)
+
+// Explanation is where one object stands under each rule of its type.
+type Explanation struct {
+	// Object is "Kind namespace/name".
+	Object   string
+	Deleting bool
+	Verdicts []Verdict
+	// OtherRules are the rules that are for other types.
+	OtherRules []string
+	// Errors and Warnings are those that belong to no Verdict.
+	Errors, Warnings []Problem
+}
+
+// Verdict is where an object stands under one rule.
+type Verdict struct {
+	Rule    string
+	Matched bool
+	// Trace says what decided and with which values, a line for each clause and entry.
+	Trace []string
+	// Step is the cleanup step that holds the finalizer, and why. Reported is
+	// the same from the running instance, which knows how its calls fared.
+	Step, Reported   string
+	Stuck            bool
+	Errors, Warnings []string
+	// Changes are those due now and those at the next time that any are, if no
+	// other object changes. An HTTP call or a Job is the last: its result is unknown.
+	Changes []Change
+}
+
+// Explain explains the object TYPE/NAME or TYPE/NAMESPACE/NAME, with the type in any spelling that kubectl takes.
+func Explain(ctx context.Context, in Input, object string) (*Explanation, error) {
+	parts := strings.Split(object, "/")
+	if len(parts) < 2 || len(parts) > 3 || slices.Contains(parts, "") {
+		return nil, fmt.Errorf("%q names no object: want TYPE/NAME or TYPE/NAMESPACE/NAME", object)
+	}
+	s, err := open(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	t, err := s.origin.Lookup(parts[0])
+	if err != nil {
+		return nil, err
+	}
+	if !t.Namespaced && !t.IsNamespace() && len(s.Cluster.Namespaces) > 0 {
+		return nil, fmt.Errorf("%s are cluster-scoped, and -n puts them out of scope", t)
+	}
+	explanation := &Explanation{}
+	t, explanation.OtherRules = s.narrowTo(t)
+	if err := s.load(ctx, onlyWildcard{s.origin, t}, t); err != nil {
+		return nil, err
+	}
+	key, err := s.find(ctx, t, parts[1:])
+	if err != nil {
+		return nil, err
+	}
+	explanation.Object, explanation.Deleting = key.String(), s.cluster.Get(key).Deleting()
+	explanation.Errors, explanation.Warnings = s.errors, s.warnings
+	e := explainer{snapshot: s, Explanation: explanation, secrets: s.secrets()}
+	return explanation, e.follow(ctx, key)
+}
+
+// narrowTo drops the rules and the state of other types, which spares reading
+// their objects. It returns the type at the version that the rules use, and the rules dropped.
+func (s *snapshot) narrowTo(t *kube.Type) (_ *kube.Type, others []string) {
+	same := func(other *kube.Type) bool { return other.GroupResource() == t.GroupResource() }
+	narrow := *s.Rules
+	narrow.Rules = nil
+	for _, rule := range s.Rules.Rules {
+		types := s.typesOf(rule.Resources)
+		if rule.Wildcard {
+			types = s.origin.Wildcard()
+		}
+		i := slices.IndexFunc(types, same)
+		if i < 0 {
+			others = append(others, rule.Name)
+			continue
+		}
+		if narrow.Rules == nil {
+			t = types[i]
+		}
+		only := *rule
+		if !rule.Wildcard {
+			only.Resources = []rules.Resource{{Group: t.Group, Version: t.Version, Resource: t.Resource}}
+		}
+		narrow.Rules = append(narrow.Rules, &only)
+	}
+	s.Rules = &narrow
+	own := state.Type(t.GroupResource())
+	s.state.Finalizers = slices.DeleteFunc(s.state.Finalizers, func(f state.Finalizer) bool { return f.Type != own })
+	s.state.Annotated = slices.DeleteFunc(s.state.Annotated, func(other state.Type) bool { return other != own })
+	return t, others
+}
+
+func (s *snapshot) typesOf(resources []rules.Resource) (types []*kube.Type) {
+	for _, resource := range resources {
+		if t, err := s.origin.Resolve(resource); err == nil {
+			types = append(types, t)
+		}
+	}
+	return types
+}
+
+// onlyWildcard is a catalog in which "*" stands for one type.
+type onlyWildcard struct {
+	kube.Catalog
+	only *kube.Type
+}
+
+func (c onlyWildcard) Wildcard() []*kube.Type { return []*kube.Type{c.only} }
+
+// find returns the one object that NAME or NAMESPACE/NAME stands for.
+func (s *snapshot) find(ctx context.Context, t *kube.Type, path []string) (kube.Key, error) {
+	objects, err := s.cluster.Find(ctx, index.Query{Type: t})
+	if err != nil {
+		return kube.Key{}, err
+	}
+	var keys []kube.Key
+	for _, obj := range objects {
+		if obj.Name() == path[len(path)-1] && (len(path) == 1 || obj.Namespace() == path[0]) {
+			keys = append(keys, kube.KeyOf(t, obj))
+		}
+	}
+	slices.SortFunc(keys, kube.Key.Compare)
+	switch {
+	case len(keys) == 1:
+		return keys[0], nil
+	case len(keys) > 1:
+		return kube.Key{}, fmt.Errorf("%d namespaces have a %s named %s: pick one, as in %s/%s/%s",
+			len(keys), t.Kind, keys[0].Name, strings.ToLower(t.Kind), keys[0].Namespace, keys[0].Name)
+	case len(s.Cluster.Namespaces) > 0:
+		return kube.Key{}, fmt.Errorf("there is no %s %s in %s", t.Kind, strings.Join(path, "/"), strings.Join(s.Cluster.Namespaces, " or "))
+	}
+	return kube.Key{}, fmt.Errorf("there is no %s %s", t.Kind, strings.Join(path, "/"))
+}
+
+// explainer follows one object through time.
+type explainer struct {
+	*snapshot
+	*Explanation
+	secrets *secrets
+	// called has the calls that are listed and left unanswered.
+	called []string
+}
+
+func (e *explainer) follow(ctx context.Context, key kube.Key) error {
+	for _, rule := range e.Rules.Rules {
+		e.verdict(rule.Name)
+	}
+	driver := memory.NewDriverFor(key, e.cluster, e.program, memory.Hooks{
+		Explain: true, Intercept: e.holdCalls, Changed: e.changed, Visited: e.visited,
+	})
+	for {
+		if err := driver.Settle(ctx); err != nil {
+			return err
+		}
+		open := slices.ContainsFunc(e.Verdicts, func(v Verdict) bool { return !e.hasFuture(&v) })
+		if !open || driver.NextWake().IsZero() || driver.Visits() > lookAheadVisits {
+			return nil
+		}
+		driver.SetTime(driver.NextWake())
+	}
+}
+
+func (e *explainer) hasFuture(v *Verdict) bool {
+	return len(v.Changes) > 0 && v.Changes[len(v.Changes)-1].At.After(e.Now)
+}
+
+func (e *explainer) verdict(rule string) *Verdict {
+	i := slices.IndexFunc(e.Verdicts, func(v Verdict) bool { return v.Rule == rule })
+	if i < 0 {
+		i, e.Verdicts = len(e.Verdicts), append(e.Verdicts, Verdict{Rule: rule})
+	}
+	return &e.Verdicts[i]
+}
+
+func (e *explainer) holdCalls(change *plan.Change) error {
+	if change.HTTP == nil && change.Job == nil {
+		return nil
+	}
+	if !slices.Contains(e.called, change.CallKey) {
+		e.called = append(e.called, change.CallKey)
+		e.changed(change)
+	}
+	return unanswered{}
+}
+
+// unanswered is plan.ErrPending in words that fit an explanation.
+type unanswered struct{}
+
+func (unanswered) Error() string        { return "it has yet to succeed" }
+func (unanswered) Is(target error) bool { return target == plan.ErrPending }
+
+func (e *explainer) changed(change *plan.Change) {
+	v, listed := e.verdict(change.Rule), newChange(change, e.cluster.Now(), e.secrets, false)
+	if !e.hasFuture(v) || listed.At.Equal(v.Changes[len(v.Changes)-1].At) {
+		v.Changes = append(v.Changes, listed)
+	}
+}
+
+// visited keeps each rule's first verdict: later ones see changes that have not happened.
+func (e *explainer) visited(key kube.Key, outcome plan.Outcome) {
+	if e.cluster.Now().After(e.Now) {
+		return
+	}
+	for _, found := range outcome.Verdicts {
+		if v := e.verdict(found.Rule); v.Trace == nil {
+			v.Matched, v.Step, v.Stuck = found.Matched, e.secrets.text(found.Step), found.Stuck
+			v.Reported = e.reportedStep(found.Rule, key)
+			for _, line := range found.Trace {
+				v.Trace = append(v.Trace, e.secrets.text(line))
+			}
+		}
+	}
+	for _, problem := range outcome.Problems {
+		v := e.verdict(problem.Rule)
+		list := &v.Errors
+		if problem.Warning {
+			list = &v.Warnings
+		}
+		if message := e.secrets.text(problem.Message); !slices.Contains(*list, message) {
+			*list = append(*list, message)
+		}
+	}
+}
+
+func (e *explainer) reportedStep(rule string, key kube.Key) string {
+	for _, status := range e.status.Rules {
+		for _, cleanup := range status.Cleanups {
+			if status.Name == rule && cleanup.Object == key.String() {
+				return cleanup.Step
+			}
+		}
+	}
+	return ""
+}

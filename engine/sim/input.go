@@ -1,0 +1,150 @@
+// Package sim says what rules would do, by running the controller's planner on
+// an in-memory copy of a cluster under a virtual clock. It never writes to a
+// cluster and calls no endpoint.
+package sim
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/kubetend/tend/engine"
+	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/manifest"
+	"github.com/kubetend/tend/engine/internal/memory"
+	"github.com/kubetend/tend/engine/internal/plan"
+	"github.com/kubetend/tend/engine/internal/state"
+	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/rules/expr"
+)
+
+// Input is rules, objects and a time.
+type Input struct {
+	Rules *rules.Set
+	// Cluster is read unless Objects is set; its instance and scope apply either way.
+	Cluster engine.Cluster
+	// Objects are files and folders that stand in for the cluster; "-" is Stdin.
+	Objects []string
+	Stdin   io.Reader
+	// Now is when the clock starts.
+	Now time.Time
+	// Progress, if set, is often told what is going on.
+	Progress func(string)
+
+	// untrimmed keeps whole objects, for the test that trimming changes no plan.
+	untrimmed bool
+}
+
+func (in Input) progress(text string) {
+	if in.Progress != nil {
+		in.Progress(text)
+	}
+}
+
+// origin is where objects come from: files or a cluster.
+type origin interface {
+	kube.Catalog
+	Lookup(spelling string) (*kube.Type, error)
+	checkFields(ctx context.Context, s *snapshot, t *kube.Type, selector string) error
+	// fill loads the objects of these types into the snapshot.
+	fill(ctx context.Context, s *snapshot, needs map[*kube.Type]*expr.Fields) error
+}
+
+// snapshot is a copy of what the rules read, and what stood in the way of making it.
+type snapshot struct {
+	Input
+	origin  origin
+	state   state.State
+	status  state.Status
+	cluster *memory.Cluster
+	program *plan.Program
+
+	objects  int
+	errors   []Problem
+	warnings []Problem
+}
+
+// open finds the types and the instance's state.
+func open(ctx context.Context, in Input) (*snapshot, error) {
+	in.Now = in.Now.UTC()
+	in.Cluster.Instance = cmp.Or(in.Cluster.Instance, "tend")
+	in.Cluster.StateNamespace = cmp.Or(in.Cluster.StateNamespace, "default")
+	s := &snapshot{Input: in, cluster: memory.NewCluster(in.Now)}
+	if len(in.Objects) == 0 {
+		return s, s.connect(ctx)
+	}
+	in.progress("reading objects")
+	items, err := manifest.Read(in.Objects, in.Stdin)
+	if err != nil {
+		return nil, err
+	}
+	catalog, err := manifest.NewCatalog(items, in.Rules)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range catalog.Warnings {
+		s.warnings = append(s.warnings, Problem{Message: warning})
+	}
+	s.origin = &files{catalog, items}
+	return s, nil
+}
+
+// load binds the rules and copies the objects that they read, and those of any further types.
+func (s *snapshot) load(ctx context.Context, catalog kube.Catalog, further ...*kube.Type) error {
+	s.program = plan.Bind(s.Rules, catalog, plan.Config{
+		Instance: s.Cluster.Instance, StateNamespace: s.Cluster.StateNamespace, Namespaces: s.Cluster.Namespaces,
+		State: s.state, Now: s.Now,
+		CheckFields: func(t *kube.Type, selector string) error { return s.origin.checkFields(ctx, s, t, selector) },
+	})
+	s.reportMissing()
+	needs := memory.Needs(s.program, further...)
+	if s.untrimmed {
+		for t := range needs {
+			needs[t] = &expr.Fields{All: true}
+		}
+	}
+	return s.origin.fill(ctx, s, needs)
+}
+
+// reportMissing says which types the rules name and cannot have. The controller
+// waits for one that is absent or out of scope, so that is no error until an object needs it.
+func (s *snapshot) reportMissing() {
+	for _, rule := range s.program.Standings() {
+		for _, err := range rule.Missing {
+			problem := Problem{Rule: rule.Name, Message: err.Error()}
+			if errors.Is(err, kube.ErrNotInstalled) || errors.Is(err, plan.ErrOutOfScope) {
+				s.warnings = append(s.warnings, problem)
+			} else {
+				s.errors = append(s.errors, problem)
+			}
+		}
+	}
+}
+
+type files struct {
+	*manifest.Catalog
+	items []*manifest.Item
+}
+
+// checkFields takes any field as selectable: only a server can say otherwise.
+func (*files) checkFields(context.Context, *snapshot, *kube.Type, string) error { return nil }
+
+func (f *files) fill(_ context.Context, s *snapshot, needs map[*kube.Type]*expr.Fields) error {
+	entries, err := f.Load(f.items, needs, s.Now)
+	f.items = nil // They hold the whole input.
+	scope := s.Cluster.Namespaces
+	for _, entry := range entries {
+		namespace := entry.Key.Namespace
+		if entry.Key.Type.IsNamespace() {
+			namespace = entry.Key.Name
+		}
+		if len(scope) == 0 || slices.Contains(scope, namespace) {
+			s.cluster.Load(entry.Key.Type, entry.Object)
+			s.objects++
+		}
+	}
+	return err
+}

@@ -1,0 +1,220 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/memory"
+	"github.com/kubetend/tend/engine/internal/plan"
+)
+
+const (
+	// maxChanges keeps a forecast of rules that never rest from filling the memory.
+	maxChanges = 2_000_000
+	// lookAheadVisits bounds a search for the next change, which rules that poll the clock would make endless.
+	lookAheadVisits = 50_000
+	progressEvery   = 1024
+)
+
+// Options say what to plan.
+type Options struct {
+	Input
+	// Until, if set, makes the plan a forecast to that time, in which HTTP calls
+	// and Jobs succeed and no other controller runs.
+	Until time.Time
+	// Only lists the rules to report on; all rules run regardless. Empty is all.
+	Only []string
+	// Diff fills in Change.Diff, and FindNext Result.Next.
+	Diff, FindNext bool
+}
+
+// Plan returns what the controller would do. An error means that there is no
+// plan; what fails for one rule, type or object is in Result.Errors.
+func Plan(ctx context.Context, options Options) (*Result, error) {
+	if !options.Until.IsZero() && options.Until.Before(options.Now) {
+		return nil, fmt.Errorf("the forecast would end at %s, before it starts", options.Until.Format(time.RFC3339))
+	}
+	s, err := open(ctx, options.Input)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.checkRuleNames(options.Only); err != nil {
+		return nil, err
+	}
+	if err := s.load(ctx, s.origin); err != nil {
+		return nil, err
+	}
+	f := &forecast{
+		snapshot: s, options: options, secrets: s.secrets(),
+		result: &Result{Changes: []Change{}, Errors: []Problem{}, Objects: s.objects},
+		latest: map[kube.Key][]plan.Problem{}, waiting: map[kube.Key][]Problem{}, reported: map[Problem]bool{},
+	}
+	return f.run(ctx)
+}
+
+func (s *snapshot) checkRuleNames(names []string) error {
+	var known []string
+	for _, rule := range s.Rules.Rules {
+		known = append(known, rule.Name)
+	}
+	for _, finalizer := range s.state.Finalizers {
+		known = append(known, finalizer.Rule)
+	}
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			slices.Sort(known)
+			return fmt.Errorf("there is no rule %q; the rules are %s", name, strings.Join(slices.Compact(known), ", "))
+		}
+	}
+	return nil
+}
+
+// forecast collects what a driver does.
+type forecast struct {
+	*snapshot
+	options Options
+	secrets *secrets
+	driver  *memory.Driver
+	result  *Result
+
+	// latest has the problems of each object's last visit at this instant. Those of
+	// earlier visits depend on the order, and may be mended before the rules rest.
+	latest   map[kube.Key][]plan.Problem
+	waiting  map[kube.Key][]Problem
+	reported map[Problem]bool
+	// foundNext is set while looking past the end, and stops the driver.
+	foundNext context.CancelFunc
+}
+
+func (f *forecast) run(ctx context.Context) (*Result, error) {
+	for _, problem := range f.errors {
+		f.report(&f.result.Errors, problem)
+	}
+	for _, problem := range f.warnings {
+		f.report(&f.result.Warnings, problem)
+	}
+	f.driver = memory.NewDriver(f.cluster, f.program, memory.Hooks{Changed: f.changed, Visited: f.visited})
+	err := f.advance(ctx)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if err != nil {
+		f.result.Errors = append(f.result.Errors, Problem{Message: err.Error()})
+	}
+	for key, steps := range f.waiting {
+		if f.cluster.Get(key) != nil {
+			f.result.Waiting = append(f.result.Waiting, steps...)
+		}
+	}
+	slices.SortStableFunc(f.result.Changes, compareChanges)
+	for _, problems := range [][]Problem{f.result.Errors, f.result.Warnings, f.result.Waiting} {
+		slices.SortFunc(problems, compareProblems)
+	}
+	if f.options.FindNext && err == nil {
+		f.findNext(ctx)
+	}
+	return f.result, ctx.Err()
+}
+
+// advance settles each instant at which something falls due, up to the end.
+func (f *forecast) advance(ctx context.Context) error {
+	for {
+		err := f.driver.Settle(ctx)
+		f.collectProblems()
+		next := f.driver.NextWake()
+		if err != nil || next.IsZero() || next.After(f.options.Until) {
+			return err
+		}
+		if len(f.result.Changes) > maxChanges {
+			return fmt.Errorf("the forecast stops at %s, after %d changes", f.cluster.Now().Format(time.RFC3339), len(f.result.Changes))
+		}
+		f.driver.SetTime(next)
+	}
+}
+
+func (f *forecast) findNext(ctx context.Context) {
+	ctx, f.foundNext = context.WithCancel(ctx)
+	defer f.foundNext()
+	for limit := f.driver.Visits() + f.objects + lookAheadVisits; !f.driver.NextWake().IsZero(); {
+		if f.driver.Visits() > limit {
+			f.result.QuietUntil = f.cluster.Now().Truncate(time.Second)
+			return
+		}
+		f.driver.SetTime(f.driver.NextWake())
+		if err := f.driver.Settle(ctx); err != nil {
+			if endless, is := errors.AsType[*memory.EndlessError](err); is {
+				f.result.QuietUntil = endless.At.Truncate(time.Second)
+			}
+			return
+		}
+	}
+}
+
+func (f *forecast) shows(rule string) bool {
+	return rule == "" || len(f.options.Only) == 0 || slices.Contains(f.options.Only, rule)
+}
+
+func (f *forecast) changed(change *plan.Change) {
+	if !f.shows(change.Rule) {
+		return
+	}
+	listed := newChange(change, f.cluster.Now(), f.secrets, f.options.Diff)
+	if f.foundNext == nil {
+		f.result.Changes = append(f.result.Changes, listed)
+	} else if f.result.Next == nil {
+		f.result.Next = &listed
+		f.foundNext()
+	}
+}
+
+func (f *forecast) visited(key kube.Key, outcome plan.Outcome) {
+	if f.foundNext != nil {
+		return
+	}
+	if f.driver.Visits()%progressEvery == 0 {
+		f.progress(fmt.Sprintf("planning %s: %d changes so far", f.cluster.Now().Format(time.DateTime), len(f.result.Changes)))
+	}
+	if len(outcome.Problems) > 0 {
+		f.latest[key] = outcome.Problems
+	} else {
+		delete(f.latest, key)
+	}
+	delete(f.waiting, key)
+	for _, verdict := range outcome.Verdicts {
+		if verdict.Step != "" && f.shows(verdict.Rule) {
+			f.waiting[key] = append(f.waiting[key], newProblem(key, verdict.Rule, f.secrets.text(verdict.Step)))
+		}
+	}
+}
+
+func (f *forecast) collectProblems() {
+	for key, problems := range f.latest {
+		for _, p := range problems {
+			problem, list := newProblem(key, p.Rule, f.secrets.text(p.Message)), &f.result.Errors
+			if p.General {
+				problem.Namespace, problem.Name = "", ""
+			}
+			if p.Warning {
+				list = &f.result.Warnings
+			}
+			f.report(list, problem)
+		}
+	}
+	clear(f.latest)
+}
+
+func (f *forecast) report(list *[]Problem, problem Problem) {
+	if f.reported[problem] || !f.shows(problem.Rule) {
+		return
+	}
+	f.reported[problem] = true
+	if now := f.cluster.Now(); now.After(f.Now) {
+		problem.At = now.UTC().Truncate(time.Second)
+	}
+	*list = append(*list, problem)
+}
