@@ -57,6 +57,9 @@ func NewWeb(allowHosts []string, secretsDir, userAgent string) (*Web, error) {
 	return web, nil
 }
 
+// SendThrough replaces the network, for tests.
+func (w *Web) SendThrough(transport http.RoundTripper) { w.client.Transport = transport }
+
 // Close ends idle connections.
 func (w *Web) Close() { w.client.CloseIdleConnections() }
 

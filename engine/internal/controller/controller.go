@@ -50,6 +50,7 @@ type Options struct {
 	Clock   clock.WithTicker
 	Live    bool
 	Started func(*Controller)
+	Probe   Probe
 }
 
 // Controller is one running process. Its fields belong to the goroutine of Run, but for the atomic ones.
@@ -137,6 +138,9 @@ func newController(options Options) (*Controller, error) {
 	var err error
 	if c.web, err = apply.NewWeb(c.AllowHosts, c.SecretsDir, c.Config.UserAgent); err != nil {
 		return nil, err
+	}
+	if c.Probe != nil {
+		c.web.SendThrough(c.Probe)
 	}
 	if c.reader, err = watch.NewClient(c.Config); err != nil {
 		return nil, err

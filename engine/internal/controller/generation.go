@@ -138,6 +138,9 @@ func (c *Controller) changed(of *kube.Type, before, after kube.Object) {
 	if after == nil {
 		key = kube.KeyOf(of, before)
 	}
+	if c.Probe != nil {
+		defer c.Probe.Noticed(key, after)
+	}
 	if !g.program.ReadsVersion(of) && sameButForVersion(before, after) {
 		if t.records.awaitsCache(key) {
 			t.queue.add(key, routine)

@@ -36,6 +36,9 @@ func (t *term) work(using *atomic.Pointer[generation]) {
 		if !ok {
 			return
 		}
+		if t.Probe != nil {
+			t.Probe.Visiting()
+		}
 		v := &visit{term: t, key: key, urgent: ticket.priority == due, place: t.gate.claim(key)}
 		// The generation is published before it is used, and used only if it is still current then.
 		for v.generation == nil || v.generation != t.Controller.generation.Load() {
@@ -83,6 +86,9 @@ func (v *visit) run() {
 	if obj == nil {
 		v.forget()
 		return
+	}
+	if v.Probe != nil {
+		v.Probe.Visited(v.key, outcome)
 	}
 	partial := v.putOff || outcome.Conflict || panicked
 	if outcome.Conflict || panicked {

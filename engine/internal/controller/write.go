@@ -18,6 +18,9 @@ func (v *visit) Apply(ctx context.Context, change *plan.Change) (kube.Object, er
 	if change.Action != plan.Bookkeeping && ctx.Err() == nil {
 		v.account(change, err)
 	}
+	if err == nil && v.Probe != nil {
+		v.Probe.Changed(change)
+	}
 	if err == nil && !change.DryRun {
 		// No reading from before this change may stand in for the API server on our next visit.
 		v.record.tick = ticks.Add(1)
