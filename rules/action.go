@@ -15,7 +15,7 @@ type Action struct {
 	// between releases.
 	ID       string
 	Position Position
-	// When is nil when the entry has none.
+	// When is nil when the entry has none. With a Target, it may use item.
 	When            *expr.Expr
 	ContinueOnError bool
 	// Target names the look-up whose items the verb changes; empty for the object itself.
@@ -73,7 +73,6 @@ func actionsSyntax(into *[]*Action, inCleanup bool) value {
 
 func actionSyntax(a *Action, inCleanup bool) value {
 	entry := mapping(func(f *form) {
-		f.optional("when", "CEL: the entry applies only while this is true.", expression(&a.When, expr.Bool))
 		f.optional("onError", "With continue, a failure is reported and holds nothing back.", toggle(&a.ContinueOnError, "retry", "continue"))
 		var names []string
 		for _, known := range verbs {
@@ -92,6 +91,8 @@ func actionSyntax(a *Action, inCleanup bool) value {
 				f.names, names = append(f.names, name), append(names, name)
 			}
 		}
+		// After the verb, whose target brings item into scope.
+		f.optional("when", "CEL: the entry applies only while this is true.", expression(&a.When, expr.Bool))
 		f.exactlyOne(names...)
 	})
 	return value{entry.schema, func(p *parser, n *yaml.Node) {

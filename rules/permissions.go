@@ -15,6 +15,8 @@ type Permission struct {
 	// Name is empty for every object.
 	Name string
 	Verb string
+	// UnlessStatus marks what is needed only if the type has no status subresource.
+	UnlessStatus bool
 	// Rule is the first rule that needs the permission; empty for the controller's own needs.
 	Rule string
 }
@@ -23,10 +25,10 @@ type Permission struct {
 // some namespaces or, with none, in the whole cluster. Reading the rules
 // themselves from a ConfigMap is not among them.
 func (s *Set) Permissions(instance, stateNamespace string, namespaces []string) []Permission {
-	g := &grants{stateNamespace: stateNamespace, namespaces: namespaces, seen: map[Permission]bool{}, rule: &Rule{}}
+	g := &grants{stateNamespace: stateNamespace, namespaces: namespaces, index: map[Permission]int{}, rule: &Rule{}}
 	events := Resource{Resource: "events"}
 	if len(s.Rules) > 0 {
-		g.on(events, "", "create", "patch")
+		g.on(events, "", "create")
 	}
 	for _, g.rule = range s.Rules {
 		g.onSubjects("get", "list", "watch")
@@ -55,7 +57,7 @@ func (s *Set) Permissions(instance, stateNamespace string, namespaces []string) 
 	g.inStateNamespace(leases, instance, "get", "update")
 	g.inStateNamespace(configMaps, "", "create")
 	g.inStateNamespace(configMaps, instance+"-state", "get", "list", "watch", "update")
-	g.inStateNamespace(events, "", "create", "patch")
+	g.inStateNamespace(events, "", "create")
 	return g.list
 }
 
@@ -66,7 +68,7 @@ type grants struct {
 	rule           *Rule
 
 	list        []Permission
-	seen        map[Permission]bool
+	index       map[Permission]int
 	customTypes bool
 }
 
@@ -101,18 +103,23 @@ func (g *grants) onStatus(a *Action) {
 			g.on(r, "status", "patch")
 		}
 		if !b.Status {
-			g.on(r, "", "patch")
+			g.scoped(r, Permission{UnlessStatus: !known}, "patch")
 		}
 	}
 }
 
 func (g *grants) on(r Resource, subresource string, verbs ...string) {
+	g.scoped(r, Permission{Subresource: subresource}, verbs...)
+}
+
+// scoped grants p on a type, wherever the instance works.
+func (g *grants) scoped(r Resource, p Permission, verbs ...string) {
 	b, known := FindBuiltin(r.Group, r.Resource)
 	g.customTypes = g.customTypes || !known
 	if r == everyType {
-		subresource = ""
+		p.Subresource = ""
 	}
-	p := Permission{Group: r.Group, Resource: r.Resource, Subresource: subresource}
+	p.Group, p.Resource = r.Group, r.Resource
 	if len(g.namespaces) == 0 {
 		g.add(p, verbs)
 		return
@@ -132,11 +139,12 @@ func (g *grants) inStateNamespace(r Resource, name string, verbs ...string) {
 
 func (g *grants) add(p Permission, verbs []string) {
 	for _, p.Verb = range verbs {
-		if !g.seen[p] {
-			g.seen[p] = true
-			needed := p
-			needed.Rule = g.rule.Name
-			g.list = append(g.list, needed)
+		key := p
+		key.UnlessStatus, key.Rule, p.Rule = false, "", g.rule.Name
+		if i, listed := g.index[key]; !listed {
+			g.index[key], g.list = len(g.list), append(g.list, p)
+		} else if g.list[i].UnlessStatus && !p.UnlessStatus {
+			g.list[i] = p
 		}
 	}
 }

@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"io"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kubetend/tend/rules"
+)
+
+func init() { commands = append(commands, newRBACCommand) }
+
+func newRBACCommand(g *globals) *cobra.Command {
+	var source ruleFlags
+	cmd := &cobra.Command{
+		Use:   "rbac",
+		Short: "Print the least permissions that the rules need",
+		Long: `Print the least permissions that the rules need, as manifests. No cluster is needed.
+
+  ClusterRole INSTANCE   what the rules read and change. With -n, a Role of that
+                         name in each namespace instead; a Role reaches no
+                         cluster-scoped type but its own Namespace.
+  Role INSTANCE-state    in the state namespace: the Lease, the state ConfigMap,
+                         Events, and the Jobs of steps that name no namespace.
+  Role INSTANCE-rules    with --configmap: reading that one ConfigMap.
+
+Bind each to the account that tend runs as. Without --state-namespace the state
+Role has no namespace, and takes the one that you apply it in.
+
+A dry-run rule gets the permissions of a live one. A status write to a custom
+type is allowed with and without the subresource, and the plural of a custom
+kind under create is guessed; validate --cluster checks the guess.`,
+		Example: `  tend rbac -f rules.yaml --state-namespace tend | kubectl apply -f -
+  tend rbac -f rules.yaml --state-namespace tend -n team-a -n team-b`,
+		Args: noPathArguments,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			set, err := source.load(cmd, g)
+			if err != nil {
+				return err
+			}
+			origin, err := source.origin(cmd)
+			if err != nil {
+				return err
+			}
+			roles := rolesFor(g.instance, set.Permissions(g.instance, g.stateNamespace, g.namespaces))
+			if from := origin.ConfigMap; from.Name != "" {
+				var reading []rules.Permission
+				for _, verb := range []string{"get", "list", "watch"} {
+					reading = append(reading, rules.Permission{Resource: "configmaps", Name: from.Name, Verb: verb})
+				}
+				roles = append(roles, newRole("Role", from.Namespace, g.instance+"-rules", reading))
+			}
+			return printRoles(cmd.OutOrStdout(), roles)
+		},
+	}
+	source.register(cmd)
+	return cmd
+}
+
+// role is a Role or ClusterRole, laid out as people write them.
+type role struct {
+	APIVersion string `yaml:"apiVersion"`
+	Kind       string `yaml:"kind"`
+	Metadata   struct {
+		Name      string `yaml:"name"`
+		Namespace string `yaml:"namespace,omitempty"`
+	} `yaml:"metadata"`
+	Rules []policyRule `yaml:"rules"`
+}
+
+type policyRule struct {
+	APIGroups     []string `yaml:"apiGroups,flow"`
+	Resources     []string `yaml:"resources,flow"`
+	ResourceNames []string `yaml:"resourceNames,flow,omitempty"`
+	Verbs         []string `yaml:"verbs,flow"`
+}
+
+func rolesFor(instance string, permissions []rules.Permission) []role {
+	var state []rules.Permission
+	byNamespace := map[string][]rules.Permission{}
+	for _, p := range permissions {
+		if p.State {
+			state = append(state, p)
+		} else {
+			byNamespace[p.Namespace] = append(byNamespace[p.Namespace], p)
+		}
+	}
+	var roles []role
+	for _, namespace := range slices.Sorted(maps.Keys(byNamespace)) {
+		kind := "Role"
+		if namespace == "" {
+			kind = "ClusterRole"
+		}
+		roles = append(roles, newRole(kind, namespace, instance, byNamespace[namespace]))
+	}
+	return append(roles, newRole("Role", state[0].Namespace, instance+"-state", state))
+}
+
+var verbOrder = []string{"get", "list", "watch", "create", "update", "patch", "delete"}
+
+func newRole(kind, namespace, name string, permissions []rules.Permission) role {
+	type object struct{ group, resource, name string }
+	verbs := map[object][]string{}
+	for _, p := range permissions {
+		on := object{p.Group, path.Join(p.Resource, p.Subresource), p.Name}
+		verbs[on] = append(verbs[on], p.Verb)
+	}
+	r := role{APIVersion: "rbac.authorization.k8s.io/v1", Kind: kind}
+	r.Metadata.Name, r.Metadata.Namespace = name, namespace
+	for _, on := range slices.SortedFunc(maps.Keys(verbs), func(a, b object) int {
+		return cmp.Or(cmp.Compare(a.group, b.group), cmp.Compare(a.resource, b.resource), cmp.Compare(a.name, b.name))
+	}) {
+		rule := policyRule{APIGroups: []string{on.group}, Resources: []string{on.resource}, Verbs: verbs[on]}
+		slices.SortFunc(rule.Verbs, func(a, b string) int { return slices.Index(verbOrder, a) - slices.Index(verbOrder, b) })
+		if on.name != "" {
+			rule.ResourceNames = []string{on.name}
+		}
+		r.Rules = append(r.Rules, rule)
+	}
+	return r
+}
+
+func printRoles(to io.Writer, roles []role) error {
+	var text bytes.Buffer
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	for _, r := range roles {
+		if err := encoder.Encode(r); err != nil {
+			return err
+		}
+	}
+	if err := encoder.Close(); err != nil {
+		return err
+	}
+	_, err := text.WriteTo(to)
+	return err
+}

@@ -1,0 +1,198 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+
+	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/watch"
+	"github.com/kubetend/tend/rules"
+)
+
+// Check tests rules against a cluster, and changes nothing in it. Fields that
+// a type's schema lacks are warnings. The error is a rules.Diagnostics if a type
+// is missing or cannot take what a rule writes, or if the caller lacks a
+// permission to run the rules; any other error says that the check failed.
+func Check(ctx context.Context, cluster Cluster, set *rules.Set) (warnings []rules.Diagnostic, err error) {
+	c := &checker{cluster: cluster, plurals: map[schema.GroupResource]string{}}
+	c.cluster.Config = rest.CopyConfig(cluster.Config)
+	c.cluster.Config.Timeout = time.Minute
+	if c.client, err = watch.NewClient(cluster.Config); err != nil {
+		return nil, err
+	}
+	if c.catalog, err = c.client.Discover(ctx); err != nil {
+		return nil, err
+	}
+	if c.schemas.client, err = discovery.NewDiscoveryClientForConfig(c.cluster.Config); err != nil {
+		return nil, err
+	}
+	for _, rule := range set.Rules {
+		c.checkRule(ctx, rule)
+	}
+	if err := c.checkPermissions(ctx, set); err != nil {
+		return c.warnings, err
+	}
+	if len(c.errors) > 0 {
+		return c.warnings, c.errors
+	}
+	return c.warnings, nil
+}
+
+type checker struct {
+	cluster Cluster
+	client  *watch.Client
+	catalog *watch.Catalog
+	schemas schemaSource
+	// plurals corrects those that were guessed from a kind.
+	plurals          map[schema.GroupResource]string
+	errors, warnings rules.Diagnostics
+}
+
+func note(list *rules.Diagnostics, rule *rules.Rule, at rules.Position, format string, args ...any) {
+	d := rules.Diagnostic{Position: at, Rule: rule.Name, Message: fmt.Sprintf(format, args...)}
+	if !slices.Contains(*list, d) {
+		*list = append(*list, d)
+	}
+}
+
+func (c *checker) checkRule(ctx context.Context, rule *rules.Rule) {
+	// types has the subjects under "", and each look-up's types under its name.
+	types := map[string][]*kube.Type{"": c.resolve(rule, rule.Resources)}
+	for _, name := range slices.Sorted(maps.Keys(rule.Related)) {
+		types[name] = c.resolve(rule, rule.Related[name].Resources)
+	}
+	for _, t := range types[""] {
+		c.checkFieldSelector(ctx, rule, t)
+	}
+	// Writes to these paths are checked here, so the schema need not have them.
+	written := map[string]bool{}
+	for _, action := range withSteps(rule.Actions) {
+		switch verb := action.Verb.(type) {
+		case *rules.SetCondition:
+			written[pathIn(action.Target, "status.conditions")] = true
+			c.checkConditions(ctx, rule, action, types[action.Target])
+		case *rules.Patch:
+			if verb.Subresource == "scale" {
+				written[pathIn(action.Target, "spec.replicas")] = true
+				c.checkScale(ctx, rule, action, types[action.Target])
+			}
+		case *rules.Create:
+			c.checkCreate(rule, action, verb)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(types)) {
+		read := rule.Reads.Related[name]
+		if name == "" {
+			read = rule.Reads.Object
+		}
+		c.checkFields(ctx, rule, pathIn(name, ""), read, types[name], written)
+	}
+	if namespaces, err := c.catalog.Resolve(rules.Resource{Resource: "namespaces"}); err == nil {
+		c.checkFields(ctx, rule, "namespaceObject.", rule.Reads.Namespace, []*kube.Type{namespaces}, nil)
+	}
+}
+
+func pathIn(lookup, path string) string {
+	if lookup == "" {
+		return "object." + path
+	}
+	return "related." + lookup + "[]." + path
+}
+
+func withSteps(actions []*rules.Action) []*rules.Action {
+	all := slices.Clone(actions)
+	for _, action := range actions {
+		if cleanup, ok := action.Verb.(*rules.Cleanup); ok {
+			all = append(all, cleanup.Steps...)
+		}
+	}
+	return all
+}
+
+func (c *checker) resolve(rule *rules.Rule, resources []rules.Resource) []*kube.Type {
+	var types []*kube.Type
+	for _, resource := range resources {
+		t, err := c.catalog.Resolve(resource)
+		if err != nil {
+			note(&c.errors, rule, rule.Position, "%v%s", err, c.similarType(resource, err))
+			continue
+		}
+		c.checkScope(rule, rule.Position, t)
+		types = append(types, t)
+	}
+	return types
+}
+
+func (c *checker) similarType(missing rules.Resource, err error) string {
+	if !errors.Is(err, kube.ErrNotInstalled) {
+		return ""
+	}
+	var served []string
+	for _, t := range c.catalog.Wildcard() {
+		served = append(served, t.String())
+	}
+	missing.Version = ""
+	return didYouMean(missing.String(), served)
+}
+
+func (c *checker) checkScope(rule *rules.Rule, at rules.Position, t *kube.Type) {
+	if len(c.cluster.Namespaces) > 0 && !t.Namespaced && !t.IsNamespace() {
+		note(&c.errors, rule, at, "%s are cluster-scoped, and so out of reach with -n", t)
+	}
+}
+
+func (c *checker) checkFieldSelector(ctx context.Context, rule *rules.Rule, t *kube.Type) {
+	if rule.Match.Fields == nil {
+		return
+	}
+	namespace := ""
+	if t.Namespaced && len(c.cluster.Namespaces) > 0 {
+		namespace = c.cluster.Namespaces[0]
+	}
+	switch err := c.client.CheckFieldSelector(ctx, t, namespace, rule.Match.Fields.String()); {
+	case apierrors.IsForbidden(err):
+		note(&c.warnings, rule, rule.Position, "fieldSelector was not checked: %v", err)
+	case err != nil:
+		note(&c.errors, rule, rule.Position, "%v", err)
+	}
+}
+
+func (c *checker) checkConditions(ctx context.Context, rule *rules.Rule, action *rules.Action, types []*kube.Type) {
+	for _, t := range types {
+		if root, ok := c.schemaOf(ctx, rule, t); ok && !root.stores("status", "conditions") {
+			note(&c.errors, rule, action.Position, "%s cannot store conditions: their schema has no status.conditions", t)
+		}
+	}
+}
+
+func (c *checker) checkScale(ctx context.Context, rule *rules.Rule, action *rules.Action, types []*kube.Type) {
+	for _, t := range types {
+		if root, ok := c.schemaOf(ctx, rule, t); ok && !root.document.serves(t, "scale") {
+			note(&c.errors, rule, action.Position, "%s have no scale subresource", t)
+		}
+	}
+}
+
+func (c *checker) checkCreate(rule *rules.Rule, action *rules.Action, create *rules.Create) {
+	t, err := c.catalog.ResolveKind(create.APIVersion, create.Kind)
+	if err != nil {
+		note(&c.errors, rule, action.Position, "%v", err)
+		return
+	}
+	c.checkScope(rule, action.Position, t)
+	guess, _ := meta.UnsafeGuessKindToResource(t.GroupVersion().WithKind(t.Kind))
+	if _, builtin := rules.FindBuiltinKind(t.Group, t.Kind); !builtin && guess.Resource != t.Resource {
+		c.plurals[guess.GroupResource()] = t.Resource
+		note(&c.warnings, rule, action.Position, "`tend rbac` and the chart take the plural of %s for %s, but it is %s: grant that yourself", t.Kind, guess.Resource, t.Resource)
+	}
+}
