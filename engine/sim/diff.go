@@ -28,7 +28,7 @@ var (
 	secretValue = regexp.MustCompile(`^(data|stringData|metadata\.annotations\["kubectl\.kubernetes\.io/last-applied-configuration)`)
 )
 
-func diff(change *plan.Change, hide *secrets) []Edit {
+func diff(change *plan.Change) []Edit {
 	var before, after kube.Object
 	switch {
 	case change.Patch != nil:
@@ -46,11 +46,9 @@ func diff(change *plan.Change, hide *secrets) []Edit {
 		return bookkeeping.MatchString(edit.Path)
 	})
 	for i, edit := range edits {
-		edit = Edit{hide.text(edit.Path), hide.within(edit.From), hide.within(edit.To)}
-		if isSecret(change.Key.Type) && secretValue.MatchString(edits[i].Path) {
-			edit.From, edit.To = hideIfSet(edit.From), hideIfSet(edit.To)
+		if isSecret(change.Key.Type) && secretValue.MatchString(edit.Path) {
+			edits[i] = Edit{edit.Path, hideIfSet(edit.From), hideIfSet(edit.To)}
 		}
-		edits[i] = edit
 	}
 	return edits
 }

@@ -71,7 +71,13 @@ func Explain(ctx context.Context, in Input, object string) (*Explanation, error)
 	explanation.Object, explanation.Deleting = key.String(), s.cluster.Get(key).Deleting()
 	explanation.Errors, explanation.Warnings = s.errors, s.warnings
 	e := explainer{snapshot: s, Explanation: explanation, secrets: s.secrets()}
-	return explanation, e.follow(ctx, key)
+	if err := e.follow(ctx, key); err != nil {
+		return nil, err
+	}
+	for i := range explanation.Verdicts {
+		e.secrets.hideInVerdict(&explanation.Verdicts[i])
+	}
+	return explanation, nil
 }
 
 // narrowTo drops the rules and the state of other types, which spares reading
@@ -206,7 +212,8 @@ func (unanswered) Error() string        { return "it has yet to succeed" }
 func (unanswered) Is(target error) bool { return target == plan.ErrPending }
 
 func (e *explainer) changed(change *plan.Change) {
-	v, listed := e.verdict(change.Rule), newChange(change, e.cluster.Now(), e.secrets, false)
+	e.secrets.learnFrom(change)
+	v, listed := e.verdict(change.Rule), newChange(change, e.cluster.Now(), false)
 	if !e.hasFuture(v) || listed.At.Equal(v.Changes[len(v.Changes)-1].At) {
 		v.Changes = append(v.Changes, listed)
 	}
@@ -219,11 +226,8 @@ func (e *explainer) visited(key kube.Key, outcome plan.Outcome) {
 	}
 	for _, found := range outcome.Verdicts {
 		if v := e.verdict(found.Rule); v.Trace == nil {
-			v.Matched, v.Step, v.Stuck = found.Matched, e.secrets.text(found.Step), found.Stuck
-			v.Reported = e.reportedStep(found.Rule, key)
-			for _, line := range found.Trace {
-				v.Trace = append(v.Trace, e.secrets.text(line))
-			}
+			v.Matched, v.Step, v.Stuck = found.Matched, found.Step, found.Stuck
+			v.Trace, v.Reported = found.Trace, e.reportedStep(found.Rule, key)
 		}
 	}
 	for _, problem := range outcome.Problems {
@@ -232,8 +236,8 @@ func (e *explainer) visited(key kube.Key, outcome plan.Outcome) {
 		if problem.Warning {
 			list = &v.Warnings
 		}
-		if message := e.secrets.text(problem.Message); !slices.Contains(*list, message) {
-			*list = append(*list, message)
+		if !slices.Contains(*list, problem.Message) {
+			*list = append(*list, problem.Message)
 		}
 	}
 }

@@ -92,19 +92,21 @@ func open(ctx context.Context, in Input) (*snapshot, error) {
 	return s, nil
 }
 
-// load binds the rules and copies the objects that they read, and those of any further types.
-func (s *snapshot) load(ctx context.Context, catalog kube.Catalog, further ...*kube.Type) error {
+// load binds the rules and copies the objects that they read, and those of the type being explained.
+func (s *snapshot) load(ctx context.Context, catalog kube.Catalog, explained ...*kube.Type) error {
 	s.program = plan.Bind(s.Rules, catalog, plan.Config{
 		Instance: s.Cluster.Instance, StateNamespace: s.Cluster.StateNamespace, Namespaces: s.Cluster.Namespaces,
 		State: s.state, Now: s.Now,
 		CheckFields: func(t *kube.Type, selector string) error { return s.origin.checkFields(ctx, s, t, selector) },
 	})
 	s.reportMissing()
-	needs := memory.Needs(s.program, further...)
-	if s.untrimmed {
-		for t := range needs {
-			needs[t] = &expr.Fields{All: true}
+	needs := memory.Needs(s.program, explained...)
+	for t, fields := range needs {
+		// An explanation lists all the labels of an object that a selector passes over.
+		if len(explained) > 0 && (t == explained[0] || t.IsNamespace()) {
+			fields.Add("metadata", "labels")
 		}
+		fields.All = fields.All || s.untrimmed
 	}
 	return s.origin.fill(ctx, s, needs)
 }

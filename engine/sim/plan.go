@@ -31,6 +31,8 @@ type Options struct {
 	Only []string
 	// Diff fills in Change.Diff, and FindNext Result.Next.
 	Diff, FindNext bool
+	// InOrder lists the changes of one instant as they are made, not by object.
+	InOrder bool
 }
 
 // Plan returns what the controller would do. An error means that there is no
@@ -111,13 +113,16 @@ func (f *forecast) run(ctx context.Context) (*Result, error) {
 			f.result.Waiting = append(f.result.Waiting, steps...)
 		}
 	}
-	slices.SortStableFunc(f.result.Changes, compareChanges)
+	if !f.options.InOrder {
+		slices.SortStableFunc(f.result.Changes, compareChanges)
+	}
 	for _, problems := range [][]Problem{f.result.Errors, f.result.Warnings, f.result.Waiting} {
 		slices.SortFunc(problems, compareProblems)
 	}
 	if f.options.FindNext && err == nil {
 		f.findNext(ctx)
 	}
+	f.secrets.hideInResult(f.result)
 	return f.result, ctx.Err()
 }
 
@@ -160,10 +165,11 @@ func (f *forecast) shows(rule string) bool {
 }
 
 func (f *forecast) changed(change *plan.Change) {
+	f.secrets.learnFrom(change)
 	if !f.shows(change.Rule) {
 		return
 	}
-	listed := newChange(change, f.cluster.Now(), f.secrets, f.options.Diff)
+	listed := newChange(change, f.cluster.Now(), f.options.Diff)
 	if f.foundNext == nil {
 		f.result.Changes = append(f.result.Changes, listed)
 	} else if f.result.Next == nil {
@@ -187,7 +193,7 @@ func (f *forecast) visited(key kube.Key, outcome plan.Outcome) {
 	delete(f.waiting, key)
 	for _, verdict := range outcome.Verdicts {
 		if verdict.Step != "" && f.shows(verdict.Rule) {
-			f.waiting[key] = append(f.waiting[key], newProblem(key, verdict.Rule, f.secrets.text(verdict.Step)))
+			f.waiting[key] = append(f.waiting[key], newProblem(key, verdict.Rule, verdict.Step))
 		}
 	}
 }
@@ -195,7 +201,7 @@ func (f *forecast) visited(key kube.Key, outcome plan.Outcome) {
 func (f *forecast) collectProblems() {
 	for key, problems := range f.latest {
 		for _, p := range problems {
-			problem, list := newProblem(key, p.Rule, f.secrets.text(p.Message)), &f.result.Errors
+			problem, list := newProblem(key, p.Rule, p.Message), &f.result.Errors
 			if p.General {
 				problem.Namespace, problem.Name = "", ""
 			}

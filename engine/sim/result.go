@@ -72,15 +72,15 @@ func objectName(kind, namespace, name string) string {
 	return kind + " " + namespace + "/" + name
 }
 
-func newChange(change *plan.Change, at time.Time, hide *secrets, withDiff bool) Change {
+func newChange(change *plan.Change, at time.Time, withDiff bool) Change {
 	key := change.Key
 	listed := Change{
 		At: at.UTC().Truncate(time.Second), Rule: change.Rule, Action: string(change.Action),
 		APIVersion: cmp.Or(change.Object.Text("apiVersion"), key.Type.APIVersion()), Kind: key.Type.Kind, Namespace: key.Namespace, Name: key.Name,
-		Reason: hide.text(change.Reason), DryRun: change.DryRun,
+		Reason: change.Reason, DryRun: change.DryRun,
 	}
 	if withDiff {
-		listed.Diff = diff(change, hide)
+		listed.Diff = diff(change)
 	}
 	return listed
 }

@@ -1,13 +1,16 @@
 package sim
 
 import (
-	"cmp"
 	"encoding/base64"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/plan"
 )
 
 const (
@@ -16,7 +19,8 @@ const (
 	minHiddenPart = 4
 )
 
-// secrets hides the values of the Secrets that rules read, wherever a rule may have copied them.
+// secrets hides the values of the Secrets that rules read or write, wherever a
+// rule may have copied them. It learns them all before it hides any.
 type secrets struct {
 	values map[string]bool
 	parts  *strings.Replacer
@@ -27,33 +31,33 @@ func isSecret(t *kube.Type) bool { return t.Group == "" && t.Resource == "secret
 func (s *snapshot) secrets() *secrets {
 	found := &secrets{values: map[string]bool{}}
 	for t := range s.program.Needs() {
-		if !isSecret(t) {
-			continue
-		}
-		for _, secret := range s.cluster.All(t) {
-			for key := range secret.Map("data") {
-				encoded := secret.Text("data", key)
-				plain, _ := base64.StdEncoding.DecodeString(encoded) // What does not decode is hidden as it is.
-				found.add(encoded, string(plain))
-			}
-			for key := range secret.Map("stringData") {
-				found.add(secret.Text("stringData", key))
+		if isSecret(t) {
+			for _, secret := range s.cluster.All(t) {
+				found.learn(secret)
 			}
 		}
 	}
-	var parts, pairs []string
-	for value := range found.values {
-		if len(value) >= minHiddenPart {
-			parts = append(parts, value)
-		}
-	}
-	// The longest goes first, so that one that starts with another is hidden whole.
-	slices.SortFunc(parts, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	for _, part := range parts {
-		pairs = append(pairs, part, hidden)
-	}
-	found.parts = strings.NewReplacer(pairs...)
 	return found
+}
+
+func (s *secrets) learnFrom(change *plan.Change) {
+	if isSecret(change.Key.Type) {
+		s.learn(change.Patch)
+		s.learn(change.Create)
+	}
+}
+
+func (s *secrets) learn(secret kube.Object) {
+	for key := range secret.Map("data") {
+		encoded := secret.Text("data", key)
+		plain, _ := base64.StdEncoding.DecodeString(encoded) // What does not decode is hidden as it is.
+		s.add(encoded, string(plain))
+	}
+	for key := range secret.Map("stringData") {
+		plain := secret.Text("stringData", key)
+		s.add(plain, base64.StdEncoding.EncodeToString([]byte(plain)))
+	}
+	s.add(secret.Text("metadata", "annotations", corev1.LastAppliedConfigAnnotation))
 }
 
 func (s *secrets) add(values ...string) {
@@ -71,7 +75,50 @@ func (s *secrets) text(text string) string {
 	case s.values[text]:
 		return hidden
 	}
+	if s.parts == nil {
+		// The longest goes first, so that one that starts with another is hidden whole.
+		var pairs []string
+		for _, value := range slices.SortedFunc(maps.Keys(s.values), func(a, b string) int { return len(b) - len(a) }) {
+			if len(value) >= minHiddenPart {
+				pairs = append(pairs, value, hidden)
+			}
+		}
+		s.parts = strings.NewReplacer(pairs...)
+	}
 	return s.parts.Replace(text)
+}
+
+func (s *secrets) hideInChange(change *Change) {
+	change.Reason = s.text(change.Reason)
+	for i, edit := range change.Diff {
+		change.Diff[i] = Edit{s.text(edit.Path), s.within(edit.From), s.within(edit.To)}
+	}
+}
+
+func (s *secrets) hideInResult(result *Result) {
+	for i := range result.Changes {
+		s.hideInChange(&result.Changes[i])
+	}
+	if result.Next != nil {
+		s.hideInChange(result.Next)
+	}
+	for _, problems := range [][]Problem{result.Errors, result.Warnings, result.Waiting} {
+		for i := range problems {
+			problems[i].Message = s.text(problems[i].Message)
+		}
+	}
+}
+
+func (s *secrets) hideInVerdict(v *Verdict) {
+	v.Step, v.Reported = s.text(v.Step), s.text(v.Reported)
+	for i := range v.Changes {
+		s.hideInChange(&v.Changes[i])
+	}
+	for _, lines := range [][]string{v.Trace, v.Errors, v.Warnings} {
+		for i := range lines {
+			lines[i] = s.text(lines[i])
+		}
+	}
 }
 
 // within returns a copy of plain JSON with the values hidden.

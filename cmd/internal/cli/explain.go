@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -77,7 +78,7 @@ func (r *report) verdict(v sim.Verdict, object string, now time.Time) {
 	for _, line := range v.Trace {
 		r.line("  %s", line)
 	}
-	if v.Step != "" {
+	if v.Step != "" && !slices.ContainsFunc(slices.Concat(v.Trace, v.Errors), func(line string) bool { return strings.Contains(line, v.Step) }) {
 		r.line("  held at: %s", v.Step)
 	}
 	if v.Reported != "" && v.Reported != v.Step {
@@ -94,7 +95,12 @@ func (r *report) verdict(v sim.Verdict, object string, now time.Time) {
 		if change.Object() != object {
 			what += " " + change.Object()
 		}
-		r.line("  next: %s %s", what, relativeTo(now, change.At))
+		what += " " + relativeTo(now, change.At)
+		// The lines above say why it is deleted.
+		if change.Action != "delete" {
+			what += ": " + change.Reason
+		}
+		r.line("  next: %s", what)
 	}
 	if len(v.Changes) == 0 {
 		r.line("  next: nothing is scheduled")

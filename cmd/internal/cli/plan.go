@@ -62,7 +62,8 @@ func (p *planFlags) run(cmd *cobra.Command, g *globals) error {
 	if err != nil {
 		return err
 	}
-	options := sim.Options{Input: input, Only: p.only, Diff: p.diff, FindNext: p.output == "table"}
+	table := p.output == "table"
+	options := sim.Options{Input: input, Only: p.only, Diff: p.diff, FindNext: table, InOrder: table}
 	if cmd.Flags().Changed("until") {
 		if options.Until, err = parseUntil(p.until, input.Now); err != nil {
 			return err

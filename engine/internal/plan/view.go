@@ -1,10 +1,12 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/kubetend/tend/engine/internal/index"
 	"github.com/kubetend/tend/engine/internal/kube"
@@ -126,14 +128,23 @@ func (w *view) mismatchDetail(mismatch string) string {
 	case "names":
 		return fmt.Sprintf(" %v leaves out %q", match.Names, w.key.Name)
 	case "labelSelector":
-		return fmt.Sprintf(" needs %s; the labels are %v", match.Labels, w.obj.Map("metadata", "labels"))
+		return fmt.Sprintf(" needs %s; it has %s", match.Labels, labelsOf(w.obj))
 	case "fieldSelector":
 		return fmt.Sprintf(" needs %s", match.Fields)
 	case "namespaceSelector":
 		home, _ := w.namespace() // It has just been read.
-		return fmt.Sprintf(" needs %s; the namespace's labels are %v", match.NamespaceLabels, kube.Object(home).Map("metadata", "labels"))
+		return fmt.Sprintf(" needs %s; the namespace has %s", match.NamespaceLabels, labelsOf(home))
 	}
 	return ""
+}
+
+func labelsOf(obj kube.Object) string {
+	var pairs []string
+	for key := range obj.Labels() {
+		pairs = append(pairs, key+"="+obj.Labels().Get(key))
+	}
+	slices.Sort(pairs)
+	return cmp.Or(strings.Join(pairs, ","), "no labels")
 }
 
 // homeOf is the namespace that the namespace fields of match test.
