@@ -13,7 +13,6 @@ rules:
     when: >-
       !(object.kind in ['ReplicaSet', 'ControllerRevision', 'EndpointSlice'] &&
         has(object.metadata.ownerReferences))
-    # An object with any other propagation policy stays.
     actions: &actions
       - when: variables.propagation == 'Background'
         deleteExpired: {at: variables.expires}
@@ -21,6 +20,11 @@ rules:
         deleteExpired: {at: variables.expires, propagation: Foreground}
       - when: variables.propagation == 'Orphan'
         deleteExpired: {at: variables.expires, propagation: Orphan}
+      - when: "!(variables.propagation in ['Background', 'Foreground', 'Orphan'])"
+        event:
+          type: Warning
+          reason: UnknownPropagationPolicy
+          message: This object will not expire, since "${variables.propagation}" is not Background, Foreground or Orphan.
 
   - name: ttl-markers-namespaces
     description: The same for Namespaces, which "*" leaves out. A Namespace takes its contents along.

@@ -60,3 +60,4 @@ tests:
       - actions:
           - delete ConfigMap shop/orphan: propagation=Orphan
           - delete ConfigMap shop/foreground: propagation=Foreground
+          - event ConfigMap shop/misspelt: Warning UnknownPropagationPolicy

@@ -109,4 +109,5 @@ tests:
       PersistentVolumeClaim shop/lost-10: *claim
     steps:
       - advance: 60d
+      - errors: [halted]
       - actions: []
