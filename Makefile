@@ -1,4 +1,4 @@
-.PHONY: build test demo lint bench
+.PHONY: build test demo lint bench soak soak-mutants
 
 build:
 	go build -o bin/tend ./cmd/tend
@@ -19,3 +19,11 @@ lint:
 # For example: make bench BENCH='-rows delete,pods -repeats 1 -scale 0.1'
 bench:
 	@go run ./test/bench $(BENCH)
+
+DURATION ?= 10m
+SEED ?= 1
+soak:
+	go test -count=1 -timeout 0 -v -run TestCampaign ./test/soak -duration $(DURATION) -seed $(SEED)
+
+soak-mutants:
+	@go run ./test/soak/mutants

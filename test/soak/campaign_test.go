@@ -1,0 +1,123 @@
+// Package soak is the seeded fault campaign: two replicas of tend, a workload and a
+// rival controller under every ordinary fault, judged by the checker package.
+package soak
+
+import (
+	"context"
+	"flag"
+	"math/rand/v2"
+	"net/http/httptest"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/kubetend/tend/internal/testenv"
+	"github.com/kubetend/tend/test/soak/checker"
+)
+
+var (
+	duration = flag.Duration("duration", time.Minute, "how long faults go on")
+	seed     = flag.Uint64("seed", 1, "chooses the workload and the order of faults; even seeds use streaming lists")
+)
+
+// overtime is how much longer a campaign may run, on a slow machine, to exercise all that it must.
+const overtime = 4 * time.Minute
+
+type campaign struct {
+	*writer
+	t       *testing.T
+	ctx     context.Context
+	cluster *testenv.Cluster
+	hooks   *hooks
+	// hookAddress is the host and port of hooks.
+	hookAddress string
+	tend        *testenv.User
+	grants      []grant
+	network
+	replicas
+
+	mu     sync.Mutex
+	fired  map[string]int
+	stalls []checker.Interval
+}
+
+func TestCampaign(t *testing.T) {
+	c := newCampaign(t)
+	t.Logf("seed %d, %s of faults", *seed, *duration)
+	load := &workload{writer: c.writer, random: source(1), removed: map[string]string{}}
+	other := &rival{writer: c.writer, random: source(2)}
+	var usage usage
+	stopLoad := []func(){
+		c.every(120*time.Millisecond, func() { load.step(c.ctx) }),
+		c.every(400*time.Millisecond, func() { other.step(c.ctx) }),
+		c.every(3*time.Second, func() { usage.sample(t, c.steady) }),
+	}
+	c.every(300*time.Millisecond, func() { other.release(c.ctx) })
+	c.every(time.Second, c.revive)
+
+	c.runFaults(time.Now().Add(*duration))
+	c.awaitCoverage()
+	for _, stop := range stopLoad {
+		stop()
+	}
+	c.settle(true)
+	c.setRules(baseRules) // The tunnels' rule goes for good, and must take its finalizers along.
+	c.settle(false)
+	t.Logf("tend's writes: %v", c.check().Judged)
+	usage.check(t)
+}
+
+func newCampaign(t *testing.T) *campaign {
+	testenv.Binary(t)
+	cluster := testenv.New(t, testenv.Options{Audit: true, Controllers: []string{"namespace"}, StreamingEtcd: *seed%2 == 0})
+	history, err := watchHistory(t.Context(), cluster.EtcdURL())
+	testenv.Must(t, err)
+	hooks, handler := newHooks()
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+
+	c := &campaign{
+		writer: &writer{client: cluster.Dynamic, history: history},
+		t:      t, ctx: t.Context(), cluster: cluster, hooks: hooks, hookAddress: server.Listener.Addr().String(),
+		fired: map[string]int{},
+	}
+	c.install()
+	c.connect()
+	c.startReplicas()
+	return c
+}
+
+// source gives each actor random numbers of its own, so that timing does not change what they draw.
+func source(actor uint64) *rand.Rand { return rand.New(rand.NewPCG(*seed, actor)) }
+
+// every calls f, with a pause between calls, until stop is called or the test ends.
+func (c *campaign) every(pause time.Duration, f func()) (stop func()) {
+	ctx, cancel := context.WithCancel(c.ctx)
+	var loop sync.WaitGroup
+	loop.Go(func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(pause):
+				f()
+			}
+		}
+	})
+	stop = func() {
+		cancel()
+		loop.Wait()
+	}
+	c.t.Cleanup(stop)
+	return stop
+}
+
+// within reports whether holds became true before the time was up.
+func within(patience time.Duration, holds func() bool) bool {
+	for end := time.Now().Add(patience); !holds(); time.Sleep(100 * time.Millisecond) {
+		if time.Now().After(end) {
+			return false
+		}
+	}
+	return true
+}

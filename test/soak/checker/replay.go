@@ -1,0 +1,167 @@
+package checker
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
+
+// Report is the verdict on a Record.
+type Report struct {
+	Violations []Violation
+	// Judged counts tend's writes by kind, which shows how much the campaign exercised.
+	Judged map[string]int
+}
+
+// step is a Change with what the audit log says of it.
+type step struct {
+	Change
+	byTend bool
+	// The change was asked for between these two, which are equal if the audit log has the request.
+	earliest, latest time.Time
+}
+
+// replay walks the history. While a step is judged, world is as it was just before.
+type replay struct {
+	Record
+	Report
+	steps  []step
+	world  World
+	writes map[Key][]Request
+	lists  []Request
+	calls  map[string][]Call
+	// lives has, for each object that exists, the indexes of its steps since creation.
+	lives map[Key][]int
+}
+
+// Check asserts the three invariants that hold at every moment. Outstanding covers the fourth.
+func Check(record Record) Report {
+	r := &replay{
+		Record: record, Report: Report{Judged: map[string]int{}},
+		world: World{}, writes: map[Key][]Request{}, calls: map[string][]Call{}, lives: map[Key][]int{},
+	}
+	for _, request := range record.Requests {
+		switch {
+		case request.Verb == "create", request.Verb == "patch", request.Verb == "delete":
+			r.writes[request.Key] = append(r.writes[request.Key], request)
+		case request.Verb == "list" && request.ByTend:
+			r.lists = append(r.lists, request)
+		}
+	}
+	for _, call := range record.Calls {
+		r.calls[call.UID] = append(r.calls[call.UID], call)
+	}
+	for index, change := range record.Changes {
+		s := r.attribute(change)
+		r.steps = append(r.steps, s)
+		if s.byTend {
+			r.judge(s)
+		}
+		r.world.Set(change.Key, change.New)
+		r.lives[change.Key] = append(r.lives[change.Key], index)
+		if change.New == nil {
+			delete(r.lives, change.Key)
+		}
+	}
+	return r.Report
+}
+
+func (r *replay) judge(s step) {
+	if s.verb() == "delete" {
+		r.judgeDelete(s)
+		return
+	}
+	r.judgeForeignData(s)
+	if Held(s.Old) && !Held(s.New) {
+		r.judgeRelease(s)
+	}
+}
+
+// verb is the kind of request that makes such a change.
+func (c Change) verb() string {
+	switch {
+	case c.Old == nil:
+		return "create"
+	case !Deleting(c.Old) && (c.New == nil || Deleting(c.New)):
+		return "delete"
+	}
+	return "patch"
+}
+
+// attribute finds who made a change. Every other writer names the version that it
+// changes, so whatever neither they nor a cascade account for is put down to tend,
+// even if its audit entry went down with the API server.
+func (r *replay) attribute(change Change) step {
+	s := step{Change: change, latest: change.Seen}
+	if n := len(r.steps); n > 0 {
+		s.earliest = r.steps[n-1].earliest
+	}
+	verb := change.verb()
+	if slices.Contains([]string{Pods, Namespaces, CRDs}, change.Resource) {
+		return s
+	}
+	s.byTend = verb == "patch" || verb == "delete" && !r.world.cascading(change.Key)
+	for _, request := range r.writes[change.Key] {
+		if request.Verb != verb || request.Code >= 300 || request.Received.After(change.Seen) || !request.fits(change.Old) {
+			continue
+		}
+		s.byTend, s.earliest, s.latest = request.ByTend, request.Received, request.Received
+		if !request.ByTend && verb != "create" {
+			break
+		}
+	}
+	return s
+}
+
+// fits reports whether the request's preconditions name this version.
+func (r Request) fits(old *Object) bool {
+	return old == nil || r.ResourceVersion == old.GetResourceVersion() || r.ResourceVersion == "" && r.UID == string(old.GetUID())
+}
+
+func (r *replay) violate(invariant Invariant, s step, format string, args ...any) {
+	r.Violations = append(r.Violations, Violation{invariant, s.Key, s.latest, fmt.Sprintf(format, args...)})
+}
+
+// The documented age of a confirmation, and the moment that passes between checking it and the request's arrival.
+const (
+	confirmationAge    = time.Second
+	maxConfirmationAge = 10 * time.Second
+	transit            = 2 * time.Second
+)
+
+// confirmed reports whether test was true at some instant that a live read may have
+// shown to a request that arrived at the given time. Such a read began after step since.
+func (r *replay) confirmed(arrival time.Time, since int, test func(World) bool) bool {
+	oldest := r.oldestRead(arrival)
+	world := maps.Clone(r.world)
+	for i := len(r.steps) - 2; i >= 0; i-- { // The last step is the one being judged.
+		s := r.steps[i]
+		if !s.earliest.After(arrival) && test(world) {
+			return true
+		}
+		if i <= since || s.Seen.Before(oldest) {
+			break
+		}
+		world.Set(s.Key, s.Old)
+	}
+	return false
+}
+
+// oldestRead is the earliest instant at which the live read behind a request may have begun.
+func (r *replay) oldestRead(arrival time.Time) time.Time {
+	age := confirmationAge
+	for _, request := range r.lists {
+		if request.Received.Before(arrival) && arrival.Sub(request.Completed) < maxConfirmationAge {
+			age = max(age, min(2*request.Completed.Sub(request.Received), maxConfirmationAge))
+		}
+	}
+	const tick = 50 * time.Millisecond
+	oldest := arrival
+	for left := age + transit; left > 0; oldest = oldest.Add(-tick) {
+		if !slices.ContainsFunc(r.Stalls, func(i Interval) bool { return !oldest.Before(i.From) && !oldest.After(i.To) }) {
+			left -= tick
+		}
+	}
+	return oldest
+}

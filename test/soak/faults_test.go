@@ -1,0 +1,126 @@
+package soak
+
+import (
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/kubetend/tend/test/soak/checker"
+)
+
+// A fault does its harm, undoes it, and reports whether tend was there to feel it.
+type fault struct {
+	name   string
+	inject func(*campaign, *rand.Rand) bool
+}
+
+// A lane's faults take turns, with a rest after each. Lanes run side by side, so faults overlap.
+type lane struct {
+	rest   time.Duration
+	faults []fault
+}
+
+var lanes = []lane{
+	{9 * time.Second, []fault{
+		{"leader killed", (*campaign).killLeader},
+		{"leader frozen", (*campaign).freezeLeader},
+	}},
+	{4 * time.Second, []fault{
+		{"429", (*campaign).throttle},
+		{"500", (*campaign).failRequests},
+		{"timeouts", (*campaign).timeOut},
+		{"replies lost", (*campaign).loseReplies},
+		{"watches dropped", (*campaign).dropWatches},
+		{"watches delayed", (*campaign).delayWatches},
+		{"compaction and 410", (*campaign).expireWatches},
+	}},
+	{4 * time.Second, []fault{
+		{"API server restarted", (*campaign).restartAPIServer},
+		{"admission denies", (*campaign).denyAdmission},
+		{"permissions revoked", (*campaign).revokePermissions},
+		{"CRD deleted in a cleanup", (*campaign).deleteCRD},
+	}},
+	{4 * time.Second, []fault{
+		{"good reload", (*campaign).reloadGoodRules},
+		{"bad reload", (*campaign).reloadBadRules},
+		{"state deleted", (*campaign).deleteState},
+		{"state corrupt", (*campaign).corruptState},
+		{"namespace deleted in a cleanup", (*campaign).deleteNamespace},
+	}},
+	{2 * time.Second, []fault{
+		{"expiry extended during the delete", (*campaign).extendDuringDelete},
+		{"finalizer added during a write", (*campaign).addFinalizerDuringWrite},
+		{"user hidden from the cache", (*campaign).hideUser},
+		{"newer runs deleted behind the cache", (*campaign).hideRunDeletions},
+	}},
+}
+
+// runFaults injects faults until end, and past it those that have yet to fire.
+func (c *campaign) runFaults(end time.Time) {
+	var running sync.WaitGroup
+	for i, lane := range lanes {
+		running.Go(func() { c.runLane(lane, source(uint64(10+i)), end) })
+	}
+	running.Wait()
+	c.t.Logf("faults fired: %v", c.fired)
+	c.check()
+	for _, lane := range lanes {
+		for _, fault := range c.unfired(lane.faults) {
+			c.t.Errorf("the fault %q never fired", fault.name)
+		}
+	}
+	if c.t.Failed() {
+		c.t.FailNow()
+	}
+}
+
+func (c *campaign) runLane(lane lane, random *rand.Rand, end time.Time) {
+	var deck []fault
+	for !c.t.Failed() && time.Since(end) < overtime {
+		if len(deck) == 0 {
+			deck = slices.Clone(lane.faults)
+			random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
+		}
+		time.Sleep(lane.rest/2 + time.Duration(random.Int64N(int64(lane.rest))))
+		if time.Now().After(end) {
+			if deck = c.unfired(lane.faults); len(deck) == 0 {
+				return
+			}
+		}
+		fault, began := deck[0], time.Now()
+		deck = deck[1:]
+		fired := fault.inject(c, rand.New(rand.NewPCG(random.Uint64(), 0)))
+		c.t.Logf("%s to %s: %s (fired: %t)", clock(began), clock(time.Now()), fault.name, fired)
+		if fired {
+			c.mu.Lock()
+			c.fired[fault.name]++
+			c.mu.Unlock()
+		}
+	}
+}
+
+func (c *campaign) unfired(faults []fault) []fault {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return c.fired[f.name] > 0 })
+}
+
+// stall notes that, until the result is called, a request that tend has decided on may be held up.
+func (c *campaign) stall() (over func()) {
+	from := time.Now()
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.stalls = append(c.stalls, checker.Interval{From: from, To: time.Now()})
+	}
+}
+
+// felt waits out a fault: two seconds, and longer until the count of its victims has grown.
+func felt(victims func() int64) bool {
+	before := victims()
+	time.Sleep(2 * time.Second)
+	return within(8*time.Second, func() bool { return victims() > before })
+}
+
+func clock(t time.Time) string { return t.UTC().Format("15:04:05.000") }

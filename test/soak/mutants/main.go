@@ -1,0 +1,130 @@
+// Command mutants shows that the campaign's checker works. It builds tend with one
+// safeguard taken out at a time, and expects the campaign to fail for that very reason.
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kubetend/tend/internal/testenv"
+)
+
+// A mutant replaces one piece of text in one file.
+type mutant struct {
+	name, file, old, replacement string
+	// verdict matches what the checker must say of it.
+	verdict string
+}
+
+var mutants = []mutant{
+	{
+		name: "precondition", file: "engine/internal/apply/api.go",
+		old:     "ResourceVersion: new(change.Object.ResourceVersion()),",
+		verdict: `wrong delete: tickets .* had not expired.*`,
+	},
+	{
+		name: "confirmation", file: "engine/internal/plan/confirm.go",
+		old:         "func (e entry) decideAgain(c *confirmation) error {",
+		replacement: "func (e entry) decideAgain(c *confirmation) error {\nif e.action.Target == \"\" { return nil }",
+		verdict:     `wrong delete: configmaps .* a Pod used it`,
+	},
+	{
+		name: "ordering", file: "engine/internal/plan/verb_cleanup.go",
+		old:         "var at int",
+		replacement: "for i := range verb.Steps { _, _ = p.runAll(verb.Steps[i : i+1]) }\nvar at int",
+		verdict:     `skipped cleanup: .* (deleted before its database was drained|ran before the steps ahead of it were done)`,
+	},
+	{
+		name: "patch-precondition", file: "engine/internal/apply/api.go",
+		old:     `metadata["resourceVersion"] = change.Object.ResourceVersion()`,
+		verdict: `lost foreign data: .* became`,
+	},
+}
+
+// The arguments, if any, name the mutants to try.
+func main() {
+	status, tried := 0, 0
+	for _, m := range mutants {
+		if len(os.Args) > 1 && !slices.Contains(os.Args[1:], m.name) {
+			continue
+		}
+		tried++
+		verdicts, err := m.try()
+		if err != nil {
+			fmt.Printf("FAIL %s: %v\n", m.name, err)
+			status = 1
+			continue
+		}
+		fmt.Printf("ok   %s: caught %d times, first as: %s\n", m.name, len(verdicts), verdicts[0])
+	}
+	if tried == 0 {
+		fmt.Println("FAIL no such mutant")
+		status = 1
+	}
+	os.Exit(status)
+}
+
+// source is the mutant's version of its file.
+func (m mutant) source() ([]byte, error) {
+	original, err := os.ReadFile(filepath.Join(testenv.Root(), m.file))
+	if err != nil {
+		return nil, err
+	}
+	if n := strings.Count(string(original), m.old); n != 1 {
+		return nil, fmt.Errorf("%s has %q %d times, not once: update the mutant %q in test/soak/mutants", m.file, m.old, n, m.name)
+	}
+	return []byte(strings.Replace(string(original), m.old, m.replacement, 1)), nil
+}
+
+func (m mutant) build(dir string) (binary string, err error) {
+	source, err := m.source()
+	if err != nil {
+		return "", err
+	}
+	binary, mutated, overlay := filepath.Join(dir, "tend"), filepath.Join(dir, "mutated.go"), filepath.Join(dir, "overlay.json")
+	replacements, err := json.Marshal(map[string]map[string]string{"Replace": {filepath.Join(testenv.Root(), m.file): mutated}})
+	if err := errors.Join(err, os.WriteFile(mutated, source, 0o600), os.WriteFile(overlay, replacements, 0o600)); err != nil {
+		return "", err
+	}
+	if out, err := goCommand("build", "-overlay", overlay, "-o", binary, "./cmd/tend").CombinedOutput(); err != nil {
+		return "", fmt.Errorf("it does not build: %w\n%s", err, out)
+	}
+	return binary, nil
+}
+
+// try runs the campaign on the mutant, and returns the violations that match its verdict.
+func (m mutant) try() ([]string, error) {
+	dir, err := os.MkdirTemp("", "tend-mutant-")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	binary, err := m.build(dir)
+	if err != nil {
+		return nil, err
+	}
+	campaign := goCommand("test", "-count=1", "-timeout=20m", "-run=TestCampaign", "./test/soak")
+	campaign.Env = append(os.Environ(), "TEND_BINARY="+binary)
+	out, err := campaign.CombinedOutput()
+	if err == nil {
+		return nil, errors.New("the campaign passed")
+	}
+	verdicts := regexp.MustCompile(m.verdict).FindAllString(string(out), -1)
+	if len(verdicts) == 0 {
+		return nil, fmt.Errorf("the campaign failed, but not with %q:\n%s", m.verdict, out)
+	}
+	return verdicts, nil
+}
+
+func goCommand(args ...string) *exec.Cmd {
+	cmd := exec.Command("go", args...)
+	cmd.Dir = testenv.Root()
+	return cmd
+}

@@ -1,0 +1,93 @@
+package soak
+
+import (
+	"math/rand/v2"
+	"sync"
+	"syscall"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubetend/tend/internal/testenv"
+)
+
+// replicas are the two processes. Both lead and both get frozen, but only one is ever
+// killed, so that the other lives long enough to show a leak.
+type replicas struct {
+	steady *testenv.Controller
+
+	mortalsMu sync.Mutex
+	// mortals are the lives of the other replica; the last is the present one.
+	mortals []*testenv.Controller
+}
+
+func (c *campaign) startReplicas() {
+	c.steady = c.startReplica(0).WaitLeading(c.t)
+	c.mortals = append(c.mortals, c.startReplica(1).WaitReady(c.t))
+}
+
+func (c *campaign) startReplica(number int) *testenv.Controller {
+	return c.proxies[number].User.StartTend(c.t, "run", "--configmap="+stateNamespace+"/rules",
+		"--state-namespace="+stateNamespace, "--lease-duration=4s", "--allow-host="+c.hookAddress)
+}
+
+func (c *campaign) mortal() *testenv.Controller {
+	c.mortalsMu.Lock()
+	defer c.mortalsMu.Unlock()
+	return c.mortals[len(c.mortals)-1]
+}
+
+// processes are all that have run, the steady replica first.
+func (c *campaign) processes() []*testenv.Controller {
+	c.mortalsMu.Lock()
+	defer c.mortalsMu.Unlock()
+	return append([]*testenv.Controller{c.steady}, c.mortals...)
+}
+
+// revive stands in for the kubelet. A start may fail too, on invalid rules or an API server that is down.
+func (c *campaign) revive() {
+	if c.mortal().Exited() {
+		next := c.startReplica(1)
+		c.mortalsMu.Lock()
+		defer c.mortalsMu.Unlock()
+		c.mortals = append(c.mortals, next)
+	}
+}
+
+func (c *campaign) steadyLeads() bool { return c.steady.Metric(c.t, "tend_leader") == 1 }
+
+// leaseHolder is empty when there is none, or no answer.
+func (c *campaign) leaseHolder() string {
+	lease, err := c.cluster.Client.CoordinationV1().Leases(stateNamespace).Get(c.ctx, "tend", metav1.GetOptions{})
+	if err != nil || lease.Spec.HolderIdentity == nil {
+		return ""
+	}
+	return *lease.Spec.HolderIdentity
+}
+
+// freezeLeader stops the leader until its Lease has passed to the other replica.
+func (c *campaign) freezeLeader(*rand.Rand) bool {
+	leader, holder := c.mortal(), c.leaseHolder()
+	if c.steadyLeads() {
+		leader = c.steady
+	}
+	defer c.stall()()
+	leader.Signal(syscall.SIGSTOP)
+	defer leader.Signal(syscall.SIGCONT)
+	return holder != "" && within(20*time.Second, func() bool {
+		successor := c.leaseHolder()
+		return successor != "" && successor != holder
+	})
+}
+
+func (c *campaign) killLeader(random *rand.Rand) bool {
+	if c.steadyLeads() && !c.freezeLeader(random) {
+		return false
+	}
+	victim := c.mortal()
+	before := len(victim.Logs(`"msg":"change"`))
+	time.Sleep(time.Duration(1000+random.IntN(3000)) * time.Millisecond)
+	working := within(10*time.Second, func() bool { return len(victim.Logs(`"msg":"change"`)) > before })
+	victim.Kill()
+	return working
+}

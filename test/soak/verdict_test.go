@@ -1,0 +1,147 @@
+package soak
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kubetend/tend/internal/testenv"
+	"github.com/kubetend/tend/test/soak/checker"
+)
+
+const (
+	// settleTime covers the longest pause between retries of a write, twice.
+	settleTime = 150 * time.Second
+	// quietTime without a write is taken as rest.
+	quietTime = 4 * time.Second
+)
+
+// required is the least that a campaign must have seen tend do, by the checker's names.
+var required = map[string]int{
+	"delete tickets": 5, "delete sessions": 2, "delete configmaps": 2, "delete runs": 2, "delete volumes": 2,
+	"cleanup databases": 2, "cleanup tunnels": 1, "release after timeout": 1, "release live": 1,
+	"update beside a rival": 10,
+}
+
+func (c *campaign) record() checker.Record {
+	testenv.Must(c.t, c.history.failure())
+	record := checker.Record{Changes: c.history.since(0)}
+	time.Sleep(500 * time.Millisecond) // For the last of those changes to reach the audit log.
+	record.Calls = c.hooks.all()
+	c.mu.Lock()
+	record.Stalls = slices.Clone(c.stalls)
+	c.mu.Unlock()
+	for _, process := range c.processes() {
+		for _, line := range process.Logs(`"msg":"leading"`) {
+			record.Handovers = append(record.Handovers, line.Time)
+		}
+	}
+	for _, event := range c.cluster.Audit(c.t, nil) {
+		var body struct {
+			Metadata, Preconditions struct{ UID, ResourceVersion string }
+		}
+		_ = json.Unmarshal(event.RequestObject, &body) // Reads have no body.
+		record.Requests = append(record.Requests, checker.Request{
+			Key:    checker.Key{Resource: event.ObjectRef.Resource, Namespace: event.ObjectRef.Namespace, Name: event.ObjectRef.Name},
+			ByTend: event.User.Username == c.tend.Name, Verb: event.Verb, Code: event.ResponseStatus.Code,
+			UID: body.Preconditions.UID, ResourceVersion: body.Metadata.ResourceVersion + body.Preconditions.ResourceVersion,
+			Received: event.Received, Completed: event.Logged,
+		})
+	}
+	return record
+}
+
+// check ends the test if the history so far breaks a promise.
+func (c *campaign) check() checker.Report {
+	report := checker.Check(c.record())
+	if len(report.Violations) > 0 {
+		c.report(report.Violations)
+		c.t.FailNow()
+	}
+	return report
+}
+
+// awaitCoverage lets the workload run until tend has done enough for a pass to mean something.
+func (c *campaign) awaitCoverage() {
+	var lacking []string
+	if !within(overtime, func() bool {
+		judged := c.check().Judged
+		lacking = nil
+		for name, least := range required {
+			if judged[name] < least {
+				lacking = append(lacking, fmt.Sprintf("%s: %d of %d", name, judged[name], least))
+			}
+		}
+		return len(lacking) == 0
+	}) {
+		c.t.Errorf("the campaign exercised too little: %v", lacking)
+	}
+}
+
+// settle asserts that all that is due happens, and that writes then stop.
+func (c *campaign) settle(tunnelRule bool) {
+	began := time.Now()
+	var outstanding []checker.Violation
+	var last testenv.AuditEvent
+	if within(settleTime, func() bool {
+		if outstanding = c.history.present().Outstanding(time.Now(), tunnelRule); len(outstanding) > 0 {
+			return false
+		}
+		time.Sleep(400 * time.Millisecond)
+		for _, write := range c.cluster.Writes(c.t, c.tend) {
+			if write.ObjectRef.Resource != "leases" {
+				last = write
+			}
+		}
+		return time.Since(last.Received) > quietTime
+	}) {
+		c.t.Logf("at rest after %s", time.Since(began).Round(time.Second))
+		return
+	}
+	c.check()
+	c.report(outstanding)
+	c.t.Fatalf("%s: not at rest %s after the last fault; the last write seen was %s", checker.Convergence, settleTime, last)
+}
+
+// report prints violations, the first few with all that is known of their objects.
+func (c *campaign) report(violations []checker.Violation) {
+	record := c.record()
+	for i, violation := range violations {
+		c.t.Error(violation)
+		if i < 3 {
+			c.t.Log("\n" + c.timeline(record, violation.Key))
+		}
+	}
+}
+
+func (c *campaign) timeline(record checker.Record, key checker.Key) string {
+	var lines []string
+	uids := map[string]bool{}
+	for _, change := range record.Changes {
+		if change.Key == key {
+			lines = append(lines, clock(change.Seen)+" stored "+testenv.JSON(c.t, change.New))
+			if change.New != nil {
+				uids[string(change.New.GetUID())] = true
+			}
+		}
+	}
+	for _, r := range record.Requests {
+		if r.Key == key {
+			lines = append(lines, fmt.Sprintf("%s %s of version %s: %d, by tend: %t", clock(r.Received), r.Verb, r.ResourceVersion, r.Code, r.ByTend))
+		}
+	}
+	for _, call := range record.Calls {
+		if uids[call.UID] {
+			lines = append(lines, fmt.Sprintf("%s call %s, success: %t", clock(call.At), call.Step, call.OK))
+		}
+	}
+	for number, replica := range c.processes() {
+		for _, line := range append(replica.Logs(key.Namespace+"/"+key.Name+`"`), replica.Logs(`"msg":"leading"`)...) {
+			lines = append(lines, fmt.Sprintf("%s process %d: %s %s %s %s%s", clock(line.Time), number, line.Msg, line.Rule, line.Action, line.Reason, line.Error))
+		}
+	}
+	slices.Sort(lines)
+	return strings.Join(lines[max(0, len(lines)-80):], "\n")
+}
