@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -35,7 +36,6 @@ type census struct {
 
 // groupBefore is what a group's members have been told so far.
 type groupBefore struct {
-	kept []kube.Key
 	held bool
 	due  int
 }
@@ -176,7 +176,7 @@ func (c *census) replace(rule *boundRule, key kube.Key, m *member, touched map[g
 		c.matching -= count(old.matches)
 		c.pending -= count(errors.Is(old.err, ErrPending))
 		if old.ranked || old.err != nil {
-			c.touch(old.group, touched).remove(old)
+			c.touch(rule, old.group, touched).remove(old)
 		}
 	}
 	if m != nil && (m.matches || m.err != nil) {
@@ -184,19 +184,19 @@ func (c *census) replace(rule *boundRule, key kube.Key, m *member, touched map[g
 		c.matching += count(m.matches)
 		c.pending += count(errors.Is(m.err, ErrPending))
 		if m.ranked || m.err != nil {
-			c.touch(m.group, touched).add(m, rule.places())
+			c.touch(rule, m.group, touched).add(m)
 		}
 	}
 }
 
-func (c *census) touch(key groupKey, touched map[groupKey]groupBefore) *group {
+func (c *census) touch(rule *boundRule, key groupKey, touched map[groupKey]groupBefore) *group {
 	g := c.groups[key]
 	if g == nil {
-		g = &group{}
+		g = &group{places: rule.places()}
 		c.groups[key] = g
 	}
 	if _, known := touched[key]; !known {
-		touched[key] = groupBefore{keysOf(g.kept), g.held(), g.surplusDue()}
+		touched[key] = groupBefore{g.held(), g.surplusDue}
 	}
 	return g
 }
@@ -220,14 +220,8 @@ func (c *census) settle(rule *boundRule, touched map[groupKey]groupBefore) (wake
 	}
 	for key, before := range touched {
 		g := c.groups[key]
-		g.settle(rule.places())
-		c.due += g.surplusDue() - before.due
-		kept := keysOf(g.kept)
-		for _, moved := range slices.Concat(kept, before.kept) {
-			if slices.Contains(kept, moved) != slices.Contains(before.kept, moved) {
-				wake = append(wake, moved)
-			}
-		}
+		c.due += g.surplusDue - before.due
+		wake, g.moved = slices.AppendSeq(wake, maps.Keys(g.moved)), nil
 		if rule.Keep != nil && g.held() != before.held {
 			wakeAll(func(m *member) bool {
 				return m.group == key || key.per == "" && m.group.of == key.of && m.group.namespace == key.namespace
@@ -296,7 +290,7 @@ func (p *pass) surplus() (bool, error) {
 	if err := cmp.Or(g.hold(), c.groups[groupKey{m.key.Type, m.key.Namespace, ""}].hold()); err != nil {
 		return false, generalError{err}
 	}
-	if place := slices.Index(g.kept, m); place >= 0 {
+	if place := g.position(m); place < g.places {
 		p.trace("keep: spared as number %d of the newest %d", place+1, p.rule.Keep.Newest)
 		return false, nil
 	}
@@ -309,7 +303,7 @@ func (c *census) keepers(key kube.Key) []kube.Key {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if m := c.members[key]; m != nil && m.ranked {
-		return keysOf(c.groups[m.group].kept)
+		return keysOf(c.groups[m.group].kept())
 	}
 	return nil
 }

@@ -3,90 +3,99 @@ package plan
 import (
 	"errors"
 	"slices"
+
+	"github.com/kubetend/tend/engine/internal/kube"
 )
 
 // group is the members that compete for one set of kept places.
 type group struct {
-	members map[*member]struct{}
-	failing map[*member]struct{}
+	places int
+	// members are newest first, so the first of them have the places.
+	members []*member
 	kinds   [rankKinds]int
-	due     int
-	// kept has the newest members, newest first. It is incomplete while stale.
-	kept  []*member
-	stale bool
+	// surplusDue counts the members that are due and not kept.
+	surplusDue int
+	// moved has those that have gained or lost a place since it was last cleared.
+	moved   map[kube.Key]struct{}
+	failing map[*member]struct{}
+	// blamed is the first of failing, or nil if that has to be worked out again.
+	blamed *member
 }
 
-func (g *group) add(m *member, places int) {
+func (g *group) kept() []*member { return g.members[:min(len(g.members), g.places)] }
+
+// position is where m is, or belongs, among the members.
+func (g *group) position(m *member) int {
+	at, _ := slices.BinarySearchFunc(g.members, m, newestFirst)
+	return at
+}
+
+func (g *group) add(m *member) {
 	if m.err != nil {
 		put(&g.failing, m, struct{}{})
+		g.blamed = nil
 		return
 	}
-	put(&g.members, m, struct{}{})
-	g.kinds[m.rank.kind]++
-	g.due += count(m.due)
-	g.offer(m, places)
+	at := g.position(m)
+	g.members = slices.Insert(g.members, at, m)
+	g.account(at, +1)
 }
 
 func (g *group) remove(m *member) {
 	if m.err != nil {
 		delete(g.failing, m)
+		g.blamed = nil
 		return
 	}
-	delete(g.members, m)
-	g.kinds[m.rank.kind]--
-	g.due -= count(m.due)
-	g.stale = g.stale || slices.Contains(g.kept, m)
+	at := g.position(m)
+	g.account(at, -1)
+	g.members = slices.Delete(g.members, at, at+1)
 }
 
-func (g *group) offer(m *member, places int) {
-	if at, _ := slices.BinarySearchFunc(g.kept, m, newestFirst); at < places {
-		g.kept = slices.Insert(g.kept, at, m)
-		g.kept = g.kept[:min(len(g.kept), places)]
+// account counts a member in or out. One that is kept makes another surplus: the first without a place.
+func (g *group) account(at, sign int) {
+	m := g.members[at]
+	g.kinds[m.rank.kind] += sign
+	if at < g.places {
+		g.move(m.key)
+		if len(g.members) <= g.places {
+			return
+		}
+		m = g.members[g.places]
+		g.move(m.key)
 	}
+	g.surplusDue += sign * count(m.due)
 }
 
-// settle fills the kept places again after one was vacated.
-func (g *group) settle(places int) {
-	if !g.stale {
-		return
-	}
-	g.kept, g.stale = nil, false
-	for m := range g.members {
-		g.offer(m, places)
+// move notes a change of standing. A second one undoes the first.
+func (g *group) move(key kube.Key) {
+	if _, moved := g.moved[key]; moved {
+		delete(g.moved, key)
+	} else {
+		put(&g.moved, key, struct{}{})
 	}
 }
 
 // hold says why no member may be treated as surplus. A nil group has no reason.
 func (g *group) hold() error {
-	if g == nil {
+	if g == nil || !g.held() {
 		return nil
 	}
-	var first *member
-	for m := range g.failing {
-		if first == nil || m.key.Compare(first.key) < 0 {
-			first = m
-		}
-	}
-	if first != nil {
-		return first.holdsGroup()
-	}
-	if slices.Max(g.kinds[:]) != len(g.members) {
+	if len(g.failing) == 0 {
 		return errors.New("keep spares a whole group: keep.by gives values of different types")
 	}
-	return nil
+	if g.blamed == nil {
+		for m := range g.failing {
+			if g.blamed == nil || m.key.Compare(g.blamed.key) < 0 {
+				g.blamed = m
+			}
+		}
+	}
+	return g.blamed.holdsGroup()
 }
 
 func (g *group) held() bool {
 	return len(g.failing) > 0 || slices.Max(g.kinds[:]) != len(g.members)
-}
-
-// surplusDue counts the members that are due and not kept.
-func (g *group) surplusDue() int {
-	due := g.due
-	for _, m := range g.kept {
-		due -= count(m.due)
-	}
-	return due
 }
 
 func count(yes bool) int {

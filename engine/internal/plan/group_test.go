@@ -1,0 +1,50 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/kubetend/tend/engine/internal/kube"
+)
+
+func TestGroupAgreesWithSortingAfresh(t *testing.T) {
+	of := kube.Intern(kube.Type{Kind: "Widget"})
+	rapid.Check(t, func(t *rapid.T) {
+		g := &group{places: rapid.IntRange(0, 3).Draw(t, "places")}
+		present, keptBefore := map[kube.Key]*member{}, map[kube.Key]bool{}
+		for range 20 {
+			for range rapid.IntRange(1, 3).Draw(t, "changes") {
+				key := kube.Key{Type: of, Name: rapid.StringMatching("[a-f]").Draw(t, "name")}
+				if old := present[key]; old != nil {
+					g.remove(old)
+					delete(present, key)
+				}
+				if by := rapid.Int64Range(0, 3).Draw(t, "by"); by > 0 {
+					present[key] = &member{key: key, rank: rank{whole: by}, due: rapid.Bool().Draw(t, "due")}
+					g.add(present[key])
+				}
+			}
+			sorted := slices.SortedFunc(maps.Values(present), newestFirst)
+			kept, moved, due := map[kube.Key]bool{}, map[kube.Key]struct{}{}, 0
+			for i, m := range sorted {
+				if i < g.places {
+					kept[m.key] = true
+				} else {
+					due += count(m.due)
+				}
+			}
+			for _, key := range slices.Concat(slices.Collect(maps.Keys(kept)), slices.Collect(maps.Keys(keptBefore))) {
+				if kept[key] != keptBefore[key] {
+					moved[key] = struct{}{}
+				}
+			}
+			if !slices.Equal(g.kept(), sorted[:len(kept)]) || g.surplusDue != due || !maps.Equal(g.moved, moved) {
+				t.Fatalf("kept %v, %d due, moved %v; want %v, %d, %v", keysOf(g.kept()), g.surplusDue, g.moved, kept, due, moved)
+			}
+			g.moved, keptBefore = nil, kept
+		}
+	})
+}
