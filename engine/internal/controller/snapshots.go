@@ -20,6 +20,9 @@ const (
 	snapshotTimeout = 2 * time.Minute
 )
 
+// A list costs about as much as a few requests for one object, and one more for every so many objects in it.
+const minSingles, listedPerSingle = 16, 50
+
 // snapshots reads from the API server, and shares each reading among the visits
 // that were asked for before it began.
 type snapshots struct {
@@ -28,6 +31,8 @@ type snapshots struct {
 
 	mu     sync.Mutex
 	latest map[kube.Key]*snapshot
+	// singles counts the readings of one object that are still in use, by type and namespace.
+	singles map[kube.Key]int
 }
 
 type snapshot struct {
@@ -39,10 +44,10 @@ type snapshot struct {
 	expires time.Time
 }
 
-// find answers from a reading that began after the tick given.
-func (s *snapshots) find(ctx context.Context, query index.Query, after uint64) ([]kube.Object, error) {
+// find answers from a reading that began after the tick given. size is about how many objects the type has.
+func (s *snapshots) find(ctx context.Context, query index.Query, after uint64, size int) ([]kube.Object, error) {
 	scope := kube.Key{Type: query.Type, Namespace: query.Namespace, Name: query.Name}
-	if query.Type.Namespaced && query.Namespace == "" {
+	if query.Type.Namespaced && (query.Namespace == "" || s.listIsCheaper(namespaceOf(scope), after, size)) {
 		scope.Name = ""
 	}
 	for {
@@ -61,6 +66,19 @@ func (s *snapshots) find(ctx context.Context, query index.Query, after uint64) (
 	}
 }
 
+func namespaceOf(scope kube.Key) kube.Key {
+	return kube.Key{Type: scope.Type, Namespace: scope.Namespace}
+}
+
+// listIsCheaper reports whether a recent list of the namespace will do, or so
+// many of its objects are being read one by one that a new list would cost less.
+func (s *snapshots) listIsCheaper(namespace kube.Key, after uint64, size int) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	list := s.latest[namespace]
+	return list != nil && list.began >= after || s.singles[namespace] >= minSingles+size/listedPerSingle
+}
+
 // join returns the reading under way, even if it is too old: those who wait for it then share the next.
 func (s *snapshots) join(scope kube.Key, after uint64) (reading *snapshot, mine bool) {
 	s.mu.Lock()
@@ -76,7 +94,10 @@ func (s *snapshots) join(scope kube.Key, after uint64) (reading *snapshot, mine 
 		}
 	}
 	if s.latest == nil {
-		s.latest = map[kube.Key]*snapshot{}
+		s.latest, s.singles = map[kube.Key]*snapshot{}, map[kube.Key]int{}
+	}
+	if scope.Name != "" {
+		s.singles[namespaceOf(scope)]++
 	}
 	reading = &snapshot{began: ticks.Add(1), done: make(chan struct{}), err: context.Canceled}
 	s.latest[scope] = reading
@@ -104,6 +125,11 @@ func (s *snapshots) read(ctx context.Context, scope kube.Key, reading *snapshot)
 		defer s.mu.Unlock()
 		if s.latest[scope] == reading {
 			delete(s.latest, scope)
+		}
+		if namespace := namespaceOf(scope); scope.Name != "" {
+			if s.singles[namespace]--; s.singles[namespace] == 0 {
+				delete(s.singles, namespace)
+			}
 		}
 	})
 }

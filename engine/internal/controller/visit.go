@@ -144,7 +144,7 @@ func (v *visit) Find(ctx context.Context, query index.Query) ([]kube.Object, err
 type liveReader struct{ *visit }
 
 func (r liveReader) Find(ctx context.Context, query index.Query) ([]kube.Object, error) {
-	return r.generation.snapshots.find(ctx, query, r.record.tick)
+	return r.generation.snapshots.find(ctx, query, r.record.tick, r.generation.informers[query.Type].Store().Len())
 }
 
 func (v *visit) admit(rule string) error {
