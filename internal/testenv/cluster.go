@@ -196,6 +196,9 @@ func (c *Cluster) addUser(name string, groups ...string) (*User, error) {
 	return newUser(name, user.Config(), "default")
 }
 
+// Kubectl returns the path of a kubectl that suits the cluster.
+func (c *Cluster) Kubectl() string { return c.plane.KubectlPath }
+
 // Stop ends the control plane's processes and removes its data.
 func (c *Cluster) Stop() {
 	for _, dir := range []workDir{c.manager, c.apiServer, c.etcd} {
