@@ -7,6 +7,8 @@ import (
 	"os/signal"
 	"syscall"
 
+	_ "golang.org/x/crypto/x509roots/fallback" // CA roots for a system that has none, as the image does
+
 	"github.com/kubetend/tend/cmd/internal/cli"
 )
 

@@ -149,6 +149,16 @@ func (p *Program) watchLeftover(finalizer state.Finalizer) Leftover {
 	return leftover
 }
 
+// Keeps reports whether one of the rules adds or adopts the finalizer, so that it is no leftover under them.
+func Keeps(set *rules.Set, finalizer state.Finalizer) bool {
+	return slices.ContainsFunc(set.Rules, func(rule *rules.Rule) bool {
+		return (&boundRule{Rule: rule}).names(finalizer.Type) && slices.ContainsFunc(rule.Actions, func(action *rules.Action) bool {
+			cleanup, ok := action.Verb.(*rules.Cleanup)
+			return ok && cleanup.Finalizer == finalizer.Name
+		})
+	})
+}
+
 // names goes by the rule's text, so that a type missing from discovery releases nothing.
 func (r *boundRule) names(t state.Type) bool {
 	if r.Wildcard {

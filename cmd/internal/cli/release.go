@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubetend/tend/engine"
+	"github.com/kubetend/tend/rules"
+)
+
+func init() { commands = append(commands, newReleaseCommand) }
+
+func newReleaseCommand(g *globals) *cobra.Command {
+	var (
+		options   engine.ReleaseOptions
+		upgrade   engine.Upgrade
+		keepRules string
+		timeout   time.Duration
+	)
+	cmd := &cobra.Command{
+		Use:   "release",
+		Short: "Remove an instance's finalizers and annotations, for uninstalling",
+		Long: `Remove the finalizers that an instance has recorded, and its annotations, from
+every object that it covers, or with -n from those in some namespaces. An object
+that is being deleted loses what is left of its cleanup. It refuses while a
+controller holds the Lease.
+
+With --keep-rules it prepares an upgrade instead. It has the running controller
+take off only the finalizers that the given rules no longer name, and waits for
+their cleanups. -n and --next-dry-run then say how the controller is going to
+run, and it fails if that would strand a finalizer.`,
+		Example: `  tend release --state-namespace tend --dry-run
+  tend release --state-namespace tend --stop tend
+  tend release --state-namespace tend --keep-rules rules.yaml`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			// An unset shell variable must not turn either into a full release.
+			for flag, value := range map[string]string{"keep-rules": keepRules, "stop": options.Stop} {
+				if cmd.Flags().Changed(flag) && value == "" {
+					return fmt.Errorf("--%s is empty", flag)
+				}
+			}
+			var err error
+			switch {
+			case timeout <= 0:
+				return errors.New("--timeout must be positive")
+			case keepRules != "":
+				if upgrade.Rules, err = loadNextRules(cmd, keepRules); err != nil {
+					return err
+				}
+				options.Upgrade = &upgrade
+			case upgrade.DryRun:
+				return errors.New("--next-dry-run goes with --keep-rules; did you mean --dry-run?")
+			}
+			if options.Cluster, err = g.cluster(); err != nil {
+				return err
+			}
+			options.Done = func(line string) { _, _ = fmt.Fprintln(cmd.OutOrStdout(), printable(line)) }
+			options.Warn = func(line string) { cmd.PrintErrln("warning:", printable(line)) }
+			ctx, cancel := context.WithTimeoutCause(cmd.Context(), timeout, fmt.Errorf("timed out after %s", timeout))
+			defer cancel()
+			return engine.Release(ctx, options)
+		},
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&options.DryRun, "dry-run", false, "list what would be removed; works while the controller runs")
+	flags.StringVar(&options.Stop, "stop", "", "first scale this `DEPLOYMENT` of the state namespace to zero; last delete the state and the Lease")
+	flags.StringVar(&keepRules, "keep-rules", "", "release only the finalizers that the rules at `PATH` do not name")
+	flags.BoolVar(&upgrade.DryRun, "next-dry-run", false, "with --keep-rules: the controller is going to run with --dry-run")
+	flags.DurationVar(&timeout, "timeout", 5*time.Minute, "give up after this long")
+	return cmd
+}
+
+// loadNextRules returns nil for blank files or an empty folder, which is how the chart says that no rules were given.
+func loadNextRules(cmd *cobra.Command, path string) (*rules.Set, error) {
+	if entries, err := os.ReadDir(path); err == nil && !slices.ContainsFunc(entries, func(e os.DirEntry) bool { return e.Name()[0] != '.' }) {
+		return nil, nil
+	}
+	sources, err := rules.ReadPaths([]string{path}, cmd.InOrStdin())
+	if err != nil || !slices.ContainsFunc(sources, func(s rules.Source) bool { return len(bytes.TrimSpace(s.Data)) > 0 }) {
+		return nil, err
+	}
+	return rules.Load(sources)
+}

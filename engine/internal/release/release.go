@@ -1,0 +1,137 @@
+// Package release takes an instance's finalizers and annotations off their
+// objects from outside the controller: for an uninstall, or ahead of an upgrade.
+package release
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+
+	"github.com/kubetend/tend/engine/internal/state"
+	"github.com/kubetend/tend/engine/internal/watch"
+)
+
+const (
+	pollInterval = 250 * time.Millisecond
+	// undoTimeout bounds putting things back after a failure, when the caller's own time may be up.
+	undoTimeout = 20 * time.Second
+)
+
+// Reporter is told, a line at a time, what is done and what deserves attention.
+type Reporter struct {
+	Done, Warn func(line string)
+}
+
+// Releaser works on one instance.
+type Releaser struct {
+	instance, namespace string
+	client              kubernetes.Interface
+	objects             metadata.Interface
+	lister              *watch.Client
+
+	reporting sync.Mutex
+	reporter  Reporter
+}
+
+// New returns a Releaser for the instance whose state is in namespace.
+func New(config *rest.Config, instance, namespace string, reporter Reporter) (*Releaser, error) {
+	r := &Releaser{instance: instance, namespace: namespace, reporter: reporter}
+	var err error
+	if r.client, err = kubernetes.NewForConfig(config); err != nil {
+		return nil, err
+	}
+	if r.objects, err = metadata.NewForConfig(config); err != nil {
+		return nil, err
+	}
+	if r.lister, err = watch.NewClient(config); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// Release removes all that is recorded, in the given namespaces or, with none,
+// in the whole recorded scope. It refuses while a controller leads.
+func (r *Releaser) Release(ctx context.Context, namespaces []string, dryRun bool) error {
+	work := func(ctx context.Context) error { return r.releaseRecorded(ctx, namespaces, dryRun) }
+	if dryRun {
+		return work(ctx)
+	}
+	// A mistyped instance must not leave a Lease behind.
+	if _, err := r.read(ctx); err != nil {
+		return err
+	}
+	return r.withLease(ctx, refuseIfHeld, work)
+}
+
+func (r *Releaser) releaseRecorded(ctx context.Context, namespaces []string, dryRun bool) error {
+	recorded, err := r.read(ctx)
+	if err != nil {
+		return err
+	}
+	scope := recorded.Namespaces
+	for _, namespace := range namespaces {
+		// Outside the scope, a finalizer of the same name is another instance's.
+		if len(scope) > 0 && !slices.Contains(scope, namespace) {
+			return fmt.Errorf("instance %s covers %v, not %s", r.instance, scope, namespace)
+		}
+	}
+	untouched := without(scope, namespaces)
+	whole := len(namespaces) == 0 || len(scope) > 0 && len(untouched) == 0
+	if !whole {
+		scope = namespaces
+	}
+
+	result, sweepErr := r.sweep(ctx, sweep{scope: scope, finalizers: recorded.Finalizers, annotated: recorded.Annotated, dryRun: dryRun})
+	if dryRun {
+		r.done("would release %s", count(result.changed, "object"))
+		return sweepErr
+	}
+	r.done("released %s", count(result.changed, "object"))
+	return errors.Join(sweepErr, r.update(ctx, func(current *record) {
+		switch {
+		case whole:
+			current.Finalizers = without(current.Finalizers, result.finalizers)
+			current.Annotated = without(current.Annotated, result.annotated)
+		case sweepErr == nil && len(untouched) > 0:
+			current.Namespaces = untouched
+		}
+	}))
+}
+
+func (r *Releaser) done(format string, args ...any) {
+	r.reporting.Lock()
+	defer r.reporting.Unlock()
+	r.reporter.Done(fmt.Sprintf(format, args...))
+}
+
+func (r *Releaser) warn(format string, args ...any) {
+	r.reporting.Lock()
+	defer r.reporting.Unlock()
+	r.reporter.Warn(fmt.Sprintf(format, args...))
+}
+
+func without[T comparable](all, some []T) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(element T) bool { return slices.Contains(some, element) })
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+func describe(finalizers []state.Finalizer) []string {
+	var lines []string
+	for _, f := range finalizers {
+		lines = append(lines, fmt.Sprintf("%s on %s (rule %s)", f.Name, f.Type, f.Rule))
+	}
+	return lines
+}

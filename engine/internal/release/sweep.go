@@ -1,0 +1,274 @@
+package release
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/retry"
+	"k8s.io/client-go/util/workqueue"
+
+	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/state"
+	"github.com/kubetend/tend/engine/internal/watch"
+	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/rules/expr"
+)
+
+const workers = 16
+
+// sweep is one pass over the objects of some types.
+type sweep struct {
+	scope      []string
+	finalizers []state.Finalizer
+	annotated  []state.Type
+	// spareDeleting leaves a finalizer whose cleanup is due.
+	spareDeleting bool
+	dryRun        bool
+}
+
+// swept says what no object in the scope carries any more.
+type swept struct {
+	finalizers []state.Finalizer
+	annotated  []state.Type
+	changed    int
+}
+
+func (r *Releaser) sweep(ctx context.Context, s sweep) (swept, error) {
+	var result swept
+	recorded := append(typesOf(s.finalizers), without(s.annotated, typesOf(s.finalizers))...)
+	if len(recorded) == 0 {
+		return result, nil
+	}
+	catalog, err := r.lister.Discover(ctx)
+	if err != nil {
+		return result, err
+	}
+	var failures []error
+	for _, recordedType := range recorded {
+		finalizers := finalizersOn(recordedType, s.finalizers)
+		t, objects, err := r.list(ctx, catalog, recordedType, s.scope)
+		var changed int
+		var spared []state.Finalizer
+		if err == nil {
+			changed, spared, err = r.stripAll(ctx, s, t, objects, finalizers)
+			result.changed += changed
+		}
+		switch {
+		case err == nil:
+			result.finalizers = append(result.finalizers, without(finalizers, spared)...)
+			result.annotated = append(result.annotated, recordedType)
+		case len(finalizers) == 0 && ctx.Err() == nil:
+			// The permission may have left with the rule, and an annotation holds nothing up.
+			r.warn("annotations may be left on %s: %v", recordedType, err)
+		default:
+			failures = append(failures, fmt.Errorf("releasing %s: %w", recordedType, err))
+		}
+	}
+	return result, errors.Join(failures...)
+}
+
+// list returns the metadata of the objects in scope. A type that is gone has none.
+func (r *Releaser) list(ctx context.Context, catalog kube.Catalog, recorded state.Type, scope []string) (*kube.Type, []kube.Object, error) {
+	t, err := catalog.Resolve(rules.Resource{Group: recorded.Group, Resource: recorded.Resource})
+	if errors.Is(err, kube.ErrNotInstalled) {
+		return nil, nil, nil
+	}
+	if err != nil || len(scope) > 0 && !t.Namespaced && !t.IsNamespace() {
+		return nil, nil, err
+	}
+	fields := &expr.Fields{}
+	for _, field := range []string{"name", "namespace", "uid", "resourceVersion", "deletionTimestamp", "finalizers", "annotations"} {
+		fields.Add("metadata", field)
+	}
+	objects, err := r.lister.List(ctx, watch.Source{Type: t, Namespaces: scope, Fields: fields})
+	return t, objects, err
+}
+
+// stripAll returns how many objects it changed, and the finalizers that it left on some.
+func (r *Releaser) stripAll(ctx context.Context, s sweep, t *kube.Type, objects []kube.Object, finalizers []state.Finalizer) (changed int, spared []state.Finalizer, err error) {
+	var tally sync.Mutex
+	failed := 0
+	parallel := workers
+	if s.dryRun {
+		parallel = 1 // Keeps the listing in order.
+	}
+	workqueue.ParallelizeUntil(ctx, parallel, len(objects), func(i int) {
+		done, stripErr := r.strip(ctx, s, t, objects[i], finalizers)
+		tally.Lock()
+		defer tally.Unlock()
+		spared = append(spared, done.spared...)
+		switch {
+		case stripErr != nil:
+			failed++
+			err = fmt.Errorf("%s: %w", kube.KeyOf(t, objects[i]), stripErr)
+		case !done.empty():
+			changed++
+		}
+	})
+	if failed > 1 {
+		err = fmt.Errorf("%w (and %d more)", err, failed-1)
+	}
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return changed, spared, err
+}
+
+// removal is what comes off one object.
+type removal struct {
+	finalizers, annotations []string
+	spared                  []state.Finalizer
+}
+
+func (m removal) empty() bool { return len(m.finalizers)+len(m.annotations) == 0 }
+
+func (r *Releaser) removalFor(s sweep, obj kube.Object, finalizers []state.Finalizer) removal {
+	var m removal
+	for _, finalizer := range finalizers {
+		switch {
+		case !obj.HasFinalizer(finalizer.Name):
+		case s.spareDeleting && obj.Deleting() && !obj.Ignored():
+			m.spared = append(m.spared, finalizer)
+		default:
+			m.finalizers = append(m.finalizers, finalizer.Name)
+		}
+	}
+	for key := range obj.Map("metadata", "annotations") {
+		if len(s.annotated) > 0 && strings.HasPrefix(key, state.AnnotationPrefix(r.instance)) {
+			m.annotations = append(m.annotations, key)
+		}
+	}
+	slices.Sort(m.annotations)
+	return m
+}
+
+func (r *Releaser) strip(ctx context.Context, s sweep, t *kube.Type, obj kube.Object, finalizers []state.Finalizer) (removal, error) {
+	client := r.objects.Resource(t.GroupVersionResource).Namespace(obj.Namespace())
+	var m removal
+	stale := false
+	err := retry.RetryOnConflict(untilNoConflict, func() error {
+		if stale {
+			latest, err := client.Get(ctx, obj.Name(), metav1.GetOptions{})
+			if err != nil {
+				return err
+			}
+			if obj, err = runtime.DefaultUnstructuredConverter.ToUnstructured(latest); err != nil {
+				return err
+			}
+		}
+		stale = true
+		if m = r.removalFor(s, obj, finalizers); m.empty() || s.dryRun {
+			return nil
+		}
+		_, err := client.Patch(ctx, obj.Name(), types.MergePatchType, m.patch(obj), metav1.PatchOptions{FieldManager: "tend"})
+		return err
+	})
+	if objectGone(err) {
+		return removal{}, nil
+	}
+	if err == nil && !m.empty() {
+		r.report(ctx, s, t, obj, m)
+	}
+	return m, err
+}
+
+// objectGone tells a missing object from a version that is no longer served, which names no object.
+func objectGone(err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	return ok && apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) &&
+		status.ErrStatus.Details != nil && status.ErrStatus.Details.Name != ""
+}
+
+func (m removal) patch(obj kube.Object) []byte {
+	metadata := kube.Object{"resourceVersion": obj.ResourceVersion()}
+	if len(m.finalizers) > 0 {
+		metadata["finalizers"] = obj.FinalizersWithout(m.finalizers...)
+	}
+	if len(m.annotations) > 0 {
+		nulls := map[string]*string{}
+		for _, key := range m.annotations {
+			nulls[key] = nil
+		}
+		metadata["annotations"] = nulls
+	}
+	patch, _ := json.Marshal(kube.Object{"metadata": metadata}) // Strings always marshal.
+	return patch
+}
+
+func (r *Releaser) report(ctx context.Context, s sweep, t *kube.Type, obj kube.Object, m removal) {
+	key, what := kube.KeyOf(t, obj), strings.Join(slices.Concat(m.finalizers, m.annotations), ", ")
+	skipsCleanup := obj.Deleting() && len(m.finalizers) > 0
+	if s.dryRun {
+		r.done("%s: would remove %s", key, what)
+		if skipsCleanup {
+			r.warn("%s is being deleted, and would lose its cleanup", key)
+		}
+		return
+	}
+	r.done("%s: removed %s", key, what)
+	if !skipsCleanup {
+		return
+	}
+	r.warn("%s was being deleted, and its cleanup has not finished", key)
+	// A hook's log goes with its Job, so the cluster is told as well, if it will listen.
+	namespace, now := obj.Namespace(), metav1.Now()
+	if namespace == "" {
+		namespace = metav1.NamespaceDefault
+	}
+	_, _ = r.client.CoreV1().Events(namespace).Create(ctx, &corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{GenerateName: r.instance + "-release-"},
+		InvolvedObject: corev1.ObjectReference{
+			APIVersion: t.APIVersion(), Kind: t.Kind, Namespace: obj.Namespace(), Name: obj.Name(), UID: types.UID(obj.UID()),
+		},
+		Type: corev1.EventTypeWarning, Reason: "CleanupSkipped", Source: corev1.EventSource{Component: r.instance},
+		Message:        "tend release removed " + strings.Join(m.finalizers, ", ") + " before its cleanup had finished",
+		FirstTimestamp: now, LastTimestamp: now, Count: 1,
+	}, metav1.CreateOptions{})
+}
+
+// carriers returns the objects that carry one of the finalizers: the live ones, and those being deleted.
+func (r *Releaser) carriers(ctx context.Context, scope []string, finalizers []state.Finalizer) (live, deleting []kube.Key, err error) {
+	catalog, err := r.lister.Discover(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, recorded := range typesOf(finalizers) {
+		t, objects, listErr := r.list(ctx, catalog, recorded, scope)
+		err = errors.Join(err, listErr)
+		ours := finalizersOn(recorded, finalizers)
+		for _, obj := range objects {
+			switch {
+			case !slices.ContainsFunc(ours, func(f state.Finalizer) bool { return obj.HasFinalizer(f.Name) }):
+			case obj.Deleting():
+				deleting = append(deleting, kube.KeyOf(t, obj))
+			default:
+				live = append(live, kube.KeyOf(t, obj))
+			}
+		}
+	}
+	return live, deleting, err
+}
+
+func typesOf(finalizers []state.Finalizer) []state.Type {
+	var distinct []state.Type
+	for _, finalizer := range finalizers {
+		if !slices.Contains(distinct, finalizer.Type) {
+			distinct = append(distinct, finalizer.Type)
+		}
+	}
+	return distinct
+}
+
+func finalizersOn(t state.Type, finalizers []state.Finalizer) []state.Finalizer {
+	return slices.DeleteFunc(slices.Clone(finalizers), func(f state.Finalizer) bool { return f.Type != t })
+}

@@ -1,0 +1,170 @@
+package release
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kubetend/tend/engine/internal/plan"
+	"github.com/kubetend/tend/engine/internal/state"
+	"github.com/kubetend/tend/rules"
+)
+
+const (
+	// drainLifetime is how long the new rules have to arrive before the leader puts the finalizers back.
+	drainLifetime = 10 * time.Minute
+	// standbyTurn leaves the Lease free for a controller, which alone can run cleanups.
+	standbyTurn = 3 * time.Second
+	namedAtMost = 20
+)
+
+// Next is how the controller is about to run.
+type Next struct {
+	// Rules is nil when none were given, which unlike an empty set releases nothing.
+	Rules      *rules.Set
+	Namespaces []string
+	DryRun     bool
+}
+
+// PrepareUpgrade returns once no object carries a finalizer that next has no
+// rule for. It refuses a next that could not look after the others.
+func (r *Releaser) PrepareUpgrade(ctx context.Context, next Next) error {
+	current, err := r.read(ctx)
+	if errors.Is(err, errNoState) {
+		r.done("instance %s has no state, so there is nothing to release", r.instance)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if err := next.check(current.State); err != nil {
+		return err
+	}
+	dropped, err := r.requestDrain(ctx, next)
+	if err != nil {
+		return err
+	}
+	if len(dropped) == 0 {
+		r.done("the new rules leave no finalizer behind")
+		return nil
+	}
+	for _, finalizer := range describe(dropped) {
+		r.done("releasing %s", finalizer)
+	}
+	if err := r.awaitDrain(ctx, next); err != nil {
+		return r.withdrawDrain(ctx, next, err)
+	}
+	r.done("released %s", count(len(dropped), "finalizer"))
+	return nil
+}
+
+// check refuses what would strand the finalizers that stay.
+func (n Next) check(current state.State) error {
+	if n.Rules == nil && len(current.Finalizers) > 0 {
+		return refusal("no rules were given", current.Finalizers, "give the rules again, or `rules: []` to release these")
+	}
+	current.Finalizers = without(current.Finalizers, n.drops(current.Finalizers))
+	const inTwoSteps = "first upgrade to rules without them, or uninstall and install again"
+	switch {
+	case len(current.Finalizers) > 0 && n.DryRun:
+		return refusal("a dry run finishes no cleanup", current.Finalizers, "set dryRun on single rules instead, or "+inTwoSteps)
+	case current.CheckScope(n.Namespaces) != nil:
+		return refusal("the new scope leaves namespaces out", current.Finalizers, inTwoSteps)
+	}
+	return nil
+}
+
+func refusal(cause string, held []state.Finalizer, advice string) error {
+	return fmt.Errorf("%s, which would strand these finalizers:\n  %s\n%s", cause, strings.Join(describe(held), "\n  "), advice)
+}
+
+// drops returns the finalizers that the next rules do not name.
+func (n Next) drops(finalizers []state.Finalizer) []state.Finalizer {
+	return slices.DeleteFunc(slices.Clone(finalizers), func(f state.Finalizer) bool { return n.Rules != nil && plan.Keeps(n.Rules, f) })
+}
+
+// requestDrain brings the stored request up to date, and returns the dropped finalizers that are still recorded.
+func (r *Releaser) requestDrain(ctx context.Context, next Next) (pending []state.Finalizer, err error) {
+	err = r.update(ctx, func(current *record) {
+		pending = next.drops(current.Finalizers)
+		// What an earlier attempt drained stays off, unless these rules want it back.
+		wanted := next.drops(current.drain.Finalizers)
+		wanted = append(wanted, without(pending, wanted)...)
+		until := current.drain.Until
+		if time.Until(until) < drainLifetime-time.Minute {
+			until = time.Now().Add(drainLifetime).Truncate(time.Second)
+		}
+		if len(pending) == 0 && current.drain.RulesDigest != current.RulesDigest {
+			wanted = nil // The rules that it was made against are gone.
+		}
+		current.drain = state.Drain{Version: state.Version, Finalizers: wanted, RulesDigest: current.RulesDigest, Until: until}
+	})
+	return pending, err
+}
+
+// awaitDrain waits for the leader to answer the request, and stands in for it whenever there is none.
+func (r *Releaser) awaitDrain(ctx context.Context, next Next) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		for ctx.Err() == nil {
+			if err := r.withLease(ctx, waitIfHeld, func(ctx context.Context) error { return r.drainLive(ctx, next) }); err != nil {
+				stop(err)
+			}
+			_ = pause(ctx, standbyTurn) // The loop's condition sees the same.
+		}
+	}()
+	defer func() {
+		stop(nil)
+		<-ended
+	}()
+	for {
+		if err := pause(ctx, pollInterval); err != nil {
+			return err
+		}
+		pending, err := r.requestDrain(ctx, next)
+		if err == nil && len(pending) == 0 || err != nil && ctx.Err() == nil {
+			return err
+		}
+	}
+}
+
+func (r *Releaser) drainLive(ctx context.Context, next Next) error {
+	current, err := r.read(ctx)
+	if err != nil {
+		return err
+	}
+	result, err := r.sweep(ctx, sweep{scope: current.Namespaces, finalizers: next.drops(current.Finalizers), spareDeleting: true})
+	return errors.Join(err, r.update(ctx, func(current *record) {
+		current.Finalizers = without(current.Finalizers, result.finalizers)
+	}))
+}
+
+// withdrawDrain lets the old rules put their finalizers back, and explains the failure.
+func (r *Releaser) withdrawDrain(ctx context.Context, next Next, cause error) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTimeout)
+	defer cancel()
+	lines := []string{"finalizers that the new rules drop are still in use, so the old rules must stay:"}
+	// Listed before the withdrawal, which makes every live object a carrier again.
+	if current, err := r.read(ctx); err == nil {
+		live, deleting, err := r.carriers(ctx, current.Namespaces, next.drops(current.Finalizers))
+		for i, key := range slices.Concat(deleting, live) {
+			if i == namedAtMost {
+				lines = append(lines, fmt.Sprintf("  and %d more", len(deleting)+len(live)-i))
+				break
+			}
+			line := "  " + key.String()
+			if i < len(deleting) {
+				line += " is being deleted, and its cleanup has not finished"
+			}
+			lines = append(lines, line)
+		}
+		cause = errors.Join(cause, err)
+	}
+	lines = append(lines, "`tend status` says what holds them; annotating one with kubetend.io/ignore=true gives up its cleanup")
+	return errors.Join(cause, errors.New(strings.Join(lines, "\n")), r.update(ctx, func(current *record) { current.drain = state.Drain{} }))
+}

@@ -1,0 +1,95 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/kubetend/tend/engine/internal/state"
+)
+
+// Status is where an instance stands.
+type Status struct {
+	Instance       string `json:"instance"`
+	StateNamespace string `json:"stateNamespace"`
+	// Leader holds the Lease now. It is empty if nobody does, and the rest may then be out of date.
+	Leader string `json:"leader"`
+	// ReportedBy is the leader that wrote the rest.
+	ReportedBy  string `json:"reportedBy"`
+	RulesDigest string `json:"rulesDigest"`
+	// RulesError says why the latest rules were refused; the rules before them are in force.
+	RulesError string       `json:"rulesError,omitempty"`
+	Warnings   []string     `json:"warnings,omitempty"`
+	Rules      []RuleStatus `json:"rules"`
+}
+
+// RuleStatus is where one rule stands.
+type RuleStatus = state.RuleStatus
+
+// ReadStatus returns what the instance's leader last reported, and who leads now.
+func ReadStatus(ctx context.Context, cluster Cluster) (*Status, error) {
+	// The Lease is judged by the server's clock, which is nearer to the leader's than a laptop's is.
+	clock := &serverDate{now: time.Now()}
+	config := rest.CopyConfig(cluster.Config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		clock.next = next
+		return clock
+	})
+	client, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	namespace, name := cluster.StateNamespace, state.ConfigMapName(cluster.Instance)
+	stored, err := client.CoreV1().ConfigMaps(namespace).Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, fmt.Errorf("the state ConfigMap %s/%s does not exist; check --instance and --state-namespace (a dry run stores no status)", namespace, name)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the state ConfigMap %s/%s: %w", namespace, name, err)
+	}
+	reported, err := state.Decode[state.Status](stored.Data[state.StatusKey])
+	if err != nil {
+		return nil, fmt.Errorf("the status in %s/%s %w", namespace, name, err)
+	}
+	status := &Status{
+		Instance: cluster.Instance, StateNamespace: namespace, ReportedBy: reported.Leader,
+		RulesDigest: reported.RulesDigest, RulesError: reported.RulesError, Warnings: reported.Warnings,
+		Rules: append([]RuleStatus{}, reported.Rules...),
+	}
+
+	lease, err := client.CoordinationV1().Leases(namespace).Get(ctx, cluster.Instance, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return status, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the Lease %s/%s: %w", namespace, cluster.Instance, err)
+	}
+	if held := lease.Spec; held.HolderIdentity != nil && held.RenewTime != nil && held.LeaseDurationSeconds != nil &&
+		clock.now.Sub(held.RenewTime.Time) < time.Duration(*held.LeaseDurationSeconds)*time.Second {
+		status.Leader = *held.HolderIdentity
+	}
+	return status, nil
+}
+
+// serverDate notes the time of the latest response. It serves one request at a time.
+type serverDate struct {
+	next http.RoundTripper
+	now  time.Time
+}
+
+func (s *serverDate) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := s.next.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
+		s.now = date
+	}
+	return response, nil
+}
