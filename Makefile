@@ -1,4 +1,4 @@
-.PHONY: build test demo lint bench soak soak-mutants
+.PHONY: build test demo lint bench soak soak-mutants image image-test
 
 build:
 	go build -o bin/tend ./cmd/tend
@@ -27,3 +27,19 @@ soak:
 
 soak-mutants:
 	@go run ./test/soak/mutants
+
+# For example: make image IMAGE=registry.example.com/tend:0.1.0 ARCH=arm64
+VERSION ?= $(shell sed -n 's/^appVersion: //p' charts/tend/Chart.yaml)
+IMAGE ?= tend:$(VERSION)
+ARCH ?= $(shell go env GOARCH)
+BUILDER ?= $(firstword $(foreach tool,buildah podman docker,$(shell command -v $(tool))))
+image:
+	@test -n "$(BUILDER)" || { echo "make image needs buildah, podman or docker" >&2; exit 1; }
+	CGO_ENABLED=0 GOOS=linux GOARCH=$(ARCH) go build -trimpath \
+		-ldflags "-s -w -X github.com/kubetend/tend/cmd/internal/cli.version=$(VERSION)" \
+		-o bin/image/linux/$(ARCH)/tend ./cmd/tend
+	$(BUILDER) build --platform linux/$(ARCH) --build-arg TARGETPLATFORM=linux/$(ARCH) -f Containerfile -t $(IMAGE) bin/image
+
+# Needs buildah and root, so it is not part of `make test`.
+image-test:
+	go test -tags image -count=1 -timeout 30m -v ./test/image
