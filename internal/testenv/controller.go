@@ -118,13 +118,19 @@ func (c *Controller) wait(t testing.TB, what string, holds func() bool) {
 	})
 }
 
+// Metrics returns the text of /metrics.
+func (c *Controller) Metrics(t testing.TB) string {
+	t.Helper()
+	_, text, err := fetch(background, http.MethodGet, c.URL+"/metrics", "")
+	Must(t, err)
+	return text
+}
+
 // Metric sums the series of a metric that have all of the labels, each written as
 // `rule="name"`. It is 0 if there is none.
 func (c *Controller) Metric(t testing.TB, name string, labels ...string) (sum float64) {
 	t.Helper()
-	_, text, err := fetch(background, http.MethodGet, c.URL+"/metrics", "")
-	Must(t, err)
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(c.Metrics(t)) {
 		if (strings.HasPrefix(line, name+"{") || strings.HasPrefix(line, name+" ")) && containsAll(line, labels) {
 			value, err := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndex(line, " "):]), 64)
 			Must(t, err)

@@ -1,0 +1,7 @@
+apiVersion: v2
+name: tend
+description: Finalizers, cleanup, expiry and conditions for any Kubernetes type, from a rules file
+type: application
+version: 0.1.0
+appVersion: 0.1.0
+keywords: [cleanup, finalizers, ttl, conditions]

@@ -1,0 +1,88 @@
+{{/* The text of the rules; empty if none were given. */}}
+{{- define "tend.rulesText" -}}
+  {{- if kindIs "slice" .Values.rules -}}
+    {{- dict "rules" .Values.rules | toYaml }}{{ "\n" -}}
+  {{- else if trim (.Values.rules | default "") -}}
+    {{- .Values.rules -}}
+  {{- end -}}
+{{- end -}}
+
+{{/*
+The name of the ConfigMap that holds the rules. New rules reach a running Pod at
+once, and new arguments only with the rollout. The name therefore follows the
+arguments: rules that come with dryRun never reach a Pod that runs without it.
+*/}}
+{{- define "tend.rulesConfigMap" -}}
+  {{- $settings := list .Values.dryRun .Values.namespaces .Values.allowHosts .Values.secrets -}}
+  {{- if .Values.existingConfigMap -}}
+    {{- .Values.existingConfigMap -}}
+  {{- else if compact $settings -}}
+    {{- include "tend.name" . }}-rules-{{ toJson $settings | sha256sum | trunc 8 -}}
+  {{- else -}}
+    {{- include "tend.name" . }}-rules
+  {{- end -}}
+{{- end -}}
+
+{{/*
+A YAML scalar that holds any text byte for byte, and still differs line by line
+in a diff. A block scalar would lose carriage returns, and Helm drops "<no value>".
+*/}}
+{{- define "tend.exactly" -}}
+  {{- $lines := list -}}
+  {{- range splitList "\n" . -}}
+    {{- $line := quote . | trimPrefix "\"" | trimSuffix "\"" | replace "<no value>" "\\x3cno value>" -}}
+    {{- $lines = append $lines (ternary (print "\\" $line) $line (hasPrefix " " $line)) -}}
+  {{- end -}}
+  {{- print "\"\\\n" (join "\\n\\\n" $lines) "\"" -}}
+{{- end -}}
+
+{{/* Appends to .found the rules of every document in .text. */}}
+{{- define "tend.parseRules" -}}
+  {{- $out := . -}}
+  {{- if contains "\x00" .text -}}
+    {{- fail "rules: a ConfigMap cannot hold UTF-16; save the file as UTF-8" -}}
+  {{- end -}}
+  {{- if regexMatch "^[^\\s:]+$" .text -}}
+    {{- fail (printf "rules: %q looks like a path; pass it with --set-file, not --set" .text) -}}
+  {{- end -}}
+  {{- $text := regexReplaceAll "(?m)^%(YAML|TAG) .*$" (trimPrefix "\ufeff" .text) "" -}}
+  {{- $text = regexReplaceAll "(?m)(^|[\\s{,])<<( *:\\s)" $text "${1}tend.merge${2}" -}}
+  {{- range $source := regexSplit "(?m)^(---|\\.\\.\\.)([ \\t]|\\r?$)" $text -1 -}}
+    {{- $document := fromYaml $source -}}
+    {{- with $document.Error -}}
+      {{- fail (printf "rules: %s\n`tend validate -f FILE` says where" .) -}}
+    {{- end -}}
+    {{- if contains "tend.merge" $source }}{{ include "tend.applyMerges" $document }}{{ end -}}
+    {{- if kindIs "slice" $document.rules -}}
+      {{- $_ := set $out "found" (concat $out.found $document.rules) -}}
+      {{- $_ := set $out "listed" true -}}
+    {{- else if eq (toString $document.kind) "ConfigMap" -}}
+      {{- fail "rules: this is a ConfigMap; apply it and name it in existingConfigMap, or give only the rules in it" -}}
+    {{- else if $document -}}
+      {{- fail "rules: each document needs a list under `rules:`" -}}
+    {{- end -}}
+  {{- end -}}
+  {{- if and .text (not .listed) -}}
+    {{- fail "rules: the text holds no rules; write `rules: []` if that is meant" -}}
+  {{- end -}}
+{{- end -}}
+
+{{/*
+Resolves merge keys in place. Helm's own parser lets `<<` overwrite the keys
+written before it, where YAML and tend let those keys win.
+*/}}
+{{- define "tend.applyMerges" -}}
+  {{- $node := . -}}
+  {{- if or (kindIs "map" $node) (kindIs "slice" $node) -}}
+    {{- range $node }}{{ if . }}{{ include "tend.applyMerges" . }}{{ end }}{{ end -}}
+  {{- end -}}
+  {{- if and (kindIs "map" $node) (hasKey $node "tend.merge") -}}
+    {{- $merged := get $node "tend.merge" -}}
+    {{- $_ := unset $node "tend.merge" -}}
+    {{- range $source := ternary $merged (list $merged) (kindIs "slice" $merged) -}}
+      {{- range $key, $value := $source -}}
+        {{- if not (hasKey $node $key) }}{{ $_ := set $node $key $value }}{{ end -}}
+      {{- end -}}
+    {{- end -}}
+  {{- end -}}
+{{- end -}}

@@ -1,0 +1,63 @@
+apiVersion: apps/v1
+kind: Deployment
+{{ include "tend.metadata" (dict "root" .) }}
+spec:
+  replicas: {{ .Values.replicas }}
+  revisionHistoryLimit: 3
+  selector:
+    matchLabels:
+      {{- include "tend.controllerLabels" . | nindent 6 }}
+  template:
+    {{- include "tend.podMetadata" (dict "root" . "component" "controller") | nindent 4 }}
+    spec:
+      serviceAccountName: {{ include "tend.name" . }}
+      {{- include "tend.pod" . | nindent 6 }}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              {{- include "tend.controllerLabels" . | nindent 14 }}
+      containers:
+        - {{ include "tend.container" . | indent 10 | trim }}
+          args:
+            - run
+            {{- include "tend.instanceArgs" . | nindent 12 }}
+            - --configmap={{ .Release.Namespace }}/{{ include "tend.rulesConfigMap" . }}
+            - --listen=:8080
+            - --workers={{ .Values.workers }}
+            - --log-format={{ .Values.logFormat }}
+            {{- if .Values.dryRun }}
+            - --dry-run
+            {{- end }}
+            {{- range .Values.namespaces }}
+            - --namespace={{ . }}
+            {{- end }}
+            {{- range .Values.allowHosts }}
+            - {{ print "--allow-host=" . | quote }}
+            {{- end }}
+            {{- if .Values.secrets }}
+            - --secrets-dir=/etc/tend/secrets
+            {{- end }}
+          ports:
+            - {name: metrics, containerPort: 8080}
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 5
+            timeoutSeconds: 5
+      {{- with .Values.secrets }}
+          volumeMounts:
+            - {name: secrets, mountPath: /etc/tend/secrets, readOnly: true}
+      volumes:
+        - name: secrets
+          projected:
+            sources:
+              {{- range . }}
+              - secret: {name: {{ quote . }}}
+              {{- end }}
+      {{- end }}

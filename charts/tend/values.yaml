@@ -1,0 +1,94 @@
+# The text of a rules file (--set-file rules=rules.yaml), or a list of rules.
+# The chart grants what these rules need and nothing else.
+rules: ""
+
+# Instead of `rules`: a ConfigMap in the release's namespace. The chart cannot
+# see into it, so put the rules that `tend rbac` prints in rbac.rules.
+existingConfigMap: ""
+
+rbac:
+  # Granted besides what `rules` needs, wherever tend works.
+  rules: []
+  # Granted in the release's namespace only, as `job` steps need.
+  stateRules: []
+
+# Log what would change, and write nothing.
+dryRun: false
+
+# Work only in these namespaces, with Roles and no ClusterRole. Empty is the whole cluster.
+namespaces: []
+
+# Hosts that `http` steps may call: HOST or HOST:PORT, with globs.
+allowHosts: []
+
+# Secrets in the release's namespace. Each of their keys can be read with ${secret('KEY')}.
+secrets: []
+
+# No image is published: build one with `make image` and push it.
+image:
+  repository: tend
+  # The chart's appVersion when empty. A digest takes precedence.
+  tag: ""
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# One leads; the others keep their caches warm.
+replicas: 1
+workers: 16
+logFormat: json
+
+resources:
+  requests:
+    cpu: 50m
+    memory: 128Mi
+  limits:
+    memory: 512Mi
+
+hooks:
+  # How long an upgrade or an uninstall may spend on taking finalizers off.
+  # Keep it under helm's own --timeout, which is 5m unless set.
+  timeout: 3m
+
+# For the controller's Pods and the hooks'. The defaults meet the restricted Pod Security profile.
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+env: []
+podAnnotations: {}
+podLabels: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
+
+# Needs two replicas or more.
+podDisruptionBudget:
+  enabled: false
+
+# These two need the Prometheus Operator's CRDs.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+alerts:
+  enabled: false
+  labels: {}
+
+networkPolicy:
+  enabled: false
+  # Peers that may read the metrics. Empty admits any.
+  metricsFrom: []
+  # DNS and the API server's usual ports. Add what `http` steps call.
+  egress:
+    - ports:
+        - {port: 53, protocol: UDP}
+        - {port: 53, protocol: TCP}
+        - {port: 443, protocol: TCP}
+        - {port: 6443, protocol: TCP}

@@ -1,0 +1,145 @@
+package chart
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/kubetend/tend/internal/testenv"
+	"github.com/kubetend/tend/rules"
+)
+
+var update = flag.Bool("update", false, "rewrite charts/tend/builtins.yaml")
+
+func TestBuiltinsAreTheLoaders(t *testing.T) {
+	want := "# The built-in types, from package rules. To update: go test ./test/chart -run Builtins -update\ntypes:\n"
+	for _, b := range rules.Builtins() {
+		want += fmt.Sprintf("  - {group: %q, resource: %s, kind: %s, short: %s, clusterScoped: %t, status: %t}\n",
+			b.Group, b.Resource.Resource, b.Kind, testenv.JSON(t, append([]string{}, b.ShortNames...)), !b.Namespaced, b.Status)
+	}
+	path := filepath.Join(chart, "builtins.yaml")
+	if *update {
+		testenv.Must(t, os.WriteFile(path, []byte(want), 0o600))
+	}
+	if diff := cmp.Diff(want, readFile(t, path)); diff != "" {
+		t.Errorf("%s is out of date; run this test with -update:\n%s", path, diff)
+	}
+}
+
+// permissions flattens the roles that are no hooks into lines of "NAMESPACE/GROUP RESOURCE NAME VERB".
+func permissions(t *testing.T, objects []*unstructured.Unstructured) []string {
+	t.Helper()
+	var lines []string
+	for _, obj := range objects {
+		if !strings.HasSuffix(obj.GetKind(), "Role") || isHook(obj) {
+			continue
+		}
+		var role rbacv1.Role
+		testenv.Must(t, runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &role))
+		for _, rule := range role.Rules {
+			if len(rule.ResourceNames) == 0 {
+				rule.ResourceNames = []string{""}
+			}
+			product := []string{role.Namespace + "/"}
+			for _, factor := range [][]string{rule.APIGroups, rule.Resources, rule.ResourceNames, rule.Verbs} {
+				var longer []string
+				for _, start := range product {
+					for _, word := range factor {
+						longer = append(longer, start+word+" ")
+					}
+				}
+				product = longer
+			}
+			for _, line := range product {
+				lines = append(lines, strings.TrimSpace(line))
+			}
+		}
+	}
+	slices.Sort(lines)
+	return slices.Compact(lines)
+}
+
+func compareWithRBACCommand(t *testing.T, objects []*unstructured.Unstructured, text string, namespaces ...string) {
+	t.Helper()
+	args := []string{"rbac", "-f", testenv.TempFile(t, "rules.yaml", text), "--state-namespace", "system"}
+	for _, namespace := range namespaces {
+		args = append(args, "-n", namespace)
+	}
+	want := permissions(t, testenv.Decode(t, testenv.Offline(t).Tend(t, args...).OK(t)))
+	// Rules in a file take no permission to read.
+	for _, verb := range []string{"get", "list", "watch"} {
+		want = append(want, "system/ configmaps "+only(t, objects, "ConfigMap").GetName()+" "+verb)
+	}
+	slices.Sort(want)
+	if diff := cmp.Diff(want, permissions(t, objects)); diff != "" {
+		t.Errorf("-tend rbac +chart:\n%s", diff)
+	}
+}
+
+func TestRBACEqualsTheCommands(t *testing.T) {
+	t.Parallel()
+	paths, err := filepath.Glob("testdata/rbac/*.yaml")
+	testenv.Must(t, err)
+	for _, example := range examples(t) {
+		paths = append(paths, example.path)
+	}
+	for _, path := range paths {
+		t.Run(strings.TrimPrefix(path, testenv.Root()+"/"), func(t *testing.T) {
+			text := readFile(t, path)
+			compareWithRBACCommand(t, render(t, withRules(t, text)...), text)
+
+			namespaced := template(t, withRules(t, text, inNamespaces("a", "b"))...)
+			if usesClusterScopedBuiltin(load(t, text)) {
+				wantFailure(t, namespaced, "is cluster-scoped")
+				return
+			}
+			objects := testenv.Decode(t, namespaced.OK(t))
+			compareWithRBACCommand(t, objects, text, "a", "b")
+			for _, obj := range objects {
+				if obj.GetNamespace() == "" {
+					t.Errorf("namespaced mode has %s", testenv.RefOf(obj))
+				}
+			}
+		})
+	}
+}
+
+func load(t *testing.T, text string) *rules.Set {
+	t.Helper()
+	set, err := rules.Load([]rules.Source{{Name: "rules.yaml", Data: []byte(text)}})
+	testenv.Must(t, err)
+	return set
+}
+
+func usesClusterScopedBuiltin(set *rules.Set) bool {
+	return slices.ContainsFunc(set.Permissions("tend", "system", nil), func(p rules.Permission) bool {
+		builtin, known := rules.FindBuiltin(p.Group, p.Resource)
+		return known && p.Rule != "" && !builtin.Namespaced && builtin.Kind != "Namespace"
+	})
+}
+
+func TestRBACForEverySpellingOfEveryBuiltin(t *testing.T) {
+	t.Parallel()
+	// One render for each way of spelling, so that none hides behind another.
+	for _, spell := range []func(rules.Builtin) string{
+		func(b rules.Builtin) string { return b.Resource.Resource },
+		func(b rules.Builtin) string { return b.Kind },
+		func(b rules.Builtin) string { return append(slices.Clone(b.ShortNames), strings.ToLower(b.Kind))[0] },
+		func(b rules.Builtin) string { return b.String() },
+	} {
+		text := "rules:\n"
+		for i, builtin := range rules.Builtins() {
+			text += fmt.Sprintf("  - {name: r%d, resource: %q, actions: [{delete: {}}]}\n", i, spell(builtin))
+		}
+		compareWithRBACCommand(t, render(t, withRules(t, text)...), text)
+	}
+}

@@ -1,0 +1,218 @@
+# For each example, objects that make it act. The fields are those of the type `example`.
+abandoned-finalizers:
+  objects:
+    - "{apiVersion: operator.example.com/v1, kind: Widget, metadata: {name: a, finalizers: [operator.example.com/cleanup]}}"
+  delete: a
+  actions: [event, removeFinalizer]
+dangling-hpas:
+  objects:
+    - |
+      apiVersion: autoscaling/v2
+      kind: HorizontalPodAutoscaler
+      metadata: {name: a}
+      spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: gone}}
+  actions: [delete]
+dangling-ingresses:
+  objects:
+    - "{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: a}, spec: {defaultBackend: {service: {name: gone, port: {number: 80}}}}}"
+  actions: [delete]
+empty-replicasets:
+  objects:
+    - |
+      apiVersion: apps/v1
+      kind: ReplicaSet
+      metadata: {name: a}
+      spec:
+        replicas: 0
+        selector: {matchLabels: {a: b}}
+        template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: a}]}}
+  actions: [delete]
+finished-jobs:
+  objects:
+    - |
+      apiVersion: batch/v1
+      kind: Job
+      metadata: {name: a}
+      spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}
+      status:
+        startTime: "2020-01-01T00:00:00Z"
+        conditions:
+          - {type: FailureTarget, status: "True"}
+          - {type: Failed, status: "True", lastTransitionTime: "2020-01-01T00:00:00Z"}
+  actions: [delete]
+finished-pods:
+  objects:
+    - "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: a}], schedulingGates: [{name: a}]}, status: {phase: Succeeded}}"
+  actions: [delete]
+night-scale-down:
+  replace:
+    '"0 20 * * *"': '"* * * * *"'
+    '"0 7 * * *", duration: 13h': '"0 7 29 2 *", duration: 1m'
+  objects:
+    - |
+      apiVersion: apps/v1
+      kind: Deployment
+      metadata: {name: a, labels: {scale-down: nightly}}
+      spec:
+        selector: {matchLabels: {a: b}}
+        template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: a}]}}
+  actions: [patch]
+pending-pods:
+  objects:
+    - "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: a}]}}"
+  actions: [delete]
+pipeline-runs:
+  replace: {"newest: 5": "newest: 1"}
+  objects:
+    - |
+      apiVersion: tekton.dev/v1
+      kind: PipelineRun
+      metadata: {name: a, labels: {tekton.dev/pipeline: p}}
+      status: {completionTime: "2020-01-01T00:00:00Z", conditions: [{type: Succeeded, status: "True"}]}
+    - |
+      apiVersion: tekton.dev/v1
+      kind: PipelineRun
+      metadata: {name: b, labels: {tekton.dev/pipeline: p}}
+      status: {completionTime: "2020-01-01T00:00:00Z", conditions: [{type: Succeeded, status: "True"}]}
+  actions: [delete]
+preview-namespaces:
+  objects:
+    - "{apiVersion: v1, kind: Namespace, metadata: {name: $NAMESPACE, labels: {environment: preview}}}"
+  actions: [event, delete]
+released-volumes:
+  clusterOnly: PersistentVolumes are cluster-scoped
+  objects:
+    - |
+      apiVersion: v1
+      kind: PersistentVolume
+      metadata: {name: $NAMESPACE}
+      spec: {storageClassName: scratch, accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, hostPath: {path: /a}}
+      status: {phase: Released}
+  actions: [delete]
+restart-on-secret-change:
+  objects:
+    - '{apiVersion: v1, kind: Secret, metadata: {name: a, labels: {restart-on-change: "true"}}}'
+    - |
+      apiVersion: apps/v1
+      kind: Deployment
+      metadata: {name: a}
+      spec:
+        selector: {matchLabels: {a: b}}
+        template: {metadata: {labels: {a: b}}, spec: {imagePullSecrets: [{name: a}], containers: [{name: a, image: a}]}}
+  actions: [patch]
+terminating-pods:
+  objects:
+    - |
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: a}
+      spec: {nodeName: gone, terminationGracePeriodSeconds: 1, containers: [{name: a, image: a}]}
+      status: {phase: Running}
+  delete: a
+  actions: [delete]
+ttl-markers:
+  # Its permissions on "*" would hide what another example lacks.
+  alone: true
+  objects:
+    - "{apiVersion: v1, kind: ServiceAccount, metadata: {name: a, annotations: {kubetend.io/ttl: 1s}}}"
+  actions: [delete]
+unused-configmaps:
+  objects:
+    - &opted-in '{apiVersion: v1, kind: Namespace, metadata: {name: $NAMESPACE, labels: {cleanup-unused: "true"}}}'
+    - "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"
+  actions: [delete]
+unused-pvcs:
+  objects:
+    - *opted-in
+    - "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: a}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}"
+  actions: [delete]
+unused-secrets:
+  objects:
+    - *opted-in
+    - "{apiVersion: v1, kind: Secret, metadata: {name: a}}"
+  actions: [delete]
+
+arangodb:
+  clusterOnly: PersistentVolumes are cluster-scoped
+  objects:
+    - "{apiVersion: storage.arangodb.com/v1alpha, kind: ArangoLocalStorage, metadata: {name: $NAMESPACE}, spec: {storageClass: {name: fast}}}"
+    - |
+      apiVersion: v1
+      kind: Pod
+      metadata: {namespace: arangodb, name: $NAMESPACE, labels: {role: provisioner}}
+      spec: {nodeName: $NAMESPACE, containers: [{name: a, image: a, ports: [{containerPort: $PORT}]}]}
+      status: {phase: Running, podIP: 127.0.0.1, conditions: [{type: Ready, status: "True"}]}
+    - |
+      apiVersion: v1
+      kind: PersistentVolume
+      metadata:
+        name: $NAMESPACE
+        annotations: {storage.arangodb.com/node-name: $NAMESPACE}
+        finalizers: [storage.arangodb.com/cleanup]
+        ownerReferences: [{apiVersion: storage.arangodb.com/v1alpha, kind: ArangoLocalStorage, name: $NAMESPACE, uid: $UID}]
+      spec:
+        storageClassName: fast
+        accessModes: [ReadWriteOnce]
+        capacity: {storage: 1Gi}
+        local: {path: /a}
+        nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: a, operator: Exists}]}]}}
+      status: {phase: Available}
+  actions: [patch, delete, http, removeFinalizer]
+kubeblocks:
+  objects:
+    - |
+      apiVersion: dataprotection.kubeblocks.io/v1alpha1
+      kind: Backup
+      metadata: {name: a}
+      spec: {backupPolicyName: p, backupMethod: m}
+      status: {phase: Completed, expiration: "2020-01-01T00:00:00Z"}
+  actions: [delete]
+kubeblocks-keep-newest:
+  objects:
+    - |
+      apiVersion: dataprotection.kubeblocks.io/v1alpha1
+      kind: Backup
+      metadata: {name: a}
+      spec: {backupPolicyName: p, backupMethod: m}
+      status: {phase: Failed, expiration: "2020-01-01T00:00:00Z"}
+  actions: [delete]
+openshift:
+  clusterOnly: ClusterOperators are cluster-scoped
+  objects:
+    - |
+      apiVersion: apps/v1
+      kind: Deployment
+      metadata: {namespace: openshift-machine-api, name: machine-api-operator}
+      spec:
+        selector: {matchLabels: {a: b}}
+        template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: a, env: [{name: RELEASE_VERSION, value: v1}]}]}}
+  actions: [create, patch, setCondition, event]
+prometheus:
+  objects:
+    - |
+      apiVersion: monitoring.coreos.com/v1
+      kind: ServiceMonitor
+      metadata: {name: web}
+      spec: {selector: {}, endpoints: [{port: a}]}
+      status: {bindings: [{group: monitoring.coreos.com, resource: prometheuses, namespace: $NAMESPACE, name: a}]}
+    - "{apiVersion: monitoring.coreos.com/v1, kind: Prometheus, metadata: {name: a}, spec: {}}"
+  delete: a
+  actions: [addFinalizer, patch, removeFinalizer]
+rabbitmq:
+  objects:
+    - "{apiVersion: rabbitmq.com/v1beta1, kind: RabbitmqCluster, metadata: {name: a}, spec: {}}"
+    - |
+      apiVersion: apps/v1
+      kind: StatefulSet
+      metadata: {name: a-server, ownerReferences: [{apiVersion: rabbitmq.com/v1beta1, kind: RabbitmqCluster, name: a, uid: $UID}]}
+      spec:
+        selector: {matchLabels: {a: b}}
+        template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: a}]}}
+    - |
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: a-server-0, labels: {app.kubernetes.io/name: a}}
+      spec: {containers: [{name: a, image: a}]}
+      status: {phase: Running}
+  delete: a
+  actions: [addFinalizer, patch, delete, removeFinalizer]

@@ -1,0 +1,62 @@
+package chart
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"sync/atomic"
+	"testing"
+
+	"github.com/kubetend/tend/internal/testenv"
+)
+
+func TestWithNoRulesItDoesNothing(t *testing.T) {
+	t.Parallel()
+	r := install(t).start(t)
+	if granted := testenv.Field(cluster.Get(t, testenv.Ref{APIVersion: "rbac.authorization.k8s.io/v1", Kind: "ClusterRole", Name: r.name}), "rules"); granted != nil {
+		t.Errorf("it is granted %v", granted)
+	}
+	r.upgrade(t, "--set=workers=2").finish(t).OK(t)
+	r.uninstall(t).finish(t).OK(t)
+	for _, write := range cluster.Writes(t, r.account) {
+		if write.ObjectRef.Namespace != r.namespace || !slices.Contains([]string{"leases", "configmaps"}, write.ObjectRef.Resource) {
+			t.Errorf("it wrote: %s", write)
+		}
+	}
+}
+
+func TestExistingConfigMap(t *testing.T) {
+	t.Parallel()
+	w := newWidgets(t)
+	values := testenv.TempFile(t, "values.yaml", fmt.Sprintf(`
+existingConfigMap: mine
+rbac:
+  rules: [{apiGroups: [%s], resources: [widgets], verbs: [get, list, watch, patch]}]
+`, w.group))
+	r := install(t, "--values", values)
+	cluster.Apply(t, r.namespace, "{apiVersion: v1, kind: ConfigMap, metadata: {name: mine}, data: {a.yaml: "+testenv.JSON(t, w.rules)+"}}")
+	r.start(t)
+	live := w.create(t, "live")
+
+	r.upgrade(t, "--values", values, "--set=workers=2").finish(t).OK(t)
+	wantFinalizers(t, live, finalizer)
+	r.uninstall(t).finish(t).OK(t)
+	wantFinalizers(t, live)
+}
+
+func TestAllowHostsAndSecrets(t *testing.T) {
+	t.Parallel()
+	var authorized atomic.Bool
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
+		authorized.Store(request.Header.Get("Authorization") == "Bearer s3cret")
+	}))
+	defer server.Close()
+	namespace := cluster.Namespace(t, "calls")
+	text := fmt.Sprintf(`rules: [{name: call, resource: configmaps, actions: [{http: {url: %q, headers: {Authorization: "Bearer ${secret('token')}"}}}]}]`, server.URL)
+	r := install(t, withRules(t, text, inNamespaces(namespace), "--set=secrets={tokens},allowHosts={"+server.Listener.Addr().String()+"}")...)
+	cluster.Apply(t, r.namespace, "{apiVersion: v1, kind: Secret, metadata: {name: tokens}, stringData: {token: s3cret}}")
+	r.start(t)
+	cluster.Apply(t, namespace, "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}")
+	testenv.Eventually(t, "the endpoint is called with the secret", authorized.Load)
+}
