@@ -1,0 +1,81 @@
+package parity
+
+import (
+	"flag"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/kubetend/tend/engine/internal/manifest"
+	"github.com/kubetend/tend/engine/internal/memory"
+	"github.com/kubetend/tend/engine/internal/plan"
+	"github.com/kubetend/tend/rules"
+)
+
+// check runs a property on a fixed sample, unless -rapid.seed or -rapid.checks ask for another.
+func check(t *testing.T, cases int, property func(*rapid.T)) {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": strconv.Itoa(cases), "rapid.nofailfile": "true"} {
+		if setting := flag.Lookup(name).Value; setting.String() == flag.Lookup(name).DefValue {
+			defer setting.Set(setting.String()) //nolint:errcheck // It had this value before.
+			must(t, setting.Set(value))
+		}
+	}
+	rapid.Check(t, property)
+}
+
+func must(t rapid.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestPlanningAgainChangesNothing(t *testing.T) {
+	var seen []plan.Action
+	check(t, 150, func(rt *rapid.T) {
+		s := generate(rt)
+		set, err := rules.Load([]rules.Source{{Name: "rules.yaml", Data: []byte(s.rules)}})
+		must(rt, err)
+		items, err := manifest.Parse("objects.yaml", []byte(s.objects))
+		must(rt, err)
+		catalog, err := manifest.NewCatalog(items, set)
+		must(rt, err)
+		config := plan.Config{Instance: "tend", StateNamespace: "tend-system", Now: start}
+		program := plan.Bind(set, catalog, config)
+		entries, err := catalog.Load(items, memory.Needs(program), start)
+		must(rt, err)
+		cluster := memory.NewCluster(start)
+		for _, entry := range entries {
+			cluster.Load(entry.Key.Type, entry.Object)
+		}
+		config.State = program.State()
+
+		// Each plan is a new process, which knows only what is stored.
+		planAt := func(now time.Time, made func(*plan.Change)) {
+			config.Now = now
+			driver := memory.NewDriver(cluster, plan.Bind(set, catalog, config), memory.Hooks{Intercept: func(change *plan.Change) error {
+				made(change)
+				return nil
+			}})
+			driver.SetTime(now)
+			must(rt, driver.Settle(t.Context()))
+		}
+		for now := start; now.Before(start.Add(12 * time.Hour)); now = now.Add(time.Duration(rapid.IntRange(60, 300).Draw(rt, "minutes")) * time.Minute) {
+			planAt(now, func(change *plan.Change) { seen = append(seen, change.Action) })
+			planAt(now, func(change *plan.Change) {
+				// An Event leaves no mark, so a new process may raise it again.
+				if change.Action != plan.Event {
+					rt.Errorf("the second plan at %s has %s %s by %s\n%s%s", now, change.Action, change.Key, change.Rule, s.rules, s.objects)
+				}
+			})
+		}
+	})
+	for _, action := range []plan.Action{plan.AddFinalizer, plan.RemoveFinalizer, plan.Delete, plan.SetCondition, plan.Patch, plan.Create, plan.HTTP} {
+		if !slices.Contains(seen, action) {
+			t.Errorf("no generated case had a %s", action)
+		}
+	}
+}
