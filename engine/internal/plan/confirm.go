@@ -26,9 +26,9 @@ type confirmation struct {
 }
 
 // confirm checks a delete that rests on other objects, whose caches may be behind.
-// The object itself needs no check: the delete carries its resourceVersion.
+// What is deleted needs no check: the delete carries its resourceVersion.
 func (e entry) confirm() ([]string, error) {
-	if e.Live == nil || e.cleaning || !e.restsOnOthers() {
+	if e.Live == nil || !e.restsOnOthers() {
 		return nil, nil
 	}
 	c := e.confirmation
@@ -36,10 +36,16 @@ func (e entry) confirm() ([]string, error) {
 		c = &confirmation{}
 	}
 	if !c.made {
-		c.made, c.err = true, e.decideAgain(c)
+		c.made = true
+		if !e.cleaning { // A cleanup has decided on the API server's answers already.
+			c.err = e.decideAgain(c)
+		}
+		if c.err == nil && e.action.Target != "" {
+			c.err = e.confirmVisited()
+		}
 	}
 	err := c.err
-	if err == nil && e.action.Target != "" && c.targets[e.key] != e.item.obj.ResourceVersion() {
+	if err == nil && !e.cleaning && e.action.Target != "" && c.targets[e.key] != e.item.obj.ResourceVersion() {
 		err = errUnconfirmed
 	}
 	if errors.Is(err, errUnconfirmed) {
@@ -87,6 +93,20 @@ func (e entry) decideAgain(c *confirmation) error {
 		put(&c.targets, target.key, target.obj.ResourceVersion())
 	}
 	return err
+}
+
+// confirmVisited stands in for the precondition that a target's delete cannot carry:
+// that the object which chose the target is still as it was.
+func (e entry) confirmVisited() error {
+	found, err := e.view.findLive(index.ByKey(e.Key), []kube.Object{e.pass.obj})
+	if err != nil {
+		return generalError{err}
+	}
+	if len(found) == 0 || found[0].ResourceVersion() != e.pass.obj.ResourceVersion() {
+		e.stopped = true
+		return ErrConflict
+	}
+	return nil
 }
 
 func agrees(holds bool, err error) error {
