@@ -66,7 +66,7 @@ func (c *campaign) restartAPIServer(*rand.Rand) bool {
 	c.pause.Lock()
 	defer c.pause.Unlock()
 	defer c.stall()()
-	time.Sleep(500 * time.Millisecond) // A request is logged just after it is answered.
+	c.awaitAudit()
 	testenv.Must(c.t, c.cluster.RestartAPIServer())
 	return true
 }

@@ -108,11 +108,14 @@ func (c *campaign) unfired(faults []fault) []fault {
 
 // stall notes that, until the result is called, a request that tend has decided on may be held up.
 func (c *campaign) stall() (over func()) {
-	from := time.Now()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	i := len(c.stalls)
+	c.stalls = append(c.stalls, checker.Interval{From: time.Now(), To: time.Now().Add(overtime)})
 	return func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.stalls = append(c.stalls, checker.Interval{From: from, To: time.Now()})
+		c.stalls[i].To = time.Now()
 	}
 }
 

@@ -36,7 +36,7 @@ func (w *replyCounter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 func (w *replyCounter) Write(data []byte) (int, error) {
 	for text, count := range map[string]*atomic.Int64{
-		`"reason":"Forbidden"`: &w.forbidden, "ValidatingAdmissionPolicy": &w.denied, `"code":410`: &w.expired,
+		`User \"tend\" cannot`: &w.forbidden, "ValidatingAdmissionPolicy": &w.denied, `"code":410`: &w.expired,
 	} {
 		// Status write-backs and Events quote errors, but with their quotes escaped.
 		if bytes.Contains(data, []byte(text)) && bytes.Contains(data, []byte(`"kind":"Status"`)) {

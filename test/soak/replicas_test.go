@@ -2,6 +2,7 @@ package soak
 
 import (
 	"math/rand/v2"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -54,40 +55,52 @@ func (c *campaign) revive() {
 	}
 }
 
-func (c *campaign) steadyLeads() bool { return c.steady.Metric(c.t, "tend_leader") == 1 }
-
-// leaseHolder is empty when there is none, or no answer.
-func (c *campaign) leaseHolder() string {
+// leader is the running process that the Lease names, or nil.
+func (c *campaign) leader() *testenv.Controller {
 	lease, err := c.cluster.Client.CoordinationV1().Leases(stateNamespace).Get(c.ctx, "tend", metav1.GetOptions{})
 	if err != nil || lease.Spec.HolderIdentity == nil {
-		return ""
+		return nil
 	}
-	return *lease.Spec.HolderIdentity
+	for _, replica := range []*testenv.Controller{c.steady, c.mortal()} {
+		if !replica.Exited() && strings.Contains(replica.Stderr(), `"identity":"`+*lease.Spec.HolderIdentity+`"`) {
+			return replica
+		}
+	}
+	return nil
+}
+
+// awaitLeader waits for a leader other than the one given, and is nil if none comes.
+func (c *campaign) awaitLeader(other *testenv.Controller) (leader *testenv.Controller) {
+	if !within(20*time.Second, func() bool {
+		time.Sleep(200 * time.Millisecond)
+		leader = c.leader()
+		return leader != nil && leader != other
+	}) {
+		return nil
+	}
+	return leader
 }
 
 // freezeLeader stops the leader until its Lease has passed to the other replica.
 func (c *campaign) freezeLeader(*rand.Rand) bool {
-	leader, holder := c.mortal(), c.leaseHolder()
-	if c.steadyLeads() {
-		leader = c.steady
+	leader := c.awaitLeader(nil)
+	if leader == nil {
+		return false
 	}
 	defer c.stall()()
 	leader.Signal(syscall.SIGSTOP)
 	defer leader.Signal(syscall.SIGCONT)
-	return holder != "" && within(20*time.Second, func() bool {
-		successor := c.leaseHolder()
-		return successor != "" && successor != holder
-	})
+	return c.awaitLeader(leader) != nil
 }
 
+// killLeader counts only if its victim was at work, and held the Lease to the end.
 func (c *campaign) killLeader(random *rand.Rand) bool {
-	if c.steadyLeads() && !c.freezeLeader(random) {
+	if c.awaitLeader(nil) == c.steady && !c.freezeLeader(random) {
 		return false
 	}
 	victim := c.mortal()
 	before := len(victim.Logs(`"msg":"change"`))
 	time.Sleep(time.Duration(1000+random.IntN(3000)) * time.Millisecond)
-	working := within(10*time.Second, func() bool { return len(victim.Logs(`"msg":"change"`)) > before })
-	victim.Kill()
-	return working
+	defer victim.Kill()
+	return within(10*time.Second, func() bool { return len(victim.Logs(`"msg":"change"`)) > before }) && c.leader() == victim
 }

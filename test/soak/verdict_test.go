@@ -25,11 +25,25 @@ var required = map[string]int{
 	"update beside a rival": 10,
 }
 
+// awaitAudit waits until the audit log, which trails the answers, has all of the writer's writes. The writer must be paused.
+func (c *campaign) awaitAudit() {
+	testenv.Eventually(c.t, "the audit log has every write of the workload", func() bool {
+		logged := int64(0)
+		for _, write := range c.cluster.Writes(c.t, c.cluster.Admin) {
+			if ref := write.ObjectRef; kinds[ref.Resource] != "" && strings.HasPrefix(ref.Namespace, workNamespace) && write.ResponseStatus.Code < 300 {
+				logged++
+			}
+		}
+		return logged >= c.accepted.Load()
+	})
+}
+
 func (c *campaign) record() checker.Record {
 	testenv.Must(c.t, c.history.failure())
-	record := checker.Record{Changes: c.history.since(0)}
-	time.Sleep(500 * time.Millisecond) // For the last of those changes to reach the audit log.
-	record.Calls = c.hooks.all()
+	c.pause.Lock()
+	defer c.pause.Unlock()
+	c.awaitAudit()
+	record := checker.Record{Changes: c.history.since(0), Calls: c.hooks.all()}
 	c.mu.Lock()
 	record.Stalls = slices.Clone(c.stalls)
 	c.mu.Unlock()
@@ -73,6 +87,9 @@ func (c *campaign) awaitCoverage() {
 			if judged[name] < least {
 				lacking = append(lacking, fmt.Sprintf("%s: %d of %d", name, judged[name], least))
 			}
+		}
+		if len(lacking) > 0 {
+			time.Sleep(2 * time.Second) // Each check pauses the workload.
 		}
 		return len(lacking) == 0
 	}) {

@@ -46,9 +46,11 @@ var errAbsent = errors.New("no such object")
 type writer struct {
 	client  dynamic.Interface
 	history *history
-	// pause is held while the API server restarts, so that no write of ours misses the audit log.
+	// pause is held to restart the API server or take a record, so that no write of ours misses the audit log.
 	pause  sync.RWMutex
 	serial atomic.Int64
+	// accepted counts the writes that the API server has carried out.
+	accepted atomic.Int64
 }
 
 func (w *writer) next() string { return strconv.FormatInt(w.serial.Add(1), 10) }
@@ -71,7 +73,7 @@ func (w *writer) create(ctx context.Context, key checker.Key, metadata, spec fie
 	w.pause.RLock()
 	defer w.pause.RUnlock()
 	_, err := w.resource(key).Create(ctx, object, metav1.CreateOptions{})
-	return err
+	return w.count(err)
 }
 
 // patch applies the merge patch that edit derives from the object's latest version.
@@ -91,7 +93,7 @@ func (w *writer) patch(ctx context.Context, key checker.Key, edit func(*checker.
 		return err
 	}
 	_, err = w.resource(key).Patch(ctx, key.Name, types.MergePatchType, body, metav1.PatchOptions{}, subresource...)
-	return err
+	return w.count(err)
 }
 
 // set applies a merge patch that does not depend on the object.
@@ -106,7 +108,14 @@ func (w *writer) remove(ctx context.Context, key checker.Key) error {
 	if current == nil {
 		return errAbsent
 	}
-	return w.resource(key).Delete(ctx, key.Name, *metav1.NewRVDeletionPrecondition(current.GetResourceVersion()))
+	return w.count(w.resource(key).Delete(ctx, key.Name, *metav1.NewRVDeletionPrecondition(current.GetResourceVersion())))
+}
+
+func (w *writer) count(err error) error {
+	if err == nil {
+		w.accepted.Add(1)
+	}
+	return err
 }
 
 func section(parent fields, name string) fields {

@@ -50,6 +50,10 @@ func (s *story) tend(second int, resource, name, text string) {
 	s.write(second, true, resource, name, text)
 }
 
+func (s *story) read(second int, resource string) {
+	s.Requests = append(s.Requests, Request{Key: Key{Resource: resource}, ByTend: true, Verb: "list", Code: 200, Received: at(second), Completed: at(second)})
+}
+
 func (s *story) call(second int, step string, ok bool) {
 	s.Calls = append(s.Calls, Call{Step: step, UID: "a", IdempotencyKey: step, At: at(second), OK: ok})
 }
@@ -83,6 +87,25 @@ func TestCheckerTellsRightFromWrong(t *testing.T) {
 			s.user(0, ConfigMaps, "a", matching)
 			s.user(either(wrong, 6, 9), Pods, "p", podOfA)
 			s.tend(10, ConfigMaps, "a", "")
+		}},
+		"a user that tend's reading showed": {RightDeletes, func(s *story, wrong bool) {
+			s.user(0, ConfigMaps, "a", matching)
+			s.user(5, Pods, "p", podOfA)
+			s.read(either(wrong, 6, 4), Pods)
+			s.tend(10, ConfigMaps, "a", "")
+		}},
+		"a reading too old to use": {RightDeletes, func(s *story, wrong bool) {
+			s.user(0, ConfigMaps, "a", matching)
+			s.read(4, Pods)
+			s.user(5, Pods, "p", podOfA)
+			s.tend(either(wrong, 25, 23), ConfigMaps, "a", "")
+		}},
+		"a volume of a database that has gone": {RightDeletes, func(s *story, wrong bool) {
+			s.user(0, Volumes, "v", volumeOf)
+			s.user(0, Databases, "a", deleting)
+			s.call(1, "drain", true)
+			s.user(either(wrong, 2, 9), Databases, "a", "")
+			s.tend(10, Volumes, "v", "")
 		}},
 		"a stall excuses only its own length": {RightDeletes, func(s *story, wrong bool) {
 			s.Stalls = []Interval{{at(either(wrong, 18, 12)), at(20)}}

@@ -52,7 +52,7 @@ func (r *replay) judgeTeardown(s step) {
 	life := r.lives[s.Key]
 	began := life[slices.IndexFunc(life, func(index int) bool { return Deleting(r.steps[index].New) })]
 	empty := func(w World) bool { return w.withoutVolumes(s.Key) }
-	if !r.confirmed(s.latest, began, empty) {
+	if !r.confirmed(s.latest, Volumes, began, empty) {
 		r.violate(CompleteCleanup, s, "released while it had volumes")
 	}
 
@@ -61,7 +61,7 @@ func (r *replay) judgeTeardown(s step) {
 		r.violate(CompleteCleanup, s, "step %s ran before the deletion", calls[0].Step)
 	}
 	finish := calls[slices.IndexFunc(calls, func(call Call) bool { return call.Step == "finish" })]
-	if !r.succeeded(s.Old, "drain", finish.At) || !r.confirmed(finish.At, began, empty) {
+	if !r.succeeded(s.Old, "drain", finish.At) || !r.confirmed(finish.At, Volumes, began, empty) {
 		r.violate(CompleteCleanup, s, "step finish ran before the steps ahead of it were done")
 	}
 }

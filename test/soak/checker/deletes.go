@@ -35,11 +35,11 @@ func (r *replay) objection(s step) string {
 		if s.latest.Sub(object.GetCreationTimestamp().Time) < unusedAfter {
 			return "it was too young"
 		}
-		if !r.confirmed(s.latest, created, func(w World) bool { return w.unused(object) }) {
+		if !r.confirmed(s.latest, Pods, created, func(w World) bool { return w.unused(object) }) {
 			return "a Pod used it"
 		}
 	case Runs:
-		if !r.confirmed(s.latest, created, func(w World) bool { return w.superseded(object) }) {
+		if !r.confirmed(s.latest, Runs, created, func(w World) bool { return w.superseded(object) }) {
 			return "it was among the newest of its group"
 		}
 	default:
@@ -80,11 +80,11 @@ func (r *replay) forgotten(broken, deletion step) bool {
 func (r *replay) volumeObjection(s step) string {
 	owner := Key{Databases, s.Namespace, s.Old.GetLabels()["database"]}
 	cleaning := func(w World) bool { return Deleting(w[owner]) && Held(w[owner]) && !ignored(w[owner]) }
-	if !r.confirmed(s.latest, -1, cleaning) {
+	if !r.confirmed(s.latest, Databases, 0, cleaning) {
 		return "its database was not being cleaned up"
 	}
 	drained := func(w World) bool { return cleaning(w) && r.succeeded(w[owner], "drain", s.latest) }
-	if !r.confirmed(s.latest, -1, drained) {
+	if !r.confirmed(s.latest, Databases, 0, drained) {
 		r.violate(CompleteCleanup, s, "deleted before its database was drained")
 	}
 	return ""

@@ -2,7 +2,6 @@ package checker
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 )
@@ -29,8 +28,9 @@ type replay struct {
 	steps  []step
 	world  World
 	writes map[Key][]Request
-	lists  []Request
-	calls  map[string][]Call
+	// reads are tend's, by resource.
+	reads map[string][]Request
+	calls map[string][]Call
 	// lives has, for each object that exists, the indexes of its steps since creation.
 	lives map[Key][]int
 }
@@ -39,14 +39,15 @@ type replay struct {
 func Check(record Record) Report {
 	r := &replay{
 		Record: record, Report: Report{Judged: map[string]int{}},
-		world: World{}, writes: map[Key][]Request{}, calls: map[string][]Call{}, lives: map[Key][]int{},
+		world: World{}, writes: map[Key][]Request{}, reads: map[string][]Request{},
+		calls: map[string][]Call{}, lives: map[Key][]int{},
 	}
 	for _, request := range record.Requests {
 		switch {
 		case request.Verb == "create", request.Verb == "patch", request.Verb == "delete":
 			r.writes[request.Key] = append(r.writes[request.Key], request)
-		case request.Verb == "list" && request.ByTend:
-			r.lists = append(r.lists, request)
+		case request.ByTend && (request.Verb == "list" || request.Verb == "get"):
+			r.reads[request.Resource] = append(r.reads[request.Resource], request)
 		}
 	}
 	for _, call := range record.Calls {
@@ -121,47 +122,4 @@ func (r Request) fits(old *Object) bool {
 
 func (r *replay) violate(invariant Invariant, s step, format string, args ...any) {
 	r.Violations = append(r.Violations, Violation{invariant, s.Key, s.latest, fmt.Sprintf(format, args...)})
-}
-
-// The documented age of a confirmation, and the moment that passes between checking it and the request's arrival.
-const (
-	confirmationAge    = time.Second
-	maxConfirmationAge = 10 * time.Second
-	transit            = 2 * time.Second
-)
-
-// confirmed reports whether test was true at some instant that a live read may have
-// shown to a request that arrived at the given time. Such a read began after step since.
-func (r *replay) confirmed(arrival time.Time, since int, test func(World) bool) bool {
-	oldest := r.oldestRead(arrival)
-	world := maps.Clone(r.world)
-	for i := len(r.steps) - 2; i >= 0; i-- { // The last step is the one being judged.
-		s := r.steps[i]
-		if !s.earliest.After(arrival) && test(world) {
-			return true
-		}
-		if i <= since || s.Seen.Before(oldest) {
-			break
-		}
-		world.Set(s.Key, s.Old)
-	}
-	return false
-}
-
-// oldestRead is the earliest instant at which the live read behind a request may have begun.
-func (r *replay) oldestRead(arrival time.Time) time.Time {
-	age := confirmationAge
-	for _, request := range r.lists {
-		if request.Received.Before(arrival) && arrival.Sub(request.Completed) < maxConfirmationAge {
-			age = max(age, min(2*request.Completed.Sub(request.Received), maxConfirmationAge))
-		}
-	}
-	const tick = 50 * time.Millisecond
-	oldest := arrival
-	for left := age + transit; left > 0; oldest = oldest.Add(-tick) {
-		if !slices.ContainsFunc(r.Stalls, func(i Interval) bool { return !oldest.Before(i.From) && !oldest.After(i.To) }) {
-			left -= tick
-		}
-	}
-	return oldest
 }
