@@ -18,13 +18,5 @@ archives:
         formats: [zip]
     files: [README.md, docs, examples, charts]
 
-# Built only when IMAGE_REPOSITORY names a repository to push to.
-dockers_v2:
-  - disable: '{{ not (isEnvSet "IMAGE_REPOSITORY") }}'
-    dockerfile: Containerfile
-    images: ['{{ envOrDefault "IMAGE_REPOSITORY" "tend" }}']
-    tags: ["{{ .Version }}"]
-    platforms: [linux/amd64, linux/arm64]
-
 release:
   draft: true

@@ -37,8 +37,9 @@ image:
 	@test -n "$(BUILDER)" || { echo "make image needs buildah, podman or docker" >&2; exit 1; }
 	CGO_ENABLED=0 GOOS=linux GOARCH=$(ARCH) go build -trimpath \
 		-ldflags "-s -w -X github.com/kubetend/tend/cmd/internal/cli.version=$(VERSION)" \
-		-o bin/image/linux/$(ARCH)/tend ./cmd/tend
-	$(BUILDER) build --platform linux/$(ARCH) --build-arg TARGETPLATFORM=linux/$(ARCH) -f Containerfile -t $(IMAGE) bin/image
+		-o bin/image/tend ./cmd/tend
+	chmod 755 bin/image/tend
+	$(BUILDER) build --platform linux/$(ARCH) -f Containerfile -t $(IMAGE) bin/image
 
 # Needs buildah and root, so it is not part of `make test`.
 image-test:
