@@ -47,7 +47,7 @@ resources:
 
 hooks:
   # How long an upgrade or an uninstall may spend on taking finalizers off.
-  # Keep it under helm's own --timeout, which is 5m unless set.
+  # Its Pod gets 90s more to start. Keep the sum under helm's --timeout, 5m unless set.
   timeout: 3m
 
 # For the controller's Pods and the hooks'. The defaults meet the restricted Pod Security profile.

@@ -60,14 +60,14 @@ var (
 )
 
 // hurry returns the example's rules, live and with seconds for their hours and days.
-func (e example) hurry(t *testing.T) string {
+func (e example) hurry(t *testing.T, namespace string) string {
 	t.Helper()
 	text := readFile(t, e.path)
 	for old, replacement := range e.Replace {
 		if !strings.Contains(text, old) {
 			t.Fatalf("%s no longer has %q", e.path, old)
 		}
-		text = strings.ReplaceAll(text, old, replacement)
+		text = strings.ReplaceAll(text, old, strings.ReplaceAll(replacement, "$NAMESPACE", namespace))
 	}
 	text = longWait.ReplaceAllString(text, "$1: 1s")
 	text = longDuration.ReplaceAllString(text, "duration('1s')")
@@ -117,7 +117,8 @@ func runExamples(t *testing.T, group []example, namespaced bool) {
 
 	var texts, homes []string
 	for _, e := range group {
-		texts, homes = append(texts, e.hurry(t)), append(homes, cluster.Namespace(t, e.name))
+		home := cluster.Namespace(t, e.name)
+		texts, homes = append(texts, e.hurry(t, home)), append(homes, home)
 	}
 	args := withRules(t, strings.Join(texts, "\n---\n"), "--set=allowHosts={"+address.Host+"}")
 	if namespaced {

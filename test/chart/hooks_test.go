@@ -2,61 +2,17 @@ package chart
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubetend/tend/internal/testenv"
 )
 
-const (
-	finalizer = "example.com/teardown"
-	foreign   = "example.com/foreign"
-	// otherRules need no permission on widgets.
-	otherRules = "rules: [{name: other, resource: limitranges, actions: [{deleteExpired: {after: 9d}}]}]"
-)
-
-// widgets is a type of one test's own, with a rule whose cleanup waits for the label "done".
-type widgets struct{ group, namespace, rules string }
-
-func newWidgets(t *testing.T) widgets {
-	t.Helper()
-	w := widgets{group: testenv.UniqueName("hooks") + ".test", namespace: cluster.Namespace(t, "apps")}
-	cluster.InstallCRD(t, testenv.CRD{Group: w.group, Kind: "Widget"})
-	w.rules = fmt.Sprintf(`
-rules:
-  - name: teardown
-    resource: widgets.%s
-    actions:
-      - addFinalizer: %s
-      - cleanup: {steps: [{wait: has(object.metadata.labels)}]}
-`, w.group, finalizer)
-	return w
-}
-
-// create returns a widget once it carries the finalizer.
-func (w widgets) create(t *testing.T, name string, finalizers ...string) testenv.Ref {
-	t.Helper()
-	ref := cluster.Apply(t, w.namespace, fmt.Sprintf("{apiVersion: %s/v1, kind: Widget, metadata: {name: %s, finalizers: %s}}", w.group, name, testenv.JSON(t, finalizers)))[0]
-	waitFinalizers(t, ref, append(finalizers, finalizer)...)
-	return ref
-}
-
-func waitFinalizers(t *testing.T, ref testenv.Ref, want ...string) {
-	t.Helper()
-	cluster.WaitFor(t, ref, fmt.Sprint("has the finalizers ", want), func(obj *unstructured.Unstructured) bool { return slices.Equal(obj.GetFinalizers(), want) })
-}
-
-func wantFinalizers(t *testing.T, ref testenv.Ref, want ...string) {
-	t.Helper()
-	if got := cluster.Get(t, ref).GetFinalizers(); !slices.Equal(got, want) {
-		t.Fatalf("%s has the finalizers %v, want %v", ref, got, want)
-	}
-}
+// otherRules need no permission on widgets.
+const otherRules = "rules: [{name: other, resource: limitranges, actions: [{deleteExpired: {after: 9d}}]}]"
 
 func inBothModes(t *testing.T, test func(t *testing.T, w widgets, mode string)) {
 	t.Parallel()
@@ -98,6 +54,23 @@ func TestUpgradeThatDropsAFinalizerRule(t *testing.T) {
 		r.startHook(t, "-upgrade", "rollback", r.name, "1").finish(t).OK(t)
 		waitFinalizers(t, live, foreign, finalizer)
 	})
+}
+
+func TestRenamingAFinalizerInTwoStepsAndRollingBack(t *testing.T) {
+	t.Parallel()
+	const renamed = "example.com/renamed"
+	w := newWidgets(t)
+	after := strings.ReplaceAll(w.rules, "teardown", "renamed")
+	r := install(t, withRules(t, otherRules)...).start(t)
+	r.upgrade(t, withRules(t, w.rules+"---"+after)...).finish(t).OK(t)
+	live := w.apply(t, "live")
+	waitFinalizers(t, live, finalizer, renamed)
+
+	r.upgrade(t, withRules(t, after)...).finish(t).OK(t)
+	wantFinalizers(t, live, renamed)
+	// The first revision has neither the rule nor its permissions.
+	r.startHook(t, "-upgrade", "rollback", r.name, "1").finish(t).OK(t)
+	wantFinalizers(t, live)
 }
 
 func TestUpgradeWithNoLeader(t *testing.T) {
@@ -150,6 +123,7 @@ func TestUpgradesThatWouldStrandAreRefused(t *testing.T) {
 	for want, args := range map[string][]string{
 		"leaves namespaces out":         withRules(t, w.rules, inNamespaces(elsewhere)),
 		"a dry run finishes no cleanup": withRules(t, w.rules, both, "--set=dryRun=true"),
+		"would get neither cleanup":     withRules(t, strings.Replace(w.rules, finalizer, "example.com/renamed", 1), both),
 		"no rules were given":           {both},
 		"rules.yaml:":                   withRules(t, strings.Replace(w.rules, "has(", "hass(", 1), both),
 	} {
@@ -182,10 +156,8 @@ func TestNarrowingAndDryRunGoWithDroppingTheRule(t *testing.T) {
 
 func TestUninstall(t *testing.T) {
 	inBothModes(t, func(t *testing.T, w widgets, mode string) {
-		timer := "  - {name: timer, resource: widgets." + w.group + ", for: 9d, actions: [{delete: {}}]}\n"
-		r := install(t, withRules(t, w.rules+timer, mode)...).start(t)
-		live, deleting := w.create(t, "live", foreign), w.create(t, "deleting")
-		cluster.WaitFor(t, live, "has a timer", func(obj *unstructured.Unstructured) bool { return len(obj.GetAnnotations()) > 0 })
+		r := install(t, withRules(t, w.withTimer(), mode)...).start(t)
+		live, deleting := w.createTimed(t, "live", foreign), w.create(t, "deleting")
 		cluster.Delete(t, deleting)
 
 		uninstall := r.uninstall(t)
@@ -197,9 +169,7 @@ func TestUninstall(t *testing.T) {
 
 		cluster.WaitGone(t, deleting)
 		wantFinalizers(t, live, foreign)
-		if annotations := cluster.Get(t, live).GetAnnotations(); len(annotations) > 0 {
-			t.Errorf("annotations are left: %v", annotations)
-		}
+		wantAnnotations(t, live)
 		left := cluster.Admin.Exec(t, testenv.Tool(t, "kubectl"), "get", "-n", r.namespace, "-o", "name",
 			"configmaps,leases,serviceaccounts,roles,rolebindings,jobs,deployments,services").OK(t)
 		if left != "" {
@@ -212,16 +182,21 @@ func TestUninstallSaysWhichCleanupItCutShort(t *testing.T) {
 	t.Parallel()
 	w := newWidgets(t)
 	r := install(t, withRules(t, w.rules, "--set=hooks.timeout=20s")...).start(t)
-	stuck := w.create(t, "stuck")
+	doomed := cluster.Namespace(t, "doomed")
+	stuck, homeless := w.create(t, "stuck"), w.in(doomed).create(t, "homeless")
 	cluster.Delete(t, stuck)
+	cluster.Delete(t, homeless)
+	cluster.Delete(t, testenv.Ref{APIVersion: "v1", Kind: "Namespace", Name: doomed})
 
 	result := r.uninstall(t).finish(t)
 	result.OK(t)
-	cluster.WaitGone(t, stuck)
-	events, err := cluster.Client.CoreV1().Events(w.namespace).List(t.Context(), metav1.ListOptions{FieldSelector: "reason=CleanupSkipped,involvedObject.name=stuck"})
-	testenv.Must(t, err)
-	if len(events.Items) != 1 || !strings.Contains(result.Stderr, stuck.String()) {
-		t.Errorf("got the events %v and the warnings %q", events.Items, result.Stderr)
+	cluster.WaitGone(t, stuck, homeless)
+	wantText(t, result.Stderr, stuck.String(), homeless.String())
+	// A namespace that is being deleted takes no Event.
+	for namespace, ref := range map[string]testenv.Ref{w.namespace: stuck, r.namespace: homeless} {
+		events, err := cluster.Client.CoreV1().Events(namespace).List(t.Context(), metav1.ListOptions{FieldSelector: "reason=CleanupSkipped"})
+		testenv.Must(t, err)
+		wantText(t, testenv.JSON(t, events), ref.String())
 	}
 }
 

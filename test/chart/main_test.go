@@ -190,9 +190,17 @@ func (r *release) replicas(t *testing.T) int64 {
 
 func wantFailure(t *testing.T, result testenv.Result, texts ...string) {
 	t.Helper()
+	if result.Status == 0 {
+		t.Fatalf("want a failure that says %q, got %+v", texts, result)
+	}
+	wantText(t, result.Stderr, texts...)
+}
+
+func wantText(t *testing.T, output string, texts ...string) {
+	t.Helper()
 	for _, text := range texts {
-		if result.Status == 0 || !strings.Contains(result.Stderr, text) {
-			t.Fatalf("want a failure that says %q, got status %d and:\n%s", text, result.Status, result.Stderr)
+		if !strings.Contains(output, text) {
+			t.Fatalf("want %q in:\n%s", text, output)
 		}
 	}
 }

@@ -125,6 +125,17 @@ func TestNewArgumentsGetANewConfigMap(t *testing.T) {
 	}
 }
 
+func TestHooksEndBeforeHelmGivesUpAndShowTheirLogs(t *testing.T) {
+	t.Parallel()
+	jobs := slices.DeleteFunc(render(t, "--set=hooks.timeout=2m30s"), func(obj *unstructured.Unstructured) bool { return obj.GetKind() != "Job" })
+	if len(jobs) != 2 {
+		t.Fatalf("got %d Jobs, want 2", len(jobs))
+	}
+	for _, job := range jobs {
+		wantText(t, testenv.JSON(t, job), `"activeDeadlineSeconds":240`, `"helm.sh/hook-output-log-policy":"hook-succeeded,hook-failed"`)
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	t.Parallel()
 	on := func(resource string, more ...string) []string {
@@ -151,6 +162,7 @@ func TestRefusals(t *testing.T) {
 		"misspelt value":         {on("pods", "--set=dryrun=true"), "dryrun"},
 		"dryRun as text":         {on("pods", "--set-string=dryRun=false"), "dryRun"},
 		"empty namespace":        {on("pods", "--set=namespaces={}"), "namespaces"},
+		"no time for hooks":      {on("pods", "--set=hooks.timeout=0s"), "timeout"},
 		"budget for one replica": {on("pods", "--set=podDisruptionBudget.enabled=true"), "needs replicas: 2"},
 	} {
 		t.Run(name, func(t *testing.T) { wantFailure(t, template(t, c.args...), c.want) })

@@ -45,6 +45,7 @@ metadata:
     helm.sh/hook: {{ .hook }}
     helm.sh/hook-weight: {{ .weight | default 0 | quote }}
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+    helm.sh/hook-output-log-policy: hook-succeeded,hook-failed
     {{- end }}
 {{- end -}}
 

@@ -49,7 +49,7 @@ The templates below fill in a shared dict, since a template returns only text.
   {{- $rule := .rule -}}
   {{- $subjects := include "tend.types" (list $all $rule $rule.resource) | fromJsonArray -}}
   {{- include "tend.grantOn" (list $all $subjects "get list watch") -}}
-  {{- include "tend.grant" (list $all.main "" "events" "create patch") -}}
+  {{- include "tend.grant" (list $all.main "" "events" "create") -}}
   {{- if $rule.for }}{{ include "tend.grantOn" (list $all $subjects "patch") }}{{ end -}}
   {{- if or ($rule.match).namespaceSelector (omit $rule "description" | toJson | contains "namespaceObject") -}}
     {{- include "tend.grant" (list $all.main "" "namespaces" "get list watch") -}}

@@ -1,5 +1,7 @@
 {{- $name := include "tend.name" . }}
 {{- $upgrade := "pre-upgrade,pre-rollback" }}
+{{- $now := now }}
+{{- $timeoutSeconds := sub (dateModify .Values.hooks.timeout $now | unixEpoch) (unixEpoch $now) }}
 {{- $shared := dict "root" . "suffix" "-hook" "hook" (print $upgrade ",pre-delete") }}
 apiVersion: v1
 kind: ServiceAccount
@@ -14,6 +16,7 @@ rules:
   - {apiGroups: [""], resources: [configmaps], resourceNames: [{{ $name }}-state], verbs: [get, update, delete]}
   - {apiGroups: [apps], resources: [deployments/scale], resourceNames: [{{ $name }}], verbs: [get, patch]}
   - {apiGroups: [""], resources: [pods], verbs: [list]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -36,6 +39,8 @@ kind: Job
 {{ include "tend.metadata" (dict "root" $ "suffix" (print "-" $job) "hook" $hook "weight" 2) }}
 spec:
   backoffLimit: 0
+  # A Pod that starts after helm has given up must not release anything.
+  activeDeadlineSeconds: {{ add $timeoutSeconds 90 }}
   template:
     {{- include "tend.podMetadata" (dict "root" $ "component" "hook") | nindent 4 }}
     spec:

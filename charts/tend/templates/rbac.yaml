@@ -32,7 +32,7 @@ rules:
   - {apiGroups: [""], resources: [configmaps], verbs: [create]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [{{ $name }}-state], verbs: [get, list, watch, update]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [{{ include "tend.rulesConfigMap" . | quote }}], verbs: [get, list, watch]}
-  - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
   {{- with concat $needed.state (.Values.rbac.stateRules | default list) }}
   {{- toYaml . | nindent 2 }}
   {{- end }}

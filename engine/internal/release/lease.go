@@ -93,8 +93,11 @@ func (l *observedLock) Create(ctx context.Context, record resourcelock.LeaderEle
 	lease := &coordinationv1.Lease{ObjectMeta: l.LeaseMeta, Spec: resourcelock.LeaderElectionRecordToLeaseSpec(&record)}
 	lease.Annotations = map[string]string{kube.IgnoreAnnotation: "true"}
 	_, err := l.Client.Leases(lease.Namespace).Create(ctx, lease, metav1.CreateOptions{})
-	if err == nil {
+	switch {
+	case err == nil:
 		_, _, err = l.LeaseLock.Get(ctx) // Update builds on what Get last saw.
+	case apierrors.IsNotFound(err):
+		l.giveUp(err) // It is the namespace that is missing.
 	}
 	return l.check(err)
 }

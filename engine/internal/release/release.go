@@ -24,11 +24,6 @@ const (
 	undoTimeout = 20 * time.Second
 )
 
-// Reporter is told, a line at a time, what is done and what deserves attention.
-type Reporter struct {
-	Done, Warn func(line string)
-}
-
 // Releaser works on one instance.
 type Releaser struct {
 	instance, namespace string
@@ -105,33 +100,6 @@ func (r *Releaser) releaseRecorded(ctx context.Context, namespaces []string, dry
 	}))
 }
 
-func (r *Releaser) done(format string, args ...any) {
-	r.reporting.Lock()
-	defer r.reporting.Unlock()
-	r.reporter.Done(fmt.Sprintf(format, args...))
-}
-
-func (r *Releaser) warn(format string, args ...any) {
-	r.reporting.Lock()
-	defer r.reporting.Unlock()
-	r.reporter.Warn(fmt.Sprintf(format, args...))
-}
-
 func without[T comparable](all, some []T) []T {
 	return slices.DeleteFunc(slices.Clone(all), func(element T) bool { return slices.Contains(some, element) })
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}
-
-func describe(finalizers []state.Finalizer) []string {
-	var lines []string
-	for _, f := range finalizers {
-		lines = append(lines, fmt.Sprintf("%s on %s (rule %s)", f.Name, f.Type, f.Rule))
-	}
-	return lines
 }

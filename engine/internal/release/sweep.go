@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -177,7 +176,7 @@ func (r *Releaser) strip(ctx context.Context, s sweep, t *kube.Type, obj kube.Ob
 		return removal{}, nil
 	}
 	if err == nil && !m.empty() {
-		r.report(ctx, s, t, obj, m)
+		r.reportRemoval(ctx, s, t, obj, m)
 	}
 	return m, err
 }
@@ -203,37 +202,6 @@ func (m removal) patch(obj kube.Object) []byte {
 	}
 	patch, _ := json.Marshal(kube.Object{"metadata": metadata}) // Strings always marshal.
 	return patch
-}
-
-func (r *Releaser) report(ctx context.Context, s sweep, t *kube.Type, obj kube.Object, m removal) {
-	key, what := kube.KeyOf(t, obj), strings.Join(slices.Concat(m.finalizers, m.annotations), ", ")
-	skipsCleanup := obj.Deleting() && len(m.finalizers) > 0
-	if s.dryRun {
-		r.done("%s: would remove %s", key, what)
-		if skipsCleanup {
-			r.warn("%s is being deleted, and would lose its cleanup", key)
-		}
-		return
-	}
-	r.done("%s: removed %s", key, what)
-	if !skipsCleanup {
-		return
-	}
-	r.warn("%s was being deleted, and its cleanup has not finished", key)
-	// A hook's log goes with its Job, so the cluster is told as well, if it will listen.
-	namespace, now := obj.Namespace(), metav1.Now()
-	if namespace == "" {
-		namespace = metav1.NamespaceDefault
-	}
-	_, _ = r.client.CoreV1().Events(namespace).Create(ctx, &corev1.Event{
-		ObjectMeta: metav1.ObjectMeta{GenerateName: r.instance + "-release-"},
-		InvolvedObject: corev1.ObjectReference{
-			APIVersion: t.APIVersion(), Kind: t.Kind, Namespace: obj.Namespace(), Name: obj.Name(), UID: types.UID(obj.UID()),
-		},
-		Type: corev1.EventTypeWarning, Reason: "CleanupSkipped", Source: corev1.EventSource{Component: r.instance},
-		Message:        "tend release removed " + strings.Join(m.finalizers, ", ") + " before its cleanup had finished",
-		FirstTimestamp: now, LastTimestamp: now, Count: 1,
-	}, metav1.CreateOptions{})
 }
 
 // carriers returns the objects that carry one of the finalizers: the live ones, and those being deleted.

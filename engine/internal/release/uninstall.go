@@ -108,7 +108,7 @@ func (r *Releaser) purge(ctx context.Context, patient patience) error {
 	err := r.withLease(ctx, patient, func(ctx context.Context) error {
 		err := r.releaseRecorded(ctx, nil, false)
 		if errors.Is(err, errNoState) {
-			r.done("instance %s has no state, so there is nothing to release", r.instance)
+			r.warn("released nothing: %v", err)
 			return nil
 		}
 		return err

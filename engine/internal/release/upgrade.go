@@ -61,12 +61,19 @@ func (r *Releaser) PrepareUpgrade(ctx context.Context, next Next) error {
 	return nil
 }
 
-// check refuses what would strand the finalizers that stay.
+// check refuses what would strand the finalizers that stay, or leave objects without one for a moment.
 func (n Next) check(current state.State) error {
 	if n.Rules == nil && len(current.Finalizers) > 0 {
 		return refusal("no rules were given", current.Finalizers, "give the rules again, or `rules: []` to release these")
 	}
-	current.Finalizers = without(current.Finalizers, n.drops(current.Finalizers))
+	dropped := n.drops(current.Finalizers)
+	for _, old := range dropped {
+		if name := n.addsUnrecorded(old.Type, current.Finalizers); name != "" {
+			return fmt.Errorf("the new rules replace %s with %s on %s, and an object deleted in between would get neither cleanup:\n"+
+				"add the new finalizer in one upgrade, and drop the old one in the next", old.Name, name, old.Type)
+		}
+	}
+	current.Finalizers = without(current.Finalizers, dropped)
 	const inTwoSteps = "first upgrade to rules without them, or uninstall and install again"
 	switch {
 	case len(current.Finalizers) > 0 && n.DryRun:
@@ -75,6 +82,23 @@ func (n Next) check(current state.State) error {
 		return refusal("the new scope leaves namespaces out", current.Finalizers, inTwoSteps)
 	}
 	return nil
+}
+
+// addsUnrecorded returns a finalizer that the next rules will add to a type, and that no object has yet.
+func (n Next) addsUnrecorded(t state.Type, recorded []state.Finalizer) string {
+	for _, rule := range n.Rules.Rules {
+		for _, action := range rule.Actions {
+			add, adds := action.Verb.(*rules.AddFinalizer)
+			if !adds || rule.DryRun || n.DryRun {
+				continue
+			}
+			added := state.Finalizer{Type: t, Name: add.Finalizer}
+			if plan.Keeps(&rules.Set{Rules: []*rules.Rule{rule}}, added) && !slices.ContainsFunc(recorded, added.Is) {
+				return added.Name
+			}
+		}
+	}
+	return ""
 }
 
 func refusal(cause string, held []state.Finalizer, advice string) error {

@@ -132,6 +132,27 @@ unused-secrets:
     - "{apiVersion: v1, kind: Secret, metadata: {name: a}}"
   actions: [delete]
 
+demo:
+  replace: {"[demo]": "[$NAMESPACE]"}
+  objects:
+    - "{apiVersion: example.com/v1, kind: Database, metadata: {name: orders}}"
+    - "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {purpose: scratch}}}"
+  delete: orders
+  actions: [addFinalizer, setCondition, delete, removeFinalizer]
+quickstart:
+  replace: {"[ci]": "[$NAMESPACE]"}
+  objects:
+    - |
+      apiVersion: batch/v1
+      kind: Job
+      metadata: {name: a}
+      spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}
+      status:
+        startTime: "2020-01-01T00:00:00Z"
+        completionTime: "2020-01-01T00:00:00Z"
+        conditions: [{type: SuccessCriteriaMet, status: "True"}, {type: Complete, status: "True"}]
+  actions: [delete]
+
 arangodb:
   clusterOnly: PersistentVolumes are cluster-scoped
   objects:
