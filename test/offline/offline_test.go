@@ -18,13 +18,18 @@ import (
 var update = flag.Bool("update", false, "rewrite the expected output in the scripts")
 
 func TestScripts(t *testing.T) {
+	t.Parallel()
 	bin := t.TempDir()
-	testenv.Must(t, os.Symlink(testenv.Binary(t), filepath.Join(bin, "tend")))
+	for _, name := range []string{"tend", "kubectl-tend", "kubectl_complete-tend"} {
+		testenv.Must(t, os.Symlink(testenv.Binary(t), filepath.Join(bin, name)))
+	}
+	testenv.Must(t, os.Symlink(testenv.Tool(t, "kubectl"), filepath.Join(bin, "kubectl")))
 	testscript.Run(t, testscript.Params{
 		Dir:           "testdata",
 		UpdateScripts: *update,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("PATH", bin+string(os.PathListSeparator)+env.Getenv("PATH"))
+			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status},

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -25,8 +26,10 @@ The name is looked for in every namespace. TYPE/NAMESPACE/NAME picks one; so doe
 -n, which also confines the rules' look-ups to it. It needs read access only.`,
 		Example: `  tend explain job/build-1 -f rules.yaml -n ci
   tend explain pvc/shop/data -f rules.yaml --objects cluster.yaml`,
-		Args: cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 || len(args) > 2 {
+				return errors.New("name one object, as in `tend explain job/build-1 -f rules.yaml`")
+			}
 			input, err := f.input(cmd, g)
 			if err != nil {
 				return err

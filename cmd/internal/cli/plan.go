@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubetend/tend/engine/sim"
+	"github.com/kubetend/tend/rules"
 	"github.com/kubetend/tend/rules/expr"
 )
 
@@ -40,7 +41,7 @@ it is 2 if there are changes.`,
 		Example: `  tend plan -f rules.yaml
   tend plan -f rules.yaml --until 7d --diff
   kubectl get jobs -A -o json | tend plan -f rules.yaml --objects -`,
-		Args: cobra.NoArgs,
+		Args: noPathArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error { return p.run(cmd, g) },
 	}
 	p.register(cmd)
@@ -51,7 +52,20 @@ it is 2 if there are changes.`,
 	flags.BoolVar(&p.exitCode, "exit-code", false, "exit with status 2 if there are changes")
 	flags.StringVarP(&p.output, "output", "o", "table", "table, json or yaml")
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(planFormats, cobra.ShellCompDirectiveNoFileComp)) // The flag is there.
+	_ = cmd.RegisterFlagCompletionFunc("rule", p.completeRule)
 	return cmd
+}
+
+// completeRule offers the rules of the files named so far. It waits for neither stdin nor a cluster.
+func (p *planFlags) completeRule(*cobra.Command, []string, string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
+	// Cobra parses the flags twice to complete one. Files that do not load offer nothing.
+	sources, _ := rules.ReadPaths(slices.Compact(slices.Sorted(slices.Values(p.rules.paths))), nil)
+	if set, err := rules.Load(sources); err == nil {
+		for _, rule := range set.Rules {
+			names = append(names, cobra.CompletionWithDesc(rule.Name, printable(rule.Description)))
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
 func (p *planFlags) run(cmd *cobra.Command, g *globals) error {

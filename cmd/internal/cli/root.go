@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -29,8 +30,13 @@ func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)
 func Main(ctx context.Context, args []string) int {
 	// What matters in the client libraries' logs reaches us as errors.
 	klog.SetLogger(logr.Discard())
-	root := NewRoot(filepath.Base(args[0]))
-	root.SetArgs(args[1:])
+	program, args := filepath.Base(args[0]), args[1:]
+	if strings.HasPrefix(program, "kubectl_complete-") {
+		// kubectl asks the program of this name to complete a plugin's arguments.
+		args = append([]string{cobra.ShellCompRequestCmd}, args...)
+	}
+	root := NewRoot(program)
+	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
 	if status, ok := errors.AsType[exitStatus](err); ok || err == nil {
 		return int(status)
@@ -52,9 +58,6 @@ func NewRoot(program string) *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	if strings.HasPrefix(program, "kubectl-") {
-		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl tend"}
-	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
@@ -62,7 +65,26 @@ func NewRoot(program string) *cobra.Command {
 	for _, newCommand := range commands {
 		root.AddCommand(newCommand(g))
 	}
+	if strings.HasPrefix(program, "kubectl-") {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl tend"}
+		for _, cmd := range append(root.Commands(), root) {
+			cmd.Example = exampleCall.ReplaceAllString(cmd.Example, "${1}kubectl tend ")
+		}
+	}
+	refuseUnknownShells(root)
 	return root
+}
+
+var exampleCall = regexp.MustCompile(`(?m)(^  |\| )tend `)
+
+// refuseUnknownShells keeps `source <(tend completion csh)` from being handed a page of help.
+func refuseUnknownShells(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"}) // It has just been added.
+	completion.Args = cobra.ArbitraryArgs
+	completion.RunE = func(*cobra.Command, []string) error {
+		return errors.New("name a shell: bash, fish, powershell or zsh")
+	}
 }
 
 // printable escapes whatever could move a terminal's cursor or fake a line.
