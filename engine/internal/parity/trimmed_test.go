@@ -1,0 +1,210 @@
+package parity
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	gocmp "github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+
+	"github.com/kubetend/tend/engine/internal/index"
+	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/manifest"
+	"github.com/kubetend/tend/engine/internal/memory"
+	"github.com/kubetend/tend/engine/internal/plan"
+	"github.com/kubetend/tend/engine/internal/ruletest"
+	"github.com/kubetend/tend/engine/internal/watch"
+	"github.com/kubetend/tend/internal/testenv"
+	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/rules/expr"
+)
+
+// situation is where a comparison starts.
+type situation struct {
+	rules   *rules.Set
+	catalog kube.Catalog
+	objects []manifest.Entry
+	// began is when the rules came into force.
+	began, now time.Time
+}
+
+// lens is the planner's Reader and Writer. Its cluster holds whole objects, as a
+// server does, and the planner gets what the watches' decoder keeps of them.
+// memory.Driver would not do: it keeps more fields than the planner asks for.
+type lens struct {
+	t       rapid.TB
+	cluster *memory.Cluster
+	keep    map[*kube.Type]*expr.Fields
+	now     time.Time
+	lines   []string
+	actions []plan.Action
+}
+
+func (l *lens) see(of *kube.Type, obj kube.Object) kube.Object {
+	if obj == nil || l.keep == nil {
+		return obj
+	}
+	text, err := json.Marshal(obj)
+	must(l.t, err)
+	trimmed, err := watch.Decode(text, l.keep[of])
+	must(l.t, err)
+	return trimmed
+}
+
+// Find selects among what it sees, so that the fields which indexes read are tested too.
+func (l *lens) Find(_ context.Context, query index.Query) ([]kube.Object, error) {
+	store := index.NewStore()
+	for _, obj := range l.cluster.All(query.Type) {
+		store.Put(l.see(query.Type, obj))
+	}
+	return store.Find(query), nil
+}
+
+func (l *lens) Apply(_ context.Context, change *plan.Change) (after kube.Object, err error) {
+	var address string
+	if change.HTTP != nil {
+		address, _ = change.HTTP.Address(nil)
+	}
+	sent, err := json.Marshal([]any{change.Patch, change.Subresource, change.Delete, change.Create, change.Event,
+		address, change.HTTP, change.Job, change.CallKey, change.Due, change.Confirmed, change.Object.ResourceVersion()})
+	must(l.t, err)
+	l.lines = append(l.lines, fmt.Sprint(line(l.now, change.Rule, string(change.Action), change.Key.String()), ": ", change.Reason, " ", string(sent)))
+	l.actions = append(l.actions, change.Action)
+	switch {
+	case change.Create != nil:
+		after, err = l.cluster.Create(change.Key.Type, change.Create, l.now)
+	case change.Delete != nil:
+		after, err = l.cluster.Delete(change.Key, *change.Delete, l.now)
+	case change.Patch != nil:
+		after, err = l.cluster.Patch(change.Key, change.Patch, change.Subresource)
+	}
+	return l.see(change.Key.Type, after), err
+}
+
+// play visits every object at the first few instants at which anything is due, and notes every change and outcome.
+func (s situation) play(t rapid.TB, trimmed bool) *lens {
+	const instants, rounds = 4, 3
+	program := plan.Bind(s.rules, s.catalog, plan.Config{Instance: ruletest.Instance, StateNamespace: ruletest.StateNamespace, Live: true, Now: s.began})
+	l := &lens{t: t, cluster: memory.NewCluster(s.now), now: s.now}
+	if trimmed {
+		l.keep = program.Needs()
+	}
+	memories := map[kube.Key]*plan.Memory{}
+	for _, entry := range s.objects {
+		l.cluster.Load(entry.Key.Type, entry.Object)
+		memories[entry.Key] = &plan.Memory{}
+	}
+	keys := slices.SortedFunc(maps.Keys(memories), kube.Key.Compare)
+	for range instants {
+		var wakes []time.Time
+		for round, changes := 0, -1; round < rounds && changes < len(l.actions); round++ {
+			changes, wakes = len(l.actions), nil
+			for _, key := range keys {
+				outcome := program.Visit(context.Background(), plan.Input{
+					Key: key, Object: l.see(key.Type, l.cluster.Get(key)), Now: l.now, Memory: memories[key], Cache: l, Live: l, Census: l, Writer: l,
+				})
+				program.Invalidate(key)
+				l.lines = append(l.lines, fmt.Sprintf("%s: %+v", key, outcome))
+				if !outcome.Wake.IsZero() {
+					wakes = append(wakes, outcome.Wake)
+				}
+			}
+		}
+		if len(wakes) == 0 {
+			break
+		}
+		l.now = slices.MinFunc(wakes, time.Time.Compare)
+	}
+	return l
+}
+
+// compare returns the kinds of change that both plans agree on.
+func (s situation) compare(t rapid.TB) []plan.Action {
+	whole, trimmed := s.play(t, false), s.play(t, true)
+	if !slices.Equal(whole.lines, trimmed.lines) {
+		t.Fatalf("the plans differ (-whole +trimmed):\n%s", gocmp.Diff(whole.lines, trimmed.lines))
+	}
+	return whole.actions
+}
+
+// comparing compares the situations that a rule test passes through.
+type comparing struct {
+	ruletest.Cluster
+	t       *testing.T
+	setup   ruletest.Setup
+	keys    map[kube.Key]bool
+	actions *[]plan.Action
+}
+
+func (c comparing) Create(ctx context.Context, key kube.Key, obj kube.Object, at time.Time) error {
+	c.keys[key] = true
+	return c.Cluster.Create(ctx, key, obj, at)
+}
+
+func (c comparing) Settle(ctx context.Context, now time.Time) (time.Time, error) {
+	s := situation{rules: c.setup.Rules, catalog: c.setup.Catalog, began: c.setup.Start, now: now}
+	for key := range c.keys {
+		obj, err := c.Get(ctx, key)
+		if must(c.t, err); obj != nil {
+			s.objects = append(s.objects, manifest.Entry{Key: key, Object: obj})
+		}
+	}
+	*c.actions = append(*c.actions, s.compare(c.t)...)
+	return c.Cluster.Settle(ctx, now)
+}
+
+func TestTrimmingChangesNoPlanOfTheExamples(t *testing.T) {
+	paths, err := ruletest.Find([]string{filepath.Join(testenv.Root(), "examples"), "testdata"})
+	must(t, err)
+	for _, path := range paths {
+		t.Run(filepath.Base(filepath.Dir(path)), func(t *testing.T) {
+			file, err := ruletest.Load(path)
+			must(t, err)
+			var actions []plan.Action
+			for _, test := range file.Tests {
+				mustPass(t, test.Name, test.Run(t.Context(), func(ctx context.Context, setup ruletest.Setup) (ruletest.Cluster, error) {
+					backend, err := ruletest.InMemory(ctx, setup)
+					return comparing{backend, t, setup, map[kube.Key]bool{}, &actions}, err
+				}))
+			}
+			if len(actions) == 0 {
+				t.Error("no change was compared")
+			}
+		})
+	}
+}
+
+func TestTrimmingChangesNoPlanOfGeneratedRules(t *testing.T) {
+	var seen []plan.Action
+	check(t, 100, func(rt *rapid.T) {
+		generated := rapid.SampledFrom([]func(*rapid.T) scenario{generateReads, generateReads, generateReads, generate}).Draw(rt, "generator")(rt)
+		rt.Logf("\n%s%s", generated.rules, generated.objects)
+		set, err := rules.Load([]rules.Source{{Name: "rules.yaml", Data: []byte(generated.rules)}})
+		must(rt, err)
+		items, err := manifest.Parse("objects.yaml", []byte(generated.objects))
+		must(rt, err)
+		catalog, err := manifest.NewCatalog(items, set)
+		must(rt, err)
+		everything := map[*kube.Type]*expr.Fields{}
+		for _, of := range catalog.Types() {
+			everything[of] = &expr.Fields{All: true}
+		}
+		objects, err := catalog.Load(items, everything, start)
+		must(rt, err)
+		seen = append(seen, situation{set, catalog, objects, start, start}.compare(rt)...)
+	})
+	for _, action := range []plan.Action{
+		plan.AddFinalizer, plan.RemoveFinalizer, plan.Delete, plan.SetCondition, plan.RemoveCondition,
+		plan.Patch, plan.Create, plan.Event, plan.HTTP, plan.Job, plan.Bookkeeping,
+	} {
+		if !slices.Contains(seen, action) {
+			t.Errorf("no generated case had a %s", action)
+		}
+	}
+}
