@@ -194,9 +194,11 @@ func (c *Controller) supervise(ctx, background context.Context, election *electi
 	defer tick.Stop()
 	var mandate *mandate
 	for {
+		// The end of one mandate is seen to before the next is taken.
 		var lost <-chan struct{}
+		won := election.won
 		if mandate != nil {
-			lost = mandate.Done()
+			lost, won = mandate.Done(), nil
 		}
 		if err := c.step(ctx, background, mandate); err != nil {
 			return err
@@ -207,11 +209,10 @@ func (c *Controller) supervise(ctx, background context.Context, election *electi
 			return nil
 		case err := <-election.failed:
 			return err
-		case mandate = <-election.won:
-			c.endTerm()
+		case mandate = <-won:
 		case <-lost:
-			c.Logger.Warn("lost the Lease; standing by")
 			c.endTerm()
+			c.Logger.Warn("lost the Lease; standing by")
 			mandate = nil
 		case <-c.signals:
 		case <-tick.C:

@@ -16,12 +16,16 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/kubetend/tend/engine/internal/kube"
 )
 
 // retryPeriod, which the elector stretches up to 2.2 times, has a standby take over within two seconds.
 const retryPeriod = 750 * time.Millisecond
+
+// vacateTimeout bounds how long an API server that does not answer can delay a shutdown.
+const vacateTimeout = 10 * time.Second
 
 var errLeaseLost = errors.New("this process no longer holds the Lease")
 
@@ -93,18 +97,15 @@ func (c *Controller) elect(ctx context.Context) *election {
 			announce(&mandate{Context: ctx, end: cancel})
 			return
 		}
-		for first := true; ctx.Err() == nil; first = false {
-			if err := c.campaign(ctx, first, announce); err != nil {
-				e.failed <- err
-				return
-			}
+		if err := c.campaign(ctx, announce); err != nil {
+			e.failed <- err
 		}
 	})
 	return e
 }
 
-// campaign waits for the Lease and holds it until it is lost or ctx ends.
-func (c *Controller) campaign(ctx context.Context, first bool, announce func(*mandate)) error {
+// campaign seeks the Lease each time it is lost, and gives it up when ctx ends.
+func (c *Controller) campaign(ctx context.Context, announce func(*mandate)) error {
 	renewDeadline := c.LeaseDuration * 2 / 3
 	config := rest.CopyConfig(c.Config)
 	// The Lease must not queue behind --qps, nor one slow request cost it.
@@ -113,16 +114,25 @@ func (c *Controller) campaign(ctx context.Context, first bool, announce func(*ma
 	if err != nil {
 		return err
 	}
-	m := &mandate{}
-	m.Context, m.end = context.WithCancel(ctx)
-	defer m.end()
-	lock := &leaseLock{c: c, mandate: m, valid: renewDeadline, starting: first, LeaseLock: resourcelock.LeaseLock{
+	lock := &leaseLock{c: c, valid: renewDeadline, starting: true, LeaseLock: resourcelock.LeaseLock{
 		LeaseMeta: metav1.ObjectMeta{Namespace: c.StateNamespace, Name: c.Instance},
 		Client:    client, LockConfig: resourcelock.ResourceLockConfig{Identity: c.identity},
 	}}
+	defer lock.vacate(ctx)
+	for err == nil && ctx.Err() == nil {
+		err = c.holdOnce(ctx, lock, announce)
+	}
+	return err
+}
+
+// holdOnce waits for the Lease and holds it until it is lost or ctx ends.
+func (c *Controller) holdOnce(ctx context.Context, lock *leaseLock, announce func(*mandate)) error {
+	m := &mandate{}
+	m.Context, m.end = context.WithCancel(ctx)
+	defer m.end()
+	lock.mandate = m
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-		Lock: lock, ReleaseOnCancel: true,
-		LeaseDuration: c.LeaseDuration, RenewDeadline: renewDeadline, RetryPeriod: min(retryPeriod, c.LeaseDuration/5),
+		Lock: lock, LeaseDuration: c.LeaseDuration, RenewDeadline: lock.valid, RetryPeriod: min(retryPeriod, c.LeaseDuration/5),
 		Callbacks: leaderelection.LeaderCallbacks{
 			OnStartedLeading: func(context.Context) { announce(m) },
 			OnStoppedLeading: m.end,
@@ -148,8 +158,10 @@ type leaseLock struct {
 	valid   time.Duration
 	// starting is set until the process has first held the Lease or seen it held. A refusal until then is fatal.
 	starting bool
-	fatal    error
-	logged   string
+	// claimed is set once a write may have made this process the holder.
+	claimed bool
+	fatal   error
+	logged  string
 }
 
 func (l *leaseLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
@@ -170,7 +182,7 @@ func (l *leaseLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord
 }
 
 func (l *leaseLock) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	return l.hold(record, func() error {
+	return l.hold(func() error {
 		lease := &coordinationv1.Lease{ObjectMeta: l.LeaseMeta, Spec: resourcelock.LeaderElectionRecordToLeaseSpec(&record)}
 		lease.Annotations = map[string]string{kube.IgnoreAnnotation: "true"}
 		if _, err := l.Client.Leases(lease.Namespace).Create(ctx, lease, metav1.CreateOptions{}); err != nil {
@@ -182,13 +194,33 @@ func (l *leaseLock) Create(ctx context.Context, record resourcelock.LeaderElecti
 }
 
 func (l *leaseLock) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	return l.hold(record, func() error { return l.LeaseLock.Update(ctx, record) })
+	return l.hold(func() error { return l.LeaseLock.Update(ctx, record) })
 }
 
-func (l *leaseLock) hold(record resourcelock.LeaderElectionRecord, write func() error) error {
-	if record.HolderIdentity != l.Identity() {
-		l.mandate.end()
+// vacate frees the Lease if it is still ours. The elector's ReleaseOnCancel goes by what it
+// last saw, so a leader that wakes from a freeze would free the Lease of its successor.
+func (l *leaseLock) vacate(ctx context.Context) {
+	if !l.claimed || l.fatal != nil {
+		return
 	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), vacateTimeout)
+	defer cancel()
+	// A renewal that was cut short can still arrive in between.
+	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		record, _, err := l.LeaseLock.Get(ctx)
+		if err != nil || record.HolderIdentity != l.Identity() {
+			return err
+		}
+		record.HolderIdentity, record.LeaseDurationSeconds = "", 1
+		return l.LeaseLock.Update(ctx, *record)
+	})
+	if err != nil && !apierrors.IsNotFound(err) {
+		l.c.Logger.Warn("cannot give up the Lease, so a standby waits for it to lapse", "error", err)
+	}
+}
+
+func (l *leaseLock) hold(write func() error) error {
+	l.claimed = true
 	began := time.Now()
 	err := write()
 	if err == nil {
