@@ -65,7 +65,6 @@ type Controller struct {
 	discovery *discovery
 	identity  string
 
-	set *rules.Set
 	// dirty asks for a new generation, no sooner than retryAt.
 	dirty   bool
 	retryAt time.Time
@@ -75,6 +74,8 @@ type Controller struct {
 	warnings map[string]string
 	phases   map[string]string
 
+	// set is the latest valid rules, which the generation may not have yet.
+	set        atomic.Pointer[rules.Set]
 	generation atomic.Pointer[generation]
 	term       atomic.Pointer[term]
 	rulesError atomic.Pointer[string]
@@ -158,14 +159,14 @@ func (c *Controller) start(ctx, background context.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.set, err = rules.Load(sources); err != nil {
+	set, err := rules.Load(sources)
+	if err != nil {
 		return err
 	}
-	c.announceRules()
+	c.accept(set)
 	if err := c.discovery.refresh(ctx); err != nil {
 		return fmt.Errorf("cannot use the API server at %s: %w", c.Config.Host, err)
 	}
-	c.dirty = true
 	return c.store.open(ctx, background)
 }
 

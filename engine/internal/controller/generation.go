@@ -35,7 +35,7 @@ type generation struct {
 
 // regenerate puts a new generation in force, or leaves the old one if its state cannot be stored.
 func (c *Controller) regenerate(ctx, background context.Context) {
-	old, t := c.generation.Load(), c.term.Load()
+	set, old, t := c.set.Load(), c.generation.Load(), c.term.Load()
 	config := plan.Config{
 		Instance: c.Instance, StateNamespace: c.StateNamespace, Namespaces: c.Namespaces,
 		DryRun: c.DryRun, Live: c.Live, State: c.store.state, Drain: c.store.drain, Now: c.now(),
@@ -45,7 +45,7 @@ func (c *Controller) regenerate(ctx, background context.Context) {
 		config.Previous = old.program
 	}
 	next := &generation{
-		set: c.set, drain: c.store.drain, term: t, program: plan.Bind(c.set, c.discovery.catalog, config),
+		set: set, drain: c.store.drain, term: t, program: plan.Bind(set, c.discovery.catalog, config),
 		informers: map[*kube.Type]*watch.Informer{}, health: map[*kube.Type]error{},
 	}
 	if t != nil {
@@ -115,6 +115,11 @@ func (g *generation) anyCache(has func(error) bool) bool {
 // sameRules reports whether what one generation decides, the other would too.
 func (g *generation) sameRules(other *generation) bool {
 	return g.set == other.set && slices.Equal(g.drain, other.drain)
+}
+
+// withdrawn reports whether other rules have taken the place of a generation's, or are about to.
+func (c *Controller) withdrawn(g *generation) bool {
+	return g.set != c.set.Load() || !g.sameRules(c.generation.Load())
 }
 
 // Find answers from the caches.

@@ -165,11 +165,10 @@ func (c *Controller) reload(ctx context.Context) {
 		set, err = rules.Load(sources)
 	}
 	if err == nil {
-		c.set, c.dirty = set, true
 		c.rulesError.Store(nil)
 		c.metrics.reloads.WithLabelValues("success").Inc()
 		c.discovery.schedule(0)
-		c.announceRules()
+		c.accept(set)
 		return
 	}
 	message := plan.Truncate(err.Error(), 4*maxLogged)
@@ -184,9 +183,12 @@ func (c *Controller) reload(ctx context.Context) {
 	c.raise(ctx, about, uid, "InvalidRules", message)
 }
 
-func (c *Controller) announceRules() {
-	c.Logger.Info("rules loaded", "rules", len(c.set.Rules), "digest", c.set.Digest)
-	for _, warning := range c.set.Warnings {
+// accept withdraws the rules before set at once, and asks for a generation of set.
+func (c *Controller) accept(set *rules.Set) {
+	c.set.Store(set)
+	c.dirty = true
+	c.Logger.Info("rules loaded", "rules", len(set.Rules), "digest", set.Digest)
+	for _, warning := range set.Warnings {
 		c.Logger.Warn("warning", "rule", warning.Rule, "position", warning.Position.String(), "error", warning.Message)
 	}
 }

@@ -106,7 +106,11 @@ func (c *Controller) logPhases() {
 func (t *term) ruleStatuses(g *generation) []state.RuleStatus {
 	statuses := g.phases()
 	tallies := t.records.tally()
+	inForce := g.term == t && !t.withdrawn(g)
 	for i, status := range statuses {
+		if !inForce && status.State == state.Active {
+			status.State = state.Waiting
+		}
 		tally := tallies[status.Name]
 		tally.Name, tally.State, tally.Detail, tally.DryRun = status.Name, status.State, status.Detail, status.DryRun
 		statuses[i] = tally

@@ -20,6 +20,14 @@ import (
 // writeBackTime is the least time between two writes of the status.
 const writeBackTime = time.Second
 
+// Topics of warnings that concern only a leader.
+const (
+	stateUnread   = "cannot read the state"
+	stateUnstored = "cannot store the state"
+	stateBlocks   = "cannot store the state, so the rules wait"
+	clockSkew     = "clock skew"
+)
+
 // fatalError ends the process.
 type fatalError struct{ error }
 
@@ -113,7 +121,7 @@ func (s *stateStore) readDrain() {
 		}
 	}
 	request, err := state.Decode[state.Drain](s.cached().Text("data", state.DrainKey))
-	if err != nil || request.RulesDigest != s.set.Digest || !s.now().Before(request.Until) {
+	if err != nil || request.RulesDigest != s.set.Load().Digest || !s.now().Before(request.Until) {
 		request.Finalizers = nil
 	}
 	if !slices.Equal(request.Finalizers, s.drain) {
@@ -124,18 +132,27 @@ func (s *stateStore) readDrain() {
 
 // adopt makes next the state. It fails unless that is stored, so that no finalizer is added unrecorded.
 func (s *stateStore) adopt(ctx context.Context, t *term, next state.State) error {
-	unchanged := state.Encode(next) == state.Encode(s.state)
-	if !unchanged && !s.DryRun {
-		err := s.write(ctx, t, next, s.status)
-		if s.warn("cannot store the state; rules that need it wait", err); err != nil && (matters(next) || matters(s.state)) {
-			return err
+	var blocking error
+	if !s.DryRun && state.Encode(next) != state.Encode(s.state) {
+		// Any other failure is reported by writeBack, which tries again.
+		if err := s.write(ctx, t, next, s.status); essentials(next) != essentials(s.state) {
+			blocking = err
 		}
 	}
-	s.state = next
-	return nil
+	if s.warn(stateBlocks, blocking); blocking == nil {
+		s.state = next
+	}
+	return blocking
 }
 
-func matters(s state.State) bool { return len(s.Finalizers)+len(s.Annotated)+len(s.Active) > 0 }
+// essentials is the part of a state that rules must not act without.
+func essentials(s state.State) string {
+	if len(s.Finalizers)+len(s.Annotated)+len(s.Active) == 0 {
+		return ""
+	}
+	s.RulesDigest = ""
+	return state.Encode(s)
+}
 
 // writeBack stores the status when it has changed, and the state if it has been tampered with.
 func (s *stateStore) writeBack(ctx context.Context, t *term) {
@@ -150,12 +167,10 @@ func (s *stateStore) writeBack(ctx context.Context, t *term) {
 	intact := s.informer.Err() != nil ||
 		stored.Text("data", state.StateKey) == state.Encode(s.state) && stored.Text("data", state.StatusKey) == status
 	if status == s.status && intact {
+		s.warn(stateUnstored, nil)
 		return
 	}
-	err := s.write(ctx, t, s.state, status)
-	if s.warn("cannot store the state", err); err == nil {
-		s.warn("cannot store the state; rules that need it wait", nil)
-	}
+	s.warn(stateUnstored, s.write(ctx, t, s.state, status))
 }
 
 func (s *stateStore) write(ctx context.Context, t *term, next state.State, status string) error {

@@ -53,7 +53,7 @@ func (c *Controller) beginTerm(ctx context.Context, mandate *mandate) error {
 	if _, fatal := errors.AsType[fatalError](err); fatal {
 		return err
 	}
-	if c.warn("cannot read the state", err); err != nil {
+	if c.warn(stateUnread, err); err != nil {
 		c.retryAt = time.Now().Add(time.Second)
 		return nil
 	}
@@ -87,6 +87,9 @@ func (c *Controller) beginTerm(ctx context.Context, mandate *mandate) error {
 }
 
 func (c *Controller) endTerm() {
+	for _, topic := range []string{stateUnread, stateUnstored, stateBlocks, clockSkew} {
+		c.warn(topic, nil)
+	}
 	t := c.term.Swap(nil)
 	if t == nil {
 		return
@@ -119,7 +122,7 @@ func (t *term) visitAll(g *generation) {
 // watchClock reports skew, and lets go of what was held once it has passed.
 func (t *term) watchClock() {
 	doubt := t.skew.doubt()
-	t.warn("clock skew", doubt)
+	t.warn(clockSkew, doubt)
 	if doubt == nil && t.doubted.Swap(false) {
 		t.dirty = true
 	}

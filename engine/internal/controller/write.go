@@ -10,8 +10,8 @@ import (
 
 // Apply carries out one change, and logs and counts it.
 func (v *visit) Apply(ctx context.Context, change *plan.Change) (kube.Object, error) {
-	// A reload must not be followed by a delete or a finalizer of the rules that it withdrew.
-	if (change.Delete != nil || change.Action == plan.AddFinalizer) && !v.generation.sameRules(v.Controller.generation.Load()) {
+	// A reload must not be followed by a change of the rules that it withdrew. The next generation visits every object.
+	if change.Action != plan.Bookkeeping && v.withdrawn(v.generation) {
 		return nil, plan.ErrPending
 	}
 	after, err := v.dispatch(ctx, change)
@@ -31,8 +31,6 @@ func (v *visit) Apply(ctx context.Context, change *plan.Change) (kube.Object, er
 
 func (v *visit) dispatch(ctx context.Context, change *plan.Change) (kube.Object, error) {
 	stored := change.Event == nil && change.CallKey == ""
-	t, key := v.term, v.key
-	revisit := func() { t.queue.add(key, due) }
 	switch {
 	case change.DryRun && (!stored || !v.ServerDryRun):
 		return nil, nil
@@ -40,15 +38,34 @@ func (v *visit) dispatch(ctx context.Context, change *plan.Change) (kube.Object,
 		return v.api.Write(ctx, change, v.generation.program.Needs()[change.Key.Type])
 	case change.Event != nil:
 		return nil, v.api.Event(ctx, change.Key, change.Object.UID(), *change.Event, v.now())
-	case change.Job != nil:
-		return nil, v.calls.Do(ctx, change, func(ctx context.Context) error { return t.api.RunJob(ctx, change.Job) }, revisit)
 	}
-	return nil, v.calls.Do(ctx, change, func(ctx context.Context) error {
-		if err := t.mandate.check(); err != nil {
+	return nil, v.call(ctx, change)
+}
+
+// errWithdrawn is the result of a call whose rules were replaced while it waited for its turn.
+var errWithdrawn = errors.New("the rules have changed")
+
+// call runs an HTTP call or a Job in the background, or returns its result.
+func (v *visit) call(ctx context.Context, change *plan.Change) error {
+	// A Job can run for hours, and must not keep the generation's caches alive.
+	t, key, set := v.term, v.key, v.generation.set
+	run := func(ctx context.Context) error {
+		switch err := t.mandate.check(); {
+		case err != nil:
 			return err
+		case set != t.set.Load():
+			return errWithdrawn
+		case change.Job != nil:
+			return t.api.RunJob(ctx, change.Job)
 		}
 		return t.web.Call(ctx, change.HTTP, change.CallKey)
-	}, revisit)
+	}
+	revisit := func() { t.queue.add(key, due) }
+	if err := t.calls.Do(ctx, change, run, revisit); !errors.Is(err, errWithdrawn) {
+		return err
+	}
+	// The new rules want the same call.
+	return t.calls.Do(ctx, change, run, revisit)
 }
 
 // noteWrite keeps the visited object's new version, so that a visit before the cache has it sends nothing twice.
