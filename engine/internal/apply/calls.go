@@ -30,6 +30,8 @@ type Calls struct {
 type call struct {
 	ended time.Time
 	err   error
+	// done is the latest caller's: the object's key changes with the version that its type is served at.
+	done func()
 }
 
 // Do returns the result of the change's call, once. Until there is one it returns
@@ -42,6 +44,7 @@ func (c *Calls) Do(ctx context.Context, change *plan.Change, run func(context.Co
 	}
 	if known := c.byKey[change.CallKey]; known != nil {
 		if known.ended.IsZero() {
+			known.done = done
 			return plan.ErrPending
 		}
 		delete(c.byKey, change.CallKey)
@@ -55,7 +58,7 @@ func (c *Calls) Do(ctx context.Context, change *plan.Change, run func(context.Co
 	if c.slots[lane] == nil {
 		c.slots[lane] = make(chan struct{}, callsPerRule)
 	}
-	started, slots := &call{}, c.slots[lane]
+	started, slots := &call{done: done}, c.slots[lane]
 	c.byKey[change.CallKey] = started
 	c.running++
 	c.group.Go(func() {
@@ -68,7 +71,7 @@ func (c *Calls) Do(ctx context.Context, change *plan.Change, run func(context.Co
 		c.mu.Lock()
 		started.ended, started.err = time.Now(), err
 		c.mu.Unlock()
-		done()
+		started.done()
 		c.mu.Lock()
 		c.running--
 		c.mu.Unlock()
