@@ -40,7 +40,9 @@ type stateStore struct {
 	informer *watch.Informer
 	uid      string
 	state    state.State
-	drain    []state.Finalizer
+	// request is the text of the latest drain request, and drain what of it applies now.
+	request string
+	drain   []state.Finalizer
 	// damage is why the stored state was given up, until an Event has said so.
 	damage error
 
@@ -83,6 +85,9 @@ func (s *stateStore) load(ctx context.Context) error {
 	var text string
 	if len(found) > 0 {
 		text = found[0].Text("data", state.StateKey)
+		if !s.DryRun {
+			s.uid, s.request = found[0].UID(), found[0].Text("data", state.DrainKey)
+		}
 	}
 	stored, err := state.Decode[state.State](text)
 	switch {
@@ -112,15 +117,20 @@ func (s *stateStore) cached() kube.Object {
 
 // readDrain follows the requests of `tend release` and, on a standby, the leader's state.
 func (s *stateStore) readDrain() {
-	if s.informer == nil || s.informer.Err() != nil {
+	if s.informer == nil {
 		return
 	}
-	if s.term.Load() == nil {
-		if stored, err := state.Decode[state.State](s.cached().Text("data", state.StateKey)); err == nil && stored.Version > 0 {
-			s.state = stored
+	err := s.informer.Err()
+	if s.warn("cannot watch the state ConfigMap", ignoreUnsynced(err)); err == nil {
+		s.request = s.cached().Text("data", state.DrainKey)
+		if s.term.Load() == nil {
+			if stored, err := state.Decode[state.State](s.cached().Text("data", state.StateKey)); err == nil && stored.Version > 0 {
+				s.state = stored
+			}
 		}
 	}
-	request, err := state.Decode[state.Drain](s.cached().Text("data", state.DrainKey))
+	// A request lapses even while it cannot be watched.
+	request, err := state.Decode[state.Drain](s.request)
 	if err != nil || request.RulesDigest != s.set.Load().Digest || !s.now().Before(request.Until) {
 		request.Finalizers = nil
 	}

@@ -49,7 +49,10 @@ type term struct {
 
 // beginTerm fails only on what trying again cannot mend.
 func (c *Controller) beginTerm(ctx context.Context, mandate *mandate) error {
-	err := c.store.load(ctx)
+	var err error
+	if !c.DryRun { // A dry run has only just read it.
+		err = c.store.load(ctx)
+	}
 	if _, fatal := errors.AsType[fatalError](err); fatal {
 		return err
 	}
