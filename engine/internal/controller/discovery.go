@@ -3,7 +3,10 @@ package controller
 import (
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -16,10 +19,11 @@ import (
 	"github.com/kubetend/tend/rules/expr"
 )
 
-// Where no watch can tell of new types, discovery is asked this often.
 const (
-	pollForMissingType = 3 * time.Second
-	pollForWildcard    = 30 * time.Second
+	// quickPoll is for a type that a rule waits for, where no watch can tell of new types.
+	quickPoll = 3 * time.Second
+	// slowPoll is for a wildcard without such a watch, and for a type that discovery may only have overlooked.
+	slowPoll = 30 * time.Second
 )
 
 // Discovery trails a change to a CRD, so it is asked again after each of these delays.
@@ -35,6 +39,7 @@ type discovery struct {
 	*Controller
 	catalog *watch.Catalog
 	askedAt time.Time
+	failing bool
 	// registries watch CRDs and APIServices. denied is set if the instance may not.
 	registries []*watch.Informer
 	denied     bool
@@ -52,31 +57,37 @@ type selectorOn struct {
 }
 
 func (d *discovery) refresh(ctx context.Context) error {
-	d.askedAt = time.Now()
 	catalog, err := d.reader.Discover(ctx)
+	// Counted from the end, so that a discovery that hangs leaves Run time for its other work.
+	d.askedAt, d.failing = time.Now(), err != nil
 	if err != nil {
 		return err
 	}
 	if d.catalog == nil || !catalog.Equal(d.catalog) {
-		d.catalog, d.dirty = catalog, true
+		d.catalog, d.selectors, d.dirty = catalog, nil, true
 	}
-	for checked, err := range d.selectors {
-		if err != nil {
+	for checked, before := range maps.Clone(d.selectors) {
+		if before != nil {
 			delete(d.selectors, checked)
-			d.dirty = true
+			after := d.checkFields(ctx, checked.of, checked.selector)
+			d.dirty = d.dirty || after == nil || after.Error() != before.Error()
 		}
 	}
 	return nil
 }
 
-// schedule replaces the times at which to ask.
+// schedule asks after each delay, the longest last, in place of the times in between.
 func (d *discovery) schedule(delays ...time.Duration) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	now := time.Now()
 	// A stream of changes must not put off the first answer for ever.
-	d.pending = d.pending[:min(len(d.pending), 1)]
+	if len(d.pending) > 1 {
+		later := slices.DeleteFunc(d.pending[1:], now.Add(delays[len(delays)-1]).After)
+		d.pending = d.pending[:1+len(later)]
+	}
 	for _, delay := range delays {
-		d.pending = append(d.pending, time.Now().Add(delay))
+		d.pending = append(d.pending, now.Add(delay))
 	}
 	slices.SortFunc(d.pending, time.Time.Compare)
 }
@@ -97,30 +108,46 @@ func (d *discovery) step(ctx, background context.Context) {
 		// The schema may now keep what it dropped before.
 		d.dirty = d.dirty || slices.Contains(redefined, of.String())
 	}
-	missing, wildcard, custom := wants(g)
-	d.watchRegistries(background, len(d.Namespaces) == 0 && (missing || wildcard || custom))
-	blind := d.catalog.Partial() || len(d.registries) == 0
-	_, failing := d.warnings["discovery failed"]
+	wants := interestOf(g)
+	d.watchRegistries(background, len(d.Namespaces) == 0 && wants != interest{})
+	blind := d.catalog.Partial() || len(d.registries) == 0 ||
+		slices.ContainsFunc(d.registries, func(informer *watch.Informer) bool { return informer.Err() != nil })
 	if waited := time.Since(d.askedAt); ask ||
-		waited > pollForMissingType && (failing || missing && blind || g.anyCache(apierrors.IsNotFound) || d.unchecked()) ||
-		waited > pollForWildcard && wildcard && blind {
+		waited > quickPoll && (d.failing || wants.missing && blind || g.anyCache(apierrors.IsNotFound) || d.unchecked()) ||
+		waited > slowPoll && (wants.missing || wants.uninstalled || wants.wildcard && blind) {
 		d.warn("discovery failed", d.refresh(ctx))
 	}
+	var unanswered error
+	if wants.wildcard && d.catalog.Partial() {
+		unanswered = fmt.Errorf("no answer from %s", strings.Join(d.catalog.Unanswered(), ", "))
+	}
+	d.warn("wildcard rules miss some types", unanswered)
 }
 
-// wants says how far a generation depends on types coming and going.
-func wants(g *generation) (missing, wildcard, custom bool) {
+// interest is how a generation depends on types coming and going.
+type interest struct {
+	// missing is for a type that it waits for, and uninstalled for one that is gone with a finalizer still recorded.
+	missing, uninstalled, wildcard, custom bool
+}
+
+func interestOf(g *generation) (wants interest) {
+	awaited := func(err error) bool { return err != nil && !errors.Is(err, plan.ErrOutOfScope) }
 	for _, standing := range g.program.Standings() {
-		missing = missing || slices.ContainsFunc(standing.Missing, func(err error) bool { return !errors.Is(err, plan.ErrOutOfScope) })
+		wants.missing = wants.missing || slices.ContainsFunc(standing.Missing, awaited)
 	}
 	for _, leftover := range g.program.Leftovers() {
-		missing = missing || leftover.Err != nil && !errors.Is(leftover.Err, kube.ErrNotInstalled) && !errors.Is(leftover.Err, plan.ErrOutOfScope)
+		if errors.Is(leftover.Err, kube.ErrNotInstalled) {
+			wants.uninstalled = true
+		} else if awaited(leftover.Err) {
+			wants.missing = true
+		}
 	}
 	for of := range g.informers {
 		_, builtin := rules.FindBuiltin(of.Group, of.Resource)
-		custom = custom || !builtin
+		wants.custom = wants.custom || !builtin
 	}
-	return missing, slices.ContainsFunc(g.set.Rules, func(rule *rules.Rule) bool { return rule.Wildcard }), custom
+	wants.wildcard = slices.ContainsFunc(g.set.Rules, func(rule *rules.Rule) bool { return rule.Wildcard })
+	return wants
 }
 
 func (d *discovery) watchRegistries(ctx context.Context, wanted bool) {

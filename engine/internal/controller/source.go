@@ -167,6 +167,7 @@ func (c *Controller) reload(ctx context.Context) {
 	if err == nil {
 		c.rulesError.Store(nil)
 		c.metrics.reloads.WithLabelValues("success").Inc()
+		c.discovery.selectors = nil
 		c.discovery.schedule(0)
 		c.accept(set)
 		return

@@ -89,6 +89,16 @@ func (c *Catalog) add(groupVersion schema.GroupVersion, resources []metav1.APIRe
 // Partial reports whether some group failed to say what it serves.
 func (c *Catalog) Partial() bool { return len(c.failed) > 0 }
 
+// Unanswered lists the group versions that failed, in order.
+func (c *Catalog) Unanswered() []string {
+	var names []string
+	for groupVersion := range c.failed {
+		names = append(names, groupVersion.String())
+	}
+	slices.Sort(names)
+	return names
+}
+
 // Equal reports whether rules resolve alike in both catalogs.
 func (c *Catalog) Equal(other *Catalog) bool {
 	if c == nil || other == nil {
