@@ -268,6 +268,7 @@ func (c *Controller) warn(topic string, err error) {
 		c.warnings[topic] = err.Error()
 		c.Logger.Error(topic, "error", err)
 	}
+	c.metrics.warnings.Set(float64(len(c.warnings)))
 }
 
 // Idle reports whether the controller leads and has nothing to do at the clock's time,

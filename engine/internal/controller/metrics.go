@@ -1,6 +1,8 @@
 package controller
 
 import (
+	"maps"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -16,6 +18,9 @@ type metrics struct {
 	lateness, requestTime              *prometheus.HistogramVec
 	visits, panics                     prometheus.Counter
 	queue                              *queueMetrics
+	warnings                           prometheus.Gauge
+	// rules has the names that may have series. It belongs to the goroutine of Run.
+	rules map[string]bool
 }
 
 func newMetrics(c *Controller) *metrics {
@@ -39,6 +44,8 @@ func newMetrics(c *Controller) *metrics {
 	gauge("tend_clock_skew_seconds", "How far this clock is known to be ahead of the API server's.", func() float64 { return c.skew.estimate().Seconds() })
 	m := &metrics{
 		registry:    registry,
+		rules:       map[string]bool{},
+		warnings:    factory.NewGauge(prometheus.GaugeOpts{Name: "tend_warnings", Help: "Troubles of the whole instance, which the log names."}),
 		actions:     counter("tend_actions_total", "Changes, by result.", "rule", "action", "result"),
 		errors:      counter("tend_rule_errors_total", "Errors reported; one that persists counts once.", "rule"),
 		reloads:     counter("tend_reloads_total", "Changes to the rules, by result.", "result"),
@@ -60,6 +67,22 @@ func newMetrics(c *Controller) *metrics {
 	m.reloads.WithLabelValues("success")
 	m.reloads.WithLabelValues("error")
 	return m
+}
+
+// keepRules drops the series of all other rules.
+func (m *metrics) keepRules(statuses []state.RuleStatus) {
+	gone := maps.Clone(m.rules)
+	for _, status := range statuses {
+		m.rules[status.Name] = true
+		m.errors.WithLabelValues(status.Name) // From zero, so that a rate shows the first error.
+		delete(gone, status.Name)
+	}
+	for name := range gone {
+		delete(m.rules, name)
+		for _, series := range []*prometheus.MetricVec{m.actions.MetricVec, m.errors.MetricVec, m.lateness.MetricVec} {
+			series.DeletePartialMatch(prometheus.Labels{"rule": name})
+		}
+	}
 }
 
 func oneIf(yes bool) float64 {

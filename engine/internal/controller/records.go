@@ -21,6 +21,8 @@ type record struct {
 	awaitsCache bool
 	verdicts    []plan.Verdict
 	problems    []plan.Problem
+	// failedAt is the tick of the latest new error.
+	failedAt uint64
 }
 
 // ahead is the result of our own writes, until the cache has it too.
@@ -38,8 +40,6 @@ type records struct {
 	byKey map[kube.Key]*record
 	// general counts the objects that have each general problem.
 	general map[plan.Problem]int
-	// lastError has each rule's latest error.
-	lastError map[string]string
 	// tallied is the last tally, until a record changes.
 	tallied map[string]state.RuleStatus
 }
@@ -48,7 +48,7 @@ func (r *records) get(key kube.Key) *record {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.byKey == nil {
-		r.byKey, r.general, r.lastError = map[kube.Key]*record{}, map[plan.Problem]int{}, map[string]string{}
+		r.byKey, r.general = map[kube.Key]*record{}, map[plan.Problem]int{}
 	}
 	if r.byKey[key] == nil {
 		r.byKey[key] = &record{}
@@ -88,7 +88,7 @@ func (r *records) update(key kube.Key, outcome plan.Outcome, partial bool) (news
 			news = append(news, problem)
 		}
 		if !problem.Warning {
-			r.lastError[problem.Rule] = key.String() + ": " + problem.Message
+			known.failedAt = ticks.Add(1)
 		}
 	}
 	r.tallied = nil

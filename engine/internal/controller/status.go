@@ -115,6 +115,13 @@ func (t *term) ruleStatuses(g *generation) []state.RuleStatus {
 		tally.Name, tally.State, tally.Detail, tally.DryRun = status.Name, status.State, status.Detail, status.DryRun
 		statuses[i] = tally
 	}
+	// A finalizer that another rule has adopted is no leftover, and can still be stuck under its old rule's name.
+	for _, name := range slices.Sorted(maps.Keys(tallies)) {
+		if tally := tallies[name]; tally.Stuck > 0 && !slices.ContainsFunc(statuses, func(s state.RuleStatus) bool { return s.Name == name }) {
+			tally.Name, tally.State = name, state.Removed
+			statuses = append(statuses, tally)
+		}
+	}
 	return statuses
 }
 
@@ -126,6 +133,7 @@ func (r *records) tally() map[string]state.RuleStatus {
 		return r.tallied
 	}
 	r.tallied = map[string]state.RuleStatus{}
+	failedAt := map[string]uint64{}
 	for key, record := range r.byKey {
 		for _, verdict := range record.verdicts {
 			r.tallied[verdict.Rule] = withVerdict(r.tallied[verdict.Rule], key, verdict)
@@ -136,7 +144,9 @@ func (r *records) tally() map[string]state.RuleStatus {
 				failing = append(failing, problem.Rule)
 				status := r.tallied[problem.Rule]
 				status.Failing++
-				status.LastError = r.lastError[problem.Rule]
+				if record.failedAt > failedAt[problem.Rule] {
+					failedAt[problem.Rule], status.LastError = record.failedAt, key.String()+": "+problem.Message
+				}
 				r.tallied[problem.Rule] = status
 			}
 		}
