@@ -41,7 +41,9 @@ func configMapSource(namespace, name string) watch.Source {
 type ruleSource struct {
 	*Controller
 	informer *watch.Informer
-	files    *fsnotify.Watcher
+	// rereads is set for files, and notifier too if the system has one to spare.
+	rereads  bool
+	notifier *fsnotify.Watcher
 	touched  atomic.Bool
 	readAt   time.Time
 	// accepted identifies the text last handed on, and candidate one that has been read once.
@@ -70,14 +72,17 @@ func (s *ruleSource) open(ctx, background context.Context) (sources []rules.Sour
 		s.Logger.Info("rules come from a pipe, and will not be reloaded")
 		return sources, nil
 	}
-	if s.files, err = fsnotify.NewWatcher(); err != nil {
-		return nil, fmt.Errorf("watching the rules: %w", err)
+	s.rereads = true
+	if s.notifier, err = fsnotify.NewWatcher(); err != nil {
+		// All pods of a node share a small number of inotify instances.
+		s.Logger.Warn("cannot watch the rules, so a reload takes up to "+rereadTime.String(), "error", err)
+		return sources, nil
 	}
 	go func() {
 		for open := true; open; touch() {
 			select {
-			case _, open = <-s.files.Events:
-			case _, open = <-s.files.Errors:
+			case _, open = <-s.notifier.Events:
+			case _, open = <-s.notifier.Errors:
 			}
 		}
 	}()
@@ -93,8 +98,8 @@ func (s *ruleSource) close() {
 	if s.informer != nil {
 		s.informer.Stop()
 	}
-	if s.files != nil {
-		_ = s.files.Close() // Nothing is left to do about it.
+	if s.notifier != nil {
+		_ = s.notifier.Close() // Nothing is left to do about it.
 	}
 }
 
@@ -122,7 +127,7 @@ func (s *ruleSource) poll() (sources []rules.Source, changed bool, err error) {
 		}
 		s.warn("cannot watch the rules ConfigMap", nil)
 		sources, err = s.fromConfigMap(s.informer.Store().All())
-	case s.files == nil, since < settleTime, !s.touched.Swap(false) && s.candidate == "" && since < rereadTime:
+	case !s.rereads, since < settleTime, !s.touched.Swap(false) && s.candidate == "" && since < rereadTime:
 		return nil, false, nil
 	default:
 		s.watchFolders()
@@ -133,7 +138,7 @@ func (s *ruleSource) poll() (sources []rules.Source, changed bool, err error) {
 	if err != nil {
 		read = err.Error()
 	}
-	if read != s.accepted && s.files != nil && read != s.candidate {
+	if read != s.accepted && s.rereads && read != s.candidate {
 		s.candidate = read
 		return nil, false, nil
 	}
@@ -143,13 +148,16 @@ func (s *ruleSource) poll() (sources []rules.Source, changed bool, err error) {
 
 // watchFolders watches folders, not files: editors and the kubelet replace a file and do not write to it.
 func (s *ruleSource) watchFolders() {
+	if s.notifier == nil {
+		return
+	}
 	for _, path := range s.Paths {
 		resolved, _ := filepath.EvalSymlinks(path)
 		for _, folder := range []string{path, resolved} {
 			if info, err := os.Stat(folder); err != nil || !info.IsDir() {
 				folder = filepath.Dir(folder)
 			}
-			_ = s.files.Add(folder) // Reading again every so often covers for it.
+			_ = s.notifier.Add(folder) // Reading again every so often covers for it.
 		}
 	}
 }
