@@ -14,7 +14,6 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
-	"github.com/kubetend/tend/engine/internal/state"
 	"github.com/kubetend/tend/engine/internal/watch"
 )
 
