@@ -106,7 +106,9 @@ func (p *pass) act() {
 	if p.obj.Deleting() {
 		p.cleanUp()
 		if actions = forcedDeletes(actions, p.obj); len(actions) == 0 || p.stopped {
-			p.trace("being deleted: only cleanups and forced deletes apply")
+			if p.verdict.Step == "" {
+				p.trace("being deleted: only cleanups and forced deletes apply")
+			}
 			return
 		}
 	}
@@ -178,7 +180,9 @@ func (p *pass) runAll(actions []*rules.Action) (int, error) {
 		if err == nil {
 			continue
 		}
-		p.trace("%s: %v", action.Verb.Name(), err)
+		if !p.cleaning { // A cleanup names its own step.
+			p.trace("%s: %v", action.Verb.Name(), err)
+		}
 		if failed(err) {
 			p.fail(p.rule.Name, fmt.Errorf("%s: %w", action.Verb.Name(), err), p.eventReason(action, err))
 			p.reserveConditions(actions[i : i+1])
@@ -237,7 +241,7 @@ func (p *pass) run(action *rules.Action) error {
 	if err != nil {
 		return err
 	}
-	p.trace("%s: %d of %s", action.Verb.Name(), len(targets), action.Target)
+	p.trace("%s: applies to %d of related.%s", action.Verb.Name(), len(targets), action.Target)
 	p.Memory.keepOnly(p.entryID(action), targets)
 	var failure, hold error
 	// All items are confirmed on one reading of the API server.
