@@ -18,6 +18,6 @@ tests:
         spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
     steps:
       - delete: Database demo/orders
-      - exists: Database demo/orders
+      - deleting: Database demo/orders
       - patch: {PersistentVolumeClaim demo/orders-data: {finalizers: null}}
       - gone: [PersistentVolumeClaim demo/orders-data, Database demo/orders]
