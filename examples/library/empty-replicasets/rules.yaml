@@ -24,8 +24,12 @@ rules:
     description: Deletes a ReplicaSet that has had no owner and no Pods for a week.
     dryRun: true
     resource: replicasets.apps
+    match:
+      labelSelector: "!app.kubernetes.io/managed-by,!kustomize.toolkit.fluxcd.io/name"
     variables: *variables
-    when: variables.empty && size(variables.owners) == 0
+    when: >-
+      variables.empty && size(variables.owners) == 0 &&
+      !('argocd.argoproj.io/tracking-id' in object.metadata.?annotations.orValue({}))
     for: 7d
     actions:
       - delete: {}

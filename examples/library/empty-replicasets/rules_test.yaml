@@ -22,9 +22,11 @@ tests:
       - advance: 30d
       - actions: []
 
-  - name: one without an owner goes after a week, and one with another kind of owner stays
+  - name: one without an owner goes after a week, unless it is managed; one with another kind of owner stays
     objects:
       ReplicaSet shop/left-over: {spec: *spec}
+      ReplicaSet shop/chart: {spec: *spec, labels: {app.kubernetes.io/managed-by: Helm}}
+      ReplicaSet shop/argo: {spec: *spec, annotations: {argocd.argoproj.io/tracking-id: "shop:apps/ReplicaSet:shop/argo"}}
       ReplicaSet shop/running: {spec: {<<: *spec, replicas: 1}}
       ReplicaSet shop/canary:
         metadata:

@@ -4,10 +4,17 @@ rules:
     dryRun: true
     resource: pods
     variables: &variables
+      # Whatever manages a bare Pod would create it again, and so run it again.
+      managed: >-
+        object.metadata.?labels.orValue({}).exists(key,
+          key in ['app.kubernetes.io/managed-by', 'kustomize.toolkit.fluxcd.io/name']) ||
+        'argocd.argoproj.io/tracking-id' in object.metadata.?annotations.orValue({})
       # Jobs, workflow engines and operators read results from their finished Pods.
       disposable: >-
-        object.metadata.?ownerReferences.orValue([]).all(o,
-          o.apiVersion == 'apps/v1' && o.kind in ['ReplicaSet', 'DaemonSet', 'StatefulSet'])
+        has(object.metadata.ownerReferences)
+          ? object.metadata.ownerReferences.all(o,
+              o.apiVersion == 'apps/v1' && o.kind in ['ReplicaSet', 'DaemonSet', 'StatefulSet'])
+          : !variables.managed
     when: object.status.phase == 'Failed' && object.status.?reason.orValue('') == 'Evicted' && variables.disposable
     # A Pod does not reliably record when it was evicted.
     for: 1h

@@ -1,11 +1,17 @@
 tests:
-  - name: evicted Pods go after an hour and completed ones after a day; crashed, running and Job Pods stay
+  - name: evicted Pods go after an hour and completed ones after a day; crashed, running, managed and Job Pods stay
     objects:
       Pod shop/evicted:
         owner: ReplicaSet shop/web-1
+        labels: &helm {app.kubernetes.io/managed-by: Helm}
         spec: &spec {containers: [{name: app, image: app}]}
         status: &evicted {phase: Failed, reason: Evicted}
       Pod shop/completed: {spec: *spec, status: {phase: Succeeded}}
+      Pod shop/chart: {labels: *helm, spec: *spec, status: {phase: Succeeded}}
+      Pod shop/argo:
+        annotations: {argocd.argoproj.io/tracking-id: "shop:/Pod:shop/argo"}
+        spec: *spec
+        status: {phase: Succeeded}
       Pod shop/crashed: {spec: *spec, status: {phase: Failed}}
       Pod shop/running: {spec: *spec, status: {phase: Running}}
       Pod shop/job-evicted: {owner: Job shop/import, spec: *spec, status: *evicted}

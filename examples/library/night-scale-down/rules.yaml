@@ -6,9 +6,12 @@ rules:
     resource: [deployments.apps, statefulsets.apps]
     match:
       labelSelector: {scale-down: nightly}
+    variables:
+      # Kubernetes deletes the claims of such a StatefulSet when it is scaled down.
+      losesData: object.spec.?persistentVolumeClaimRetentionPolicy.?whenScaled.orValue('') == 'Delete'
     # Once a night: the note stays until morning, so whoever scales up again is left in peace.
     when: >-
-      object.spec.replicas > 0 && !has(object.metadata.ownerReferences) &&
+      object.spec.replicas > 0 && !has(object.metadata.ownerReferences) && !variables.losesData &&
       !('kubetend.io/day-replicas' in object.metadata.?annotations.orValue({}))
     # Ends an hour early, so that the two windows do not overlap when the clocks go forward.
     window: {cron: "0 20 * * *", duration: 10h, timeZone: Europe/Berlin}

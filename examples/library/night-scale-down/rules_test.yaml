@@ -14,6 +14,9 @@ tests:
       Deployment dev/always-on: {spec: *spec}
       Deployment dev/stopped: {<<: *workload, spec: {<<: *spec, replicas: 0}}
       StatefulSet dev/owned: {<<: *workload, owner: Deployment dev/operator}
+      StatefulSet dev/would-lose-its-claims:
+        <<: *workload
+        spec: {<<: *spec, persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}}
     steps:
       - advance: 2026-03-28T19:59:00+01:00
       - actions: []

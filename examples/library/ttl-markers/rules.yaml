@@ -10,7 +10,9 @@ rules:
       propagation: object.metadata.?annotations[?'cleanup.kyverno.io/propagation-policy'].orValue('Background')
     # Kubernetes copies an owner's annotations or labels to these kinds. A copy
     # can outlive the original, and would then take a running workload down.
+    # Endpoints get their Service's labels, and no owner reference.
     when: >-
+      object.kind != 'Endpoints' &&
       !(object.kind in ['ReplicaSet', 'ControllerRevision', 'EndpointSlice'] &&
         has(object.metadata.ownerReferences))
     actions: &actions

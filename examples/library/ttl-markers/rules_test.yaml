@@ -26,6 +26,7 @@ tests:
       ConfigMap shop/forever: {annotations: {janitor/ttl: 1h, kubetend.io/ttl: forever}}
       ConfigMap shop/ignored: {annotations: {kubetend.io/ttl: 1h, kubetend.io/ignore: "true"}}
       ConfigMap kube-system/protected: {annotations: {kubetend.io/ttl: 1h}}
+      Endpoints shop/web: {labels: {cleanup.kyverno.io/ttl: 1h}}
       ReplicaSet shop/web-1:
         owner: Deployment shop/web
         annotations: {janitor/ttl: 1h}
