@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,13 +40,16 @@ type stream struct {
 // openStream watches from version, or if listing from a consistent list sent as events.
 func (r *round) openStream(ctx context.Context, version string, listing bool) (*stream, error) {
 	length := wait.Jitter(r.client.watchFor, 1).Truncate(time.Second)
-	request := r.collection().Param("watch", "true").Param("allowWatchBookmarks", "true").
+	// With no version, a watch starts wherever the server's cache is. Asking for the latest,
+	// or for bookmarks, would make it a streamed list, which the server may not offer.
+	bookmarks := listing || version != ""
+	request := r.collection().Param("watch", "true").Param("allowWatchBookmarks", strconv.FormatBool(bookmarks)).
 		Param("timeoutSeconds", strconv.Itoa(int(length.Seconds())))
 	if listing {
 		request.MaxRetries(0).Param("sendInitialEvents", "true").
 			Param("resourceVersionMatch", string(metav1.ResourceVersionMatchNotOlderThan))
-	} else if version != "" {
-		request.Param("resourceVersion", version)
+	} else {
+		request.Param("resourceVersion", cmp.Or(version, "0"))
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	response, err := r.open(ctx, request, partialObject)
