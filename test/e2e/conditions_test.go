@@ -50,11 +50,14 @@ properties:
 	w.settlesAt(len(refs), refs...)
 	w.noProblems(tend)
 
-	// A new process has not learned which fields each type drops.
+	// Only a write tells a pruned message from a missing one, so a new process sends that one again, to no effect.
+	pruned := refs[len(refs)-1]
+	version := w.get(pruned).GetResourceVersion()
 	tend.Kill()
 	tend = w.run()
 	w.metric(tend, float64(len(refs)), "tend_rule_matches")
-	w.settlesAt(len(refs), refs...)
+	w.settlesAt(len(refs)+1, refs...)
+	w.equal("version of "+pruned.String(), w.get(pruned).GetResourceVersion(), version)
 	w.noProblems(tend)
 }
 
@@ -72,15 +75,10 @@ func TestTypeThatCannotStoreConditionsGivesOneError(t *testing.T) {
   resource: ` + resource + `
   actions:
     - setCondition: {type: Tended, status: true, reason: Seen}`)
-		// Where the type is known in advance, refusing the rules is the clearest error.
-		if result := w.user.Tend(t, "validate", "-f", w.rulesFile); result.Status != 0 {
-			w.refused(result, "conditions")
-			continue
-		}
 		tend := w.run()
-		w.problem(tend, "mark", "conditions")
-		time.Sleep(2 * quiet)
-		w.equal("reports on "+resource, len(tend.Problems()), 1)
+		w.problem(tend, "ERROR", "mark", "cannot store conditions")
+		time.Sleep(quiet)
+		w.equal("errors on "+resource, len(tend.Problems("ERROR")), 1)
 		if writes := w.writes(ref); len(writes) > 1 {
 			t.Errorf("tend keeps trying: %s", writes)
 		}

@@ -157,10 +157,13 @@ func TestSubstitutedTextStaysText(t *testing.T) {
 	}
 	w.equal("header", api.calls("/plain")[0].header.Get("X-Note"), line)
 
-	// No header can hold a line break, and no escape keeps a server from resolving "..".
-	w.problem(tend, header.String())
+	escaped := w.called(api, "/"+header.Name, 1)[0].header
+	w.equal("header with line breaks", escaped.Values("X-Note"), []string{"one%0AX-Injected: yes%0D%0A%1B[31m"})
+	w.equal("injected header", escaped.Get("X-Injected"), "")
+
+	// No escape keeps a server from resolving "..".
 	w.problem(tend, dots.String())
-	w.equal("calls", len(api.calls("")), 2)
+	w.equal("calls", len(api.calls("")), 3)
 }
 
 func TestSecretAppearsInNoOutput(t *testing.T) {

@@ -33,11 +33,11 @@ func TestUserThatHasNotReachedTheCachePreventsTheDelete(t *testing.T) {
 	w.gone(unused)
 	w.spared(used)
 	w.none(w.writes(used))
+	w.problem(tend, used.String(), "does not confirm")
 
 	release()
 	w.delete(pod)
 	w.gone(used)
-	w.noProblems(tend)
 }
 
 // The watch never shows this user, so no event will say that it has gone.

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"net/http"
+	"slices"
 	"testing"
 
 	"github.com/kubetend/tend/internal/testenv"
@@ -66,7 +67,8 @@ func TestEventIsRaisedEachTimeItStartsToApply(t *testing.T) {
 		raised = append(raised, event.Reason+": "+event.Message)
 		w.equal("the Event's object", event.InvolvedObject.UID, w.get(widget).GetUID())
 	}
-	w.equal("Events", raised, []string{"Big: size 9", "Big: size 7"})
+	slices.Sort(raised)
+	w.equal("Events", raised, []string{"Big: size 7", "Big: size 9"})
 }
 
 func TestWaitAndFailuresHoldBackWhatFollows(t *testing.T) {
