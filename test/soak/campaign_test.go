@@ -7,6 +7,7 @@ import (
 	"flag"
 	"math/rand/v2"
 	"net/http/httptest"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -46,7 +47,7 @@ func TestCampaign(t *testing.T) {
 	t.Logf("seed %d, %s of faults", *seed, *duration)
 	load := &workload{writer: c.writer, random: source(1), removed: map[string]string{}}
 	other := &rival{writer: c.writer, random: source(2)}
-	var usage usage
+	usage := usage{}
 	stopLoad := []func(){
 		c.every(120*time.Millisecond, func() { load.step(c.ctx) }),
 		c.every(400*time.Millisecond, func() { other.step(c.ctx) }),
@@ -63,8 +64,7 @@ func TestCampaign(t *testing.T) {
 	c.settle(true)
 	c.setRules(baseRules) // The tunnels' rule goes for good, and must take its finalizers along.
 	c.settle(false)
-	t.Logf("tend's writes: %v", c.check().Judged)
-	usage.check(t)
+	t.Log(strings.Join(append(c.summary(c.check()), usage.check(t)...), "\n"))
 }
 
 func newCampaign(t *testing.T) *campaign {

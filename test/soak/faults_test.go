@@ -63,7 +63,6 @@ func (c *campaign) runFaults(end time.Time) {
 		running.Go(func() { c.runLane(lane, source(uint64(10+i)), end) })
 	}
 	running.Wait()
-	c.t.Logf("faults fired: %v", c.fired)
 	c.check()
 	for _, lane := range lanes {
 		for _, fault := range c.unfired(lane.faults) {
@@ -82,12 +81,17 @@ func (c *campaign) runLane(lane lane, random *rand.Rand, end time.Time) {
 			deck = slices.Clone(lane.faults)
 			random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
 		}
-		time.Sleep(lane.rest/2 + time.Duration(random.Int64N(int64(lane.rest))))
-		if time.Now().After(end) {
+		rest := lane.rest/2 + time.Duration(random.Int64N(int64(lane.rest)))
+		if time.Until(end) < rest {
 			if deck = c.unfired(lane.faults); len(deck) == 0 {
+				time.Sleep(time.Until(end))
 				return
 			}
+			// One that cannot fire just now must not keep the others waiting.
+			random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
+			rest = time.Second
 		}
+		time.Sleep(rest)
 		fault, began := deck[0], time.Now()
 		deck = deck[1:]
 		fired := fault.inject(c, rand.New(rand.NewPCG(random.Uint64(), 0)))

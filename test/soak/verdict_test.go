@@ -3,6 +3,7 @@ package soak
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -120,6 +121,30 @@ func (c *campaign) settle(tunnelRule bool) {
 	c.check()
 	c.report(outstanding)
 	c.t.Fatalf("%s: not at rest %s after the last fault; the last write seen was %s", checker.Convergence, settleTime, last)
+}
+
+// summary says how much a campaign without violations has shown.
+func (c *campaign) summary(report checker.Report) []string {
+	return []string{
+		fmt.Sprintf("seed %d, %s of faults: no violation", *seed, *duration),
+		tally("faults", c.fired, ""),
+		tally("deletes", report.Judged, "delete "),
+		tally("cleanups", report.Judged, "cleanup "),
+		tally("releases without a cleanup", report.Judged, "release "),
+		fmt.Sprintf("updates: %d, %d of them beside another writer's finalizer or condition", report.Judged["update"], report.Judged["update beside a rival"]),
+	}
+}
+
+// tally adds up and lists the counts whose names have the prefix.
+func tally(title string, counts map[string]int, prefix string) string {
+	total, parts := 0, []string{}
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		if rest, found := strings.CutPrefix(name, prefix); found {
+			total += counts[name]
+			parts = append(parts, fmt.Sprintf("%s: %d", rest, counts[name]))
+		}
+	}
+	return fmt.Sprintf("%s: %d (%s)", title, total, strings.Join(parts, ", "))
 }
 
 // report prints violations, the first few with all that is known of their objects.
