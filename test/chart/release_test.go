@@ -1,9 +1,13 @@
 package chart
 
 import (
+	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubetend/tend/internal/testenv"
 )
@@ -23,8 +27,12 @@ func newInstance(t *testing.T) *instance {
 
 func (i *instance) start(t *testing.T, args ...string) {
 	t.Helper()
-	args = append([]string{"run", "-f", testenv.TempFile(t, "rules.yaml", i.withTimer()), "--state-namespace", i.home}, args...)
-	i.controller = cluster.Admin.StartTend(t, args...).WaitLeading(t)
+	i.controller = cluster.Admin.StartTend(t, i.runArgs(t, args...)...).WaitLeading(t)
+}
+
+func (i *instance) runArgs(t *testing.T, args ...string) []string {
+	t.Helper()
+	return append([]string{"run", "-f", testenv.TempFile(t, "rules.yaml", i.withTimer()), "--state-namespace", i.home}, args...)
 }
 
 func (i *instance) releaseArgs(args ...string) []string {
@@ -65,6 +73,8 @@ func TestRelease(t *testing.T) {
 	wantAnnotations(t, distant)
 	wantFinalizers(t, near, foreign, finalizer)
 
+	wantFailure(t, cluster.Admin.Tend(t, i.runArgs(t, "-n", i.namespace)...), "run `tend release` first")
+
 	result := i.release(t)
 	wantText(t, result.OK(t), "released 2 objects")
 	wantText(t, result.Stderr, deleting.String()+" was being deleted")
@@ -73,6 +83,34 @@ func TestRelease(t *testing.T) {
 	wantAnnotations(t, near, others...)
 	wantFinalizers(t, namesake, finalizer)
 	wantText(t, i.release(t).OK(t), "released 0 objects")
+	i.start(t, "-n", i.namespace)
+	waitFinalizers(t, near, foreign, finalizer)
+}
+
+func TestReleaseTellsAnUnservedTypeFromOneThatIsGone(t *testing.T) {
+	t.Parallel()
+	i := newInstance(t)
+	hidden := i.apply(t, "hidden", finalizer)
+	recorded := fmt.Sprintf(`{"version": 1, "finalizers": [
+		{"group": %[1]q, "resource": "widgets", "name": %[2]q}, {"group": %[1]q, "resource": "removeds", "name": %[2]q}]}`, i.group, finalizer)
+	record := cluster.Apply(t, i.home, "{apiVersion: v1, kind: ConfigMap, metadata: {name: tend-state}, data: {state.json: "+testenv.JSON(t, recorded)+"}}")[0]
+	serve := func(served bool) {
+		cluster.Admin.Exec(t, testenv.Tool(t, "kubectl"), "patch", "crd", "widgets."+i.group, "--type=json",
+			fmt.Sprintf(`--patch=[{"op": "replace", "path": "/spec/versions/0/served", "value": %t}]`, served)).OK(t)
+		testenv.Eventually(t, "discovery follows", func() bool {
+			groups, err := cluster.Client.Discovery().ServerGroups()
+			return err == nil && served == slices.ContainsFunc(groups.Groups, func(g metav1.APIGroup) bool { return g.Name == i.group })
+		})
+	}
+
+	serve(false)
+	wantFailure(t, i.release(t), "widgets."+i.group, "serves no version")
+	serve(true)
+	wantText(t, i.release(t).OK(t), "released 1 object\n")
+	wantFinalizers(t, hidden)
+	if left := testenv.JSON(t, cluster.Get(t, record).Object["data"]); strings.Contains(left, finalizer) {
+		t.Errorf("still on record: %s", left)
+	}
 }
 
 func TestReleaseTakesOverFromADeadLeaderAndKeepsAConcurrentChange(t *testing.T) {

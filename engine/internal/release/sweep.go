@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 	"k8s.io/client-go/util/workqueue"
@@ -24,6 +25,8 @@ import (
 )
 
 const workers = 16
+
+var definitions = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
 
 // sweep is one pass over the objects of some types.
 type sweep struct {
@@ -80,7 +83,7 @@ func (r *Releaser) sweep(ctx context.Context, s sweep) (swept, error) {
 func (r *Releaser) list(ctx context.Context, catalog kube.Catalog, recorded state.Type, scope []string) (*kube.Type, []kube.Object, error) {
 	t, err := catalog.Resolve(rules.Resource{Group: recorded.Group, Resource: recorded.Resource})
 	if errors.Is(err, kube.ErrNotInstalled) {
-		return nil, nil, nil
+		return nil, nil, r.confirmGone(ctx, recorded)
 	}
 	if err != nil || len(scope) > 0 && !t.Namespaced && !t.IsNamespace() {
 		return nil, nil, err
@@ -91,6 +94,20 @@ func (r *Releaser) list(ctx context.Context, catalog kube.Catalog, recorded stat
 	}
 	objects, err := r.lister.List(ctx, watch.Source{Type: t, Namespaces: scope, Fields: fields})
 	return t, objects, err
+}
+
+// confirmGone guards against a type that discovery lacks while its objects are still stored.
+func (r *Releaser) confirmGone(ctx context.Context, t state.Type) error {
+	// A list, since that is what the rules' permissions have.
+	found, err := r.objects.Resource(definitions).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + t.String()})
+	switch {
+	case apierrors.IsForbidden(err):
+		r.warn("%s is not served, and is taken to be gone with its objects", t)
+		return nil
+	case err == nil && len(found.Items) > 0:
+		return errors.New("its CustomResourceDefinition exists but serves no version; serve one, or delete it")
+	}
+	return err
 }
 
 // stripAll returns how many objects it changed, and the finalizers that it left on some.
