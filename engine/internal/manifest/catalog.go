@@ -22,7 +22,7 @@ var (
 // Catalog is the types of a cluster that exists only in files. Every type that
 // the rules name is installed there, at one version.
 type Catalog struct {
-	// Warnings name types that are empty, perhaps only for want of a CRD.
+	// Warnings name kinds that seem misspelt, and types that are empty, perhaps only for want of a CRD.
 	Warnings []string
 
 	byKind     map[schema.GroupKind]*kube.Type
@@ -127,6 +127,11 @@ func (c *Catalog) addByObjects(items []*Item, named []rules.Resource) error {
 				return first.errorf("a %s has apiVersion %s/%s, not %s", first.Kind, builtin.Group, builtin.Version, first.APIVersion)
 			}
 		}
+	}
+	// The group of a CRD has a dot. This is no error: a chart may hold a kind that has been retired.
+	if !strings.Contains(first.groupKind().Group, ".") {
+		c.Warnings = append(c.Warnings, fmt.Sprintf(
+			"%s: Kubernetes has no kind %s in %s; check the spelling", first.Position(), first.Kind, first.APIVersion))
 	}
 	var fields expr.Fields
 	fields.Add("metadata", "namespace")
