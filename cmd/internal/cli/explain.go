@@ -79,7 +79,9 @@ func printExplanation(cmd *cobra.Command, e *sim.Explanation, now time.Time) err
 func (r *report) verdict(v sim.Verdict, object string, now time.Time) {
 	r.line("%s: %s", cmp.Or(v.Rule, "(a removed rule)"), standing(v))
 	for _, line := range v.Trace {
-		r.line("  %s", line)
+		if !slices.ContainsFunc(v.Errors, func(message string) bool { return strings.HasSuffix(line, message) }) {
+			r.line("  %s", line)
+		}
 	}
 	if v.Step != "" && !slices.ContainsFunc(slices.Concat(v.Trace, v.Errors), func(line string) bool { return strings.Contains(line, v.Step) }) {
 		r.line("  held at: %s", v.Step)

@@ -25,7 +25,7 @@ const (
 func printPlanTable(out io.Writer, options sim.Options, result *sim.Result) error {
 	var r report
 	if len(result.Changes) > 0 {
-		r.changeRows(result.Changes, !options.Until.IsZero(), terminalWidth(out))
+		r.changeRows(result.Changes, timeLayout(options), terminalWidth(out))
 		r.line("")
 	}
 	for _, waiting := range result.Waiting {
@@ -46,6 +46,17 @@ func printPlanTable(out io.Writer, options sim.Options, result *sim.Result) erro
 	return r.flush(out)
 }
 
+// timeLayout is that of the TIME column, which only a forecast has. It spares the year while a date cannot come twice.
+func timeLayout(options sim.Options) string {
+	switch {
+	case options.Until.IsZero():
+		return ""
+	case options.Until.Before(options.Now.AddDate(1, 0, 0)):
+		return "Jan 02 15:04:05"
+	}
+	return time.DateTime
+}
+
 // relativeTo is "now", or "at TIME (in 40m)".
 func relativeTo(now, at time.Time) string {
 	if !at.After(now) {
@@ -55,14 +66,14 @@ func relativeTo(now, at time.Time) string {
 }
 
 // changeRows writes a row for each change. With a width, reasons are cut to fit; names never are.
-func (r *report) changeRows(changes []sim.Change, timed bool, width int) {
+func (r *report) changeRows(changes []sim.Change, layout string, width int) {
 	rows := [][]string{{"TIME (UTC)", "ACTION", "OBJECT", "RULE", "REASON"}}
 	for _, change := range changes {
 		rows = append(rows, []string{
-			change.At.Format("Jan 02 15:04:05"), actionLabel(change), printable(change.Object()), change.Rule, printable(change.Reason),
+			change.At.Format(layout), actionLabel(change), printable(change.Object()), change.Rule, printable(change.Reason),
 		})
 	}
-	for i := 0; !timed && i < len(rows); i++ {
+	for i := 0; layout == "" && i < len(rows); i++ {
 		rows[i] = rows[i][1:]
 	}
 	widths := columnWidths(rows)

@@ -8,12 +8,14 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // kubeconfigs with the oidc auth provider
 	"k8s.io/klog/v2"
 )
@@ -57,8 +59,16 @@ func NewRoot(program string) *cobra.Command {
   tend run -f rules.yaml --dry-run`,
 		SilenceUsage:  true,
 		SilenceErrors: true,
+		Version:       versionLine(),
 	}
+	// --version is the version command by another name. Cobra's own flag would take -v too.
+	root.SetVersionTemplate("{{.Version}}\n")
+	root.Flags().Bool("version", false, "")
+	root.Flags().Lookup("version").Hidden = true
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if unknown, is := errors.AsType[*pflag.NotExistError](err); is && slices.Contains([]string{"A", "all-namespaces"}, unknown.GetSpecifiedName()) {
+			return fmt.Errorf("%w; without -n, every namespace is covered", err)
+		}
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	g := newGlobals(root.PersistentFlags())
