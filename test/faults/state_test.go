@@ -28,11 +28,13 @@ func TestLostStateIsRebuilt(t *testing.T) {
 	for name, test := range map[string]struct {
 		harm      func(*scene)
 		whileDown bool
+		// logged is empty where tend cannot tell the harm from a first start.
+		logged string
 	}{
-		"deleted":            {func(s *scene) { cluster.Delete(s, s.state()) }, false},
-		"deleted while down": {func(s *scene) { cluster.Delete(s, s.state()) }, true},
-		"corrupt":            {func(s *scene) { s.setState(`{"version": 1, "fina`) }, false},
-		"corrupt while down": {func(s *scene) { s.setState(`{"version": 1, "fina`) }, true},
+		"deleted":            {func(s *scene) { cluster.Delete(s, s.state()) }, false, "the state was deleted"},
+		"deleted while down": {func(s *scene) { cluster.Delete(s, s.state()) }, true, ""},
+		"corrupt":            {func(s *scene) { s.setState(`{"version": 1, "fina`) }, false, "the state is corrupt"},
+		"corrupt while down": {func(s *scene) { s.setState(`{"version": 1, "fina`) }, true, "the state is corrupt"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t)
@@ -47,8 +49,8 @@ func TestLostStateIsRebuilt(t *testing.T) {
 				tend = s.start(holdRules)
 			}
 			testenv.Eventually(t, "the finalizer is recorded again", func() bool { return strings.Contains(s.stored("state.json"), "example.com/hold") })
-			if strings.HasPrefix(name, "corrupt") {
-				tend.WaitLog(t, "corrupt")
+			if test.logged != "" {
+				tend.WaitLog(t, test.logged)
 			}
 
 			tend.Kill()

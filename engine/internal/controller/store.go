@@ -193,8 +193,15 @@ func (s *stateStore) write(ctx context.Context, t *term, next state.State, statu
 		} else if err != nil {
 			return err
 		}
-		if _, err := state.Decode[state.State](stored.Data[state.StateKey]); errors.Is(err, state.ErrNewer) {
+		switch _, err := state.Decode[state.State](stored.Data[state.StateKey]); {
+		case errors.Is(err, state.ErrNewer):
 			return fmt.Errorf("%s %w", s.key(), err)
+		case err != nil && s.damage == nil:
+			s.damage = fmt.Errorf("%s %w; the leader writes it again from memory", s.key(), err)
+			s.Logger.Error("the state is corrupt", "error", s.damage)
+		case absent && s.uid != "":
+			s.uid = ""
+			s.Logger.Warn("the state was deleted, and the leader writes it again from memory", "object", s.key().String())
 		}
 		metav1.SetMetaDataAnnotation(&stored.ObjectMeta, kube.IgnoreAnnotation, "true")
 		if stored.Data == nil {
