@@ -2,6 +2,7 @@
 package faults
 
 import (
+	"flag"
 	"fmt"
 	"strings"
 	"testing"
@@ -11,7 +12,13 @@ import (
 
 var cluster *testenv.Cluster
 
-func TestMain(m *testing.M) { testenv.Main(m, &cluster, testenv.Options{Audit: true}) }
+func TestMain(m *testing.M) {
+	// The tests mostly wait, so more can run at once than there are cores.
+	if err := flag.Set("test.parallel", "8"); err != nil {
+		panic(err)
+	}
+	testenv.Main(m, &cluster, testenv.Options{Audit: true})
+}
 
 // scene is one test's namespace, and its own way to the API server.
 type scene struct {
