@@ -111,7 +111,11 @@ func (s *ruleSource) fromConfigMap(found []kube.Object) ([]rules.Source, error) 
 	for key := range found[0].Map("data") {
 		data[key] = found[0].Text("data", key)
 	}
-	return rules.ConfigMapSources(s.ConfigMap.String(), data), nil
+	sources := rules.ConfigMapSources(s.ConfigMap.String(), data)
+	if len(sources) == 0 {
+		return nil, fmt.Errorf("the rules ConfigMap %s has no key that ends in .yaml, .yml or .json", s.ConfigMap)
+	}
+	return sources, nil
 }
 
 // poll returns the text, or why there is none, if that differs from last time.
