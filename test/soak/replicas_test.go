@@ -47,6 +47,9 @@ func (c *campaign) processes() []*testenv.Controller {
 
 // revive stands in for the kubelet. A start may fail too, on invalid rules or an API server that is down.
 func (c *campaign) revive() {
+	if c.steady.Exited() {
+		c.t.Fatalf("the steady replica has ended, with status %d (-1 is a signal)", c.steady.Wait(c.t).Status)
+	}
 	if c.mortal().Exited() {
 		next := c.startReplica(1)
 		c.mortalsMu.Lock()
