@@ -135,12 +135,12 @@ func (c *Cluster) configureEtcd(tools string, options Options) (err error) {
 func (c *Cluster) configureAPIServer(tools string, options Options) (err error) {
 	server := c.plane.GetAPIServer()
 	server.CertDir, server.StartTimeout = string(c.apiServer), startTimeout
-	auditFlags, err := c.audit.configure(c.apiServer, options)
+	flags, err := c.audit.configure(c.apiServer, options)
 	if err != nil {
 		return err
 	}
 	// The endpoint reconciler refuses to advertise a loopback address.
-	flags := append(auditFlags, "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none")
+	flags = append(flags, "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none")
 	for _, flag := range append(flags, options.APIServerFlags...) {
 		name, value, _ := strings.Cut(strings.TrimPrefix(flag, "--"), "=")
 		server.Configure().Set(name, value)

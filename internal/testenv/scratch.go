@@ -21,7 +21,7 @@ for file in "$0"/*/pid; do kill -9 "$(cat "$file")"; done
 rm -rf "$0" || { sleep 1; rm -rf "$0"; }`
 
 // lifeline is global so that the garbage collector never closes it.
-var lifeline io.WriteCloser
+var lifeline io.WriteCloser //nolint:unused // Being held is its use.
 
 var scratch = sync.OnceValues(func() (string, error) {
 	dir, err := os.MkdirTemp("", "tend-test-")

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// IgnoreAnnotation, set to "true", protects an object from every rule.
+// IgnoreAnnotation protects an object from every rule when it is "true".
 const IgnoreAnnotation = "kubetend.io/ignore"
 
 // Object is a Kubernetes object as plain JSON, with whole numbers as int64.

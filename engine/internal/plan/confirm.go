@@ -45,11 +45,11 @@ func (e entry) confirm() ([]string, error) {
 		}
 	}
 	err := c.err
-	if err == nil && !e.cleaning && e.action.Target != "" && c.targets[e.key] != e.item.obj.ResourceVersion() {
+	if err == nil && !e.cleaning && e.action.Target != "" && c.targets[e.item.key] != e.item.obj.ResourceVersion() {
 		err = errUnconfirmed
 	}
 	if errors.Is(err, errUnconfirmed) {
-		e.warn(fmt.Sprintf("not deleting %s yet: %v", e.key, err))
+		e.warn(fmt.Sprintf("not deleting %s yet: %v", e.item.key, err))
 	}
 	return c.keepers, err
 }
@@ -70,14 +70,14 @@ func (e entry) decideAgain(c *confirmation) error {
 		}
 	}
 	for _, gate := range e.gates {
-		if err := agrees(gate.view.confirming().holds("", gate.until, nil)); err != nil {
+		if err := agrees(gate.view.confirming().holds("", gate.until)); err != nil {
 			return err
 		}
 	}
 	w := e.view.confirming()
 	perItem := e.action.When != nil && e.action.When.UsesItem()
 	if !perItem {
-		if err := agrees(w.holds("", e.action.When, nil)); err != nil {
+		if err := agrees(w.holds("", e.action.When)); err != nil {
 			return err
 		}
 	}
@@ -150,7 +150,7 @@ const doomedFor = time.Minute
 
 // doom notes the delete unless one of the keepers is itself being deleted. It returns how to take that back.
 func (e entry) doom(keepers []string) (func(), error) {
-	ranked := slices.ContainsFunc(e.rules, func(rule *boundRule) bool { return rule.Keep != nil && rule.names(typeOf(e.key.Type)) })
+	ranked := slices.ContainsFunc(e.rules, func(rule *boundRule) bool { return rule.Keep != nil && rule.names(typeOf(e.item.key.Type)) })
 	if e.rule.dry || !ranked && len(keepers) == 0 {
 		return func() {}, nil
 	}

@@ -63,7 +63,7 @@ func (e entry) takeTurn() (func(), error) {
 	if e.rule.limiter == nil {
 		return func() {}, nil
 	}
-	turn, ok := e.rule.limiter.take(e.key, e.rule.Limit, e.Now)
+	turn, ok := e.rule.limiter.take(e.item.key, e.rule.Limit, e.Now)
 	if !ok {
 		e.wakeAt(turn)
 		return nil, heldError("limit.deletes: waits its turn until " + stamp(turn))

@@ -26,11 +26,12 @@ func TestLimiterServesAllInTurnAndNeverExceeds(t *testing.T) {
 	for ; len(waiting) > 0; asked++ {
 		slices.SortStableFunc(waiting, func(a, b waiter) int { return a.at.Compare(b.at) })
 		turn, ok := l.take(waiting[0].key, limit, waiting[0].at)
-		if ok {
+		switch {
+		case ok:
 			deletes, waiting = append(deletes, waiting[0].at), waiting[1:]
-		} else if !turn.After(waiting[0].at) {
+		case !turn.After(waiting[0].at):
 			t.Fatalf("at %v the turn is %v", waiting[0].at, turn)
-		} else {
+		default:
 			waiting[0].at = turn
 		}
 	}

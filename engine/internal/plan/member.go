@@ -121,7 +121,7 @@ func (w *view) due(timer time.Time) (due bool, until time.Time, err error) {
 		if deletion := deletionOf(action); deletion == nil || w.obj.Deleting() && !forces(deletion, w.obj) {
 			continue
 		}
-		applies, failure := w.holds("", action.When, nil)
+		applies, failure := w.holds("", action.When)
 		if verb, ok := action.Verb.(*rules.DeleteExpired); ok && applies {
 			var expiry time.Time
 			if expiry, applies, failure = w.expiry(verb); applies && now.Before(expiry) {

@@ -222,7 +222,7 @@ func (p *pass) run(action *rules.Action) error {
 	w := p.view()
 	perItem := action.When != nil && action.When.UsesItem()
 	if !perItem {
-		applies, err := w.holds(action.Verb.Name()+" when", action.When, nil)
+		applies, err := w.holds(action.Verb.Name()+" when", action.When)
 		if err != nil {
 			return err
 		}

@@ -101,7 +101,7 @@ func (p *pass) cleanupApplies(action *rules.Action, verb *rules.Cleanup) (bool, 
 			return false, generalError{p.ClockDoubt}
 		}
 	}
-	applies, err := p.view().holds("cleanup when", action.When, nil)
+	applies, err := p.view().holds("cleanup when", action.When)
 	return applies && err == nil, err
 }
 

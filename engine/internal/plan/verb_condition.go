@@ -94,25 +94,25 @@ func (e entry) setCondition(verb *rules.SetCondition) error {
 		return fmt.Errorf("the status is %q, not True, False or Unknown", Truncate(texts[1], 100))
 	}
 	stored, at := conditionOf(e.item.obj, name)
-	if !e.decide(conditionKey{e.key, name}) || verb.IfMissing && stored != nil {
+	if !e.decide(conditionKey{e.item.key, name}) || verb.IfMissing && stored != nil {
 		e.trace("setCondition: %s is left to another entry or writer", name)
 		return nil
 	}
 	// Without a status subresource each write moves the generation, so it could never be caught up with.
 	generation, tracked := e.item.obj.Field("metadata", "generation").(int64)
-	tracked = tracked && e.key.Type.HasStatus
+	tracked = tracked && e.item.key.Type.HasStatus
 	holds := func(c kube.Object) bool {
 		observed, kept := c["observedGeneration"].(int64)
 		return c.Text("status") == status && c.Text("reason") == reason && c.Text("message") == message &&
 			(!tracked || !kept || observed == generation)
 	}
 	outcome := func(c kube.Object) string { return digest(status, reason, message, c) }
-	if settled := e.Memory.recall(e.id(), e.key).settled; holds(stored) || settled != "" && settled == outcome(stored) {
+	if settled := e.Memory.recall(e.id(), e.item.key).settled; holds(stored) || settled != "" && settled == outcome(stored) {
 		e.trace("setCondition: %s is already %s", name, status)
 		return nil
 	}
-	if !e.storesConditions(e.key.Type) {
-		return cannotStoreConditions(e.key.Type)
+	if !e.storesConditions(e.item.key.Type) {
+		return cannotStoreConditions(e.item.key.Type)
 	}
 
 	desired := map[string]any{}
@@ -142,12 +142,12 @@ func (e entry) setCondition(verb *rules.SetCondition) error {
 		return err
 	}
 	if stored, _ = conditionOf(after, name); stored == nil {
-		e.noConditions.Store(e.key.Type, true)
-		return cannotStoreConditions(e.key.Type)
+		e.noConditions.Store(e.item.key.Type, true)
+		return cannotStoreConditions(e.item.key.Type)
 	}
 	// A schema may prune the reason or the message.
 	if !holds(stored) {
-		e.Memory.remember(e.id(), e.key, attempt{settled: outcome(stored)})
+		e.Memory.remember(e.id(), e.item.key, attempt{settled: outcome(stored)})
 	}
 	return nil
 }
@@ -158,7 +158,7 @@ func (e entry) removeCondition(verb *rules.RemoveCondition) error {
 		return err
 	}
 	_, at := conditionOf(e.item.obj, texts[0])
-	if !e.decide(conditionKey{e.key, texts[0]}) || at < 0 {
+	if !e.decide(conditionKey{e.item.key, texts[0]}) || at < 0 {
 		return nil
 	}
 	_, err = e.writeConditions(RemoveCondition, texts[0], slices.Delete(slices.Clone(e.item.obj.List("status", "conditions")), at, at+1))
@@ -169,7 +169,7 @@ func (e entry) removeCondition(verb *rules.RemoveCondition) error {
 func (e entry) writeConditions(action Action, reason string, conditions []any) (kube.Object, error) {
 	change := e.change(action, reason)
 	change.Patch = kube.Nest(conditions, "status", "conditions")
-	if e.key.Type.HasStatus {
+	if e.item.key.Type.HasStatus {
 		change.Subresource = "status"
 	}
 	return e.write(e.id(), change, nil)

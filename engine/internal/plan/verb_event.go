@@ -22,7 +22,7 @@ func (e entry) event(verb *rules.Event) error {
 }
 
 func (e entry) raise(verb *rules.Event) error {
-	if e.Memory.recall(e.id(), e.key).done != "" {
+	if e.Memory.recall(e.id(), e.item.key).done != "" {
 		e.trace("event: already raised")
 		return nil
 	}

@@ -74,7 +74,7 @@ func (w *view) wants(addFinalizer *rules.Action) (bool, error) {
 	if !selected {
 		return false, err
 	}
-	return w.holds("addFinalizer when", addFinalizer.When, nil)
+	return w.holds("addFinalizer when", addFinalizer.When)
 }
 
 func (v *visit) removal(finalizer, reason string) *Change {

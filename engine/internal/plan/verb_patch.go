@@ -35,7 +35,7 @@ func (e entry) patch(verb *rules.Patch) error {
 		return err
 	}
 	// A custom type may keep its replicas anywhere, so only its generation tells of a change.
-	_, builtin := rules.FindBuiltin(e.key.Type.Group, e.key.Type.Resource)
+	_, builtin := rules.FindBuiltin(e.item.key.Type.Group, e.item.key.Type.Resource)
 	opaque := subresource == "scale" && !builtin
 	outcome := func(obj kube.Object) string {
 		if opaque {
@@ -45,10 +45,10 @@ func (e entry) patch(verb *rules.Patch) error {
 	}
 	different := differences(patch, e.item.obj, nil)
 	if len(different) == 0 && !opaque {
-		e.trace("patch: %s already has these values", e.key)
+		e.trace("patch: %s already has these values", e.item.key)
 		return nil
 	}
-	if e.Memory.recall(e.id(), e.key).settled != outcome(e.item.obj) {
+	if e.Memory.recall(e.id(), e.item.key).settled != outcome(e.item.obj) {
 		change := e.change(Patch, "sets "+pathsOf(different))
 		if subresource == "scale" {
 			change.Reason = fmt.Sprint("scales to ", patch.Field("spec", "replicas"))
@@ -60,11 +60,11 @@ func (e entry) patch(verb *rules.Patch) error {
 		}
 		// The server may default, normalise or omit values. Sending them again would change nothing.
 		if different = differences(patch, after, nil); len(different) > 0 || opaque {
-			e.Memory.remember(e.id(), e.key, attempt{settled: outcome(after)})
+			e.Memory.remember(e.id(), e.item.key, attempt{settled: outcome(after)})
 		}
 	}
 	if different = slices.DeleteFunc(different, difference.expected); len(different) > 0 && !opaque {
-		e.warn(fmt.Sprintf("patch: the API server stores other values than were sent for %s of %s", pathsOf(different), e.key))
+		e.warn(fmt.Sprintf("patch: the API server stores other values than were sent for %s of %s", pathsOf(different), e.item.key))
 	}
 	return nil
 }
@@ -76,12 +76,12 @@ func (e entry) subresourceFor(verb *rules.Patch, patch kube.Object) (string, err
 	switch {
 	case patch.Field("metadata", "resourceVersion") != nil:
 		return "", errors.New("merge may not set metadata.resourceVersion")
-	case verb.Subresource == "status" && !e.key.Type.HasStatus:
+	case verb.Subresource == "status" && !e.item.key.Type.HasStatus:
 		return "", nil
 	case verb.Subresource == "status" && hasSpec:
 		return "", generalError{errors.New("a patch of the status subresource cannot change spec")}
-	case verb.Subresource == "" && hasStatus && e.key.Type.HasStatus:
-		return "", generalError{fmt.Errorf("the status of %s is changed with `subresource: status`", e.key.Type)}
+	case verb.Subresource == "" && hasStatus && e.item.key.Type.HasStatus:
+		return "", generalError{fmt.Errorf("the status of %s is changed with `subresource: status`", e.item.key.Type)}
 	}
 	return verb.Subresource, nil
 }

@@ -9,7 +9,7 @@ import (
 // entry is one action applied to one item: the object itself or a target.
 type entry struct {
 	*pass
-	item
+	item         item
 	action       *rules.Action
 	view         *view
 	confirmation *confirmation
@@ -52,13 +52,13 @@ func (e entry) celItem() map[string]any {
 
 // change starts a change to the entry's item.
 func (e entry) change(action Action, reason string) *Change {
-	return &Change{Action: action, Reason: reason, Key: e.key, Object: e.item.obj}
+	return &Change{Action: action, Reason: reason, Key: e.item.key, Object: e.item.obj}
 }
 
 func (e entry) id() entryID { return e.entryID(e.action) }
 
 func (e entry) wait(verb *rules.Wait) error {
-	passed, err := e.view.holds("wait", verb.Until, nil)
+	passed, err := e.view.holds("wait", verb.Until)
 	if err != nil {
 		return err
 	}

@@ -56,12 +56,12 @@ func (w *view) eval() *expr.Eval {
 func (w *view) explaining() bool { return w.pass.Explain && !w.aside }
 
 // holds evaluates a condition, which is true when absent.
-func (w *view) holds(label string, condition *expr.Expr, item map[string]any) (bool, error) {
+func (w *view) holds(label string, condition *expr.Expr) (bool, error) {
 	if condition == nil {
 		return true, nil
 	}
-	holds, err := w.eval().Bool(condition, item)
-	if err == nil && item == nil && w.explaining() {
+	holds, err := w.eval().Bool(condition, nil)
+	if err == nil && w.explaining() {
 		w.pass.trace("%s: %t: %s", label, holds, w.eval().Explain(condition))
 	}
 	return holds, err
@@ -72,7 +72,7 @@ func (w *view) selects() (bool, error) {
 	if w.selection == nil {
 		selected, err := w.matches()
 		if selected {
-			selected, err = w.holds("when", w.pass.rule.When, nil)
+			selected, err = w.holds("when", w.pass.rule.When)
 		}
 		w.selection = &selection{selected && err == nil, err}
 	}
