@@ -19,7 +19,7 @@ const maxSleep = time.Second
 type alarms struct {
 	clock clock.Clock
 	now   func() time.Time
-	ring  func(kube.Key)
+	ring  func(rule string, key kube.Key)
 	moved chan struct{}
 
 	mu      sync.Mutex
@@ -29,16 +29,17 @@ type alarms struct {
 
 type alarm struct {
 	key   kube.Key
+	rule  string
 	at    time.Time
 	index int
 }
 
-func newAlarms(clock clock.Clock, now func() time.Time, ring func(kube.Key)) *alarms {
+func newAlarms(clock clock.Clock, now func() time.Time, ring func(rule string, key kube.Key)) *alarms {
 	return &alarms{clock: clock, now: now, ring: ring, moved: make(chan struct{}, 1), byKey: map[kube.Key]*alarm{}}
 }
 
-// set replaces a key's alarm. The zero time cancels it.
-func (a *alarms) set(key kube.Key, at time.Time) {
+// set replaces a key's alarm with the one that a rule has asked for. The zero time cancels it.
+func (a *alarms) set(rule string, key kube.Key, at time.Time) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if old := a.byKey[key]; old != nil {
@@ -48,7 +49,7 @@ func (a *alarms) set(key kube.Key, at time.Time) {
 	if at.IsZero() {
 		return
 	}
-	next := &alarm{key: key, at: at}
+	next := &alarm{key: key, rule: rule, at: at}
 	a.byKey[key] = next
 	if heap.Push(&a.soonest, next); next.index == 0 {
 		a.nudge()
@@ -96,16 +97,22 @@ func (a *alarms) run(ctx context.Context) {
 func (a *alarms) ringDue() time.Duration {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for len(a.soonest) > 0 {
-		first := a.soonest[0]
-		if wait := first.at.Sub(a.now()); wait > 0 {
-			return min(wait, maxSleep)
-		}
-		heap.Pop(&a.soonest)
-		delete(a.byKey, first.key)
-		a.ring(first.key)
+	var due lane
+	for now := a.now(); len(a.soonest) > 0 && !a.soonest[0].at.After(now); {
+		first := heap.Pop(&a.soonest).(*alarm)
+		due.push(first.rule, first.key)
 	}
-	return time.Hour
+	// In turns, so that a few alarms do not wait for thousands of another rule at the same instant.
+	for len(due.turns) > 0 {
+		rule := due.turns[0]
+		key := due.pop()
+		delete(a.byKey, key)
+		a.ring(rule, key)
+	}
+	if len(a.soonest) == 0 {
+		return time.Hour
+	}
+	return min(a.soonest[0].at.Sub(a.now()), maxSleep)
 }
 
 type alarmHeap []*alarm

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"sync"
 	"sync/atomic"
 
@@ -29,6 +30,8 @@ type ticket struct {
 	priority priority
 	// tick is when something last asked for the visit. It is zero for one that only resumes.
 	tick uint64
+	// rule is the one whose deadline has come, if any.
+	rule string
 }
 
 // queue is client-go's workqueue with priorities.
@@ -37,7 +40,7 @@ type queue struct {
 
 	mu      sync.Mutex
 	tickets map[kube.Key]ticket
-	lanes   [priorities][]kube.Key
+	lanes   [priorities]lane
 	// laneOf is where each queued key is; entries left behind in other lanes are skipped.
 	laneOf map[kube.Key]priority
 	active int
@@ -49,10 +52,13 @@ func newQueue(metrics workqueue.MetricsProvider) *queue {
 	return q
 }
 
-func (q *queue) add(key kube.Key, p priority) {
+func (q *queue) add(key kube.Key, p priority) { q.addFor("", key, p) }
+
+// addFor is add on behalf of a rule, which then takes turns with the others of its priority.
+func (q *queue) addFor(rule string, key kube.Key, p priority) {
 	q.mu.Lock()
 	t := q.tickets[key]
-	t.priority = max(t.priority, p)
+	t.priority, t.rule = max(t.priority, p), cmp.Or(rule, t.rule)
 	if p != admitted {
 		t.tick = ticks.Add(1)
 	}
@@ -102,10 +108,10 @@ type lanes queue
 func (l *lanes) Push(key kube.Key) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	wanted := l.tickets[key].priority
-	if current, queued := l.laneOf[key]; !queued || current < wanted {
-		l.laneOf[key] = wanted
-		l.lanes[wanted] = append(l.lanes[wanted], key)
+	t := l.tickets[key]
+	if current, queued := l.laneOf[key]; !queued || current < t.priority {
+		l.laneOf[key] = t.priority
+		l.lanes[t.priority].push(t.rule, key)
 	}
 }
 
@@ -122,14 +128,42 @@ func (l *lanes) Pop() kube.Key {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for p := priorities - 1; ; p-- {
-		for len(l.lanes[p]) > 0 {
-			key := shift(&l.lanes[p])
+		for len(l.lanes[p].turns) > 0 {
+			key := l.lanes[p].pop()
 			if current, queued := l.laneOf[key]; queued && current == p {
 				delete(l.laneOf, key)
 				return key
 			}
 		}
 	}
+}
+
+// lane has the keys of one priority. It serves rules in turn, and each rule's keys in order.
+type lane struct {
+	byRule map[string][]kube.Key
+	turns  []string
+}
+
+func (l *lane) push(rule string, key kube.Key) {
+	if l.byRule == nil {
+		l.byRule = map[string][]kube.Key{}
+	}
+	if len(l.byRule[rule]) == 0 {
+		l.turns = append(l.turns, rule)
+	}
+	l.byRule[rule] = append(l.byRule[rule], key)
+}
+
+func (l *lane) pop() kube.Key {
+	rule := shift(&l.turns)
+	keys := l.byRule[rule]
+	key := shift(&keys)
+	if l.byRule[rule] = keys; len(keys) > 0 {
+		l.turns = append(l.turns, rule)
+	} else {
+		delete(l.byRule, rule)
+	}
+	return key
 }
 
 // shift takes the first element, and lets go of the array once it is empty.

@@ -78,7 +78,7 @@ func (c *Controller) beginTerm(ctx context.Context, mandate *mandate) error {
 	t.queue = newQueue(c.metrics.queue)
 	// Some workers stay free of requests, to sort the rest of the queue by rule.
 	t.gate = newGate(max(1, c.Workers-max(1, c.Workers/8)), func(key kube.Key) { t.queue.add(key, admitted) })
-	t.alarms = newAlarms(c.Clock, c.now, func(key kube.Key) { t.queue.add(key, due) })
+	t.alarms = newAlarms(c.Clock, c.now, func(rule string, key kube.Key) { t.queue.addFor(rule, key, due) })
 	t.workers.Go(func() { t.alarms.run(t.ctx) })
 	for i := range t.using {
 		t.workers.Go(func() { t.work(&t.using[i]) })

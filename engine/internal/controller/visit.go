@@ -100,7 +100,7 @@ func (v *visit) run() {
 		v.conflicts.Forget(v.key)
 	}
 	v.subscriptions.Set(v.key, v.queries)
-	v.alarms.set(v.key, outcome.Wake)
+	v.alarms.set(outcome.WakeRule, v.key, outcome.Wake)
 	if v.ctx.Err() == nil {
 		for _, problem := range v.records.update(v.key, outcome, partial) {
 			v.report(problem, obj)
@@ -129,7 +129,7 @@ func (v *visit) plan(obj kube.Object) (outcome plan.Outcome, panicked bool) {
 
 func (v *visit) forget() {
 	v.subscriptions.Set(v.key, nil)
-	v.alarms.set(v.key, time.Time{})
+	v.alarms.set("", v.key, time.Time{})
 	v.conflicts.Forget(v.key)
 	v.records.forget(v.key)
 }

@@ -125,6 +125,8 @@ type Input struct {
 type Outcome struct {
 	// Wake is when to visit again if nothing changes; zero for never. It covers retries.
 	Wake time.Time
+	// WakeRule is the rule whose deadline that is; empty for a retry.
+	WakeRule string
 	// Conflict is set when the visit stopped on a stale read and must be repeated.
 	Conflict bool
 	// Others are objects to visit because their standing under keep or haltAbove changed.

@@ -69,9 +69,13 @@ func (p *Program) Visit(ctx context.Context, in Input) Outcome {
 	return v.out
 }
 
-func (v *visit) wakeAt(at time.Time) {
+func (v *visit) wakeAt(at time.Time) { v.wakeFor("", at) }
+
+func (p *pass) wakeAt(at time.Time) { p.wakeFor(p.rule.Name, at) }
+
+func (v *visit) wakeFor(rule string, at time.Time) {
 	if at.After(v.Now) && (v.out.Wake.IsZero() || at.Before(v.out.Wake)) {
-		v.out.Wake = at
+		v.out.Wake, v.out.WakeRule = at, rule
 	}
 }
 
