@@ -4,10 +4,11 @@ build:
 	go build -o bin/tend ./cmd/tend
 
 # -count=1: results depend on servers and binaries that Go's test cache cannot see.
+# -vet=off: `make lint` runs all of vet.
 test:
 	@test/tools.sh >/dev/null
 	@test/tools.sh streaming-etcd >/dev/null
-	go test -race -count=1 -timeout 15m ./...
+	go test -race -count=1 -vet=off -timeout 15m ./...
 
 demo:
 	@go run ./test/demo

@@ -21,7 +21,7 @@ say() { echo "tools.sh: $*" >&2; }
 have() { command -v "$1" >/dev/null 2>&1; }
 
 # Tools are built the same way whatever flags the caller builds tend with.
-plain_go() { GOFLAGS=-buildvcs=false GOWORK=off CGO_ENABLED=0 go "$@"; }
+plain_go() { GOFLAGS="-buildvcs=false -gcflags=all=-dwarf=false" GOGC=400 GOWORK=off CGO_ENABLED=0 go "$@"; }
 
 # cached NAME COMMAND... prints NAME's bin folder. The first time, COMMAND fills a
 # staging folder, given as its last argument, that is renamed only when complete.
