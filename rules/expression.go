@@ -28,10 +28,6 @@ func (p *parser) compile(n *yaml.Node, want expr.Kind) *expr.Expr {
 	if !p.isText(n) {
 		return nil
 	}
-	if len(n.Value) > maxExpressionBytes {
-		p.errorf(n, tooLong)
-		return nil
-	}
 	p.expressions[n] = true
 	compiled, err := expr.Compile(celSource(n), p.scope, want, p.position(n).String())
 	if err != nil {
@@ -104,28 +100,4 @@ func unfinished(source string) bool {
 		}
 		return true
 	}) || depth > 0
-}
-
-// soleExpression returns the CEL of text that is one ${} and nothing else.
-func soleExpression(text string) (string, bool) {
-	text = strings.TrimSpace(text)
-	if !strings.HasPrefix(text, "${") {
-		return "", false
-	}
-	depth, end := 0, -1
-	outsideStrings(text, func(i int) bool {
-		switch text[i] {
-		case '{':
-			depth++
-		case '}':
-			if depth--; depth == 0 {
-				end = i
-			}
-		}
-		return end < 0
-	})
-	if end != len(text)-1 {
-		return "", false
-	}
-	return text[2:end], true
 }

@@ -30,7 +30,7 @@ var lineEnds = strings.NewReplacer("\r\n\ufeff", "\n", "\n\ufeff", "\n", "\r\n",
 const lineBreaks = "\n\u0085\u2028\u2029"
 
 func newFile(name, text string, order int) *file {
-	f := &file{name: name, text: lineEnds.Replace(text), order: order}
+	f := &file{name: name, text: yamlEscapes(lineEnds.Replace(text)), order: order}
 	f.starts = make([]int32, 1, strings.Count(f.text, "\n")+1)
 	for i, r := range f.text {
 		if r == '\n' || r >= utf8.RuneSelf && strings.ContainsRune(lineBreaks, r) {

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/kubetend/tend/rules/expr"
 )
 
 // These hashes are stored on objects. To change how they are made is to repeat
@@ -65,9 +67,7 @@ func counted(text string) string { return strconv.Itoa(len(text)) + ":" + text }
 
 // compactCEL drops a ${} around source, and the blanks that mean nothing in it.
 func compactCEL(source string) string {
-	if inner, wrapped := soleExpression(source); wrapped {
-		source = inner
-	}
+	source, _ = expr.Sole(source)
 	source = strings.TrimSpace(source)
 	var compact []byte
 	copied := 0

@@ -10,6 +10,10 @@ import (
 func Load(sources []Source) (*Set, error) {
 	p := &parser{flaws: map[*yaml.Node]*flaw{}, dropped: map[*yaml.Node][]*yaml.Node{}, setState: newSetState()}
 	p.readSources(sources)
+	for _, written := range p.written {
+		p.file = written.file
+		p.checkSizes(written.node)
+	}
 	if p.overLimit {
 		return nil, p.errors.sorted()
 	}

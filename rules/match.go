@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/labels"
@@ -50,8 +51,9 @@ func labelsRead(selector labels.Selector) *expr.Fields {
 func glob(into *string) value {
 	return parsed(nonEmptyScalar(), func(pattern string) error {
 		*into = pattern
-		if _, err := path.Match(pattern, ""); err != nil {
-			return fmt.Errorf("%s is not a valid glob: use *, ? and [a-z]", quoted(pattern))
+		// A shell's [!a] would here match just what it is meant to leave out.
+		if _, err := path.Match(pattern, ""); err != nil || strings.Contains(pattern, "[!") {
+			return fmt.Errorf("%s is not a valid glob: use *, ?, [a-z] and [^a-z]", quoted(pattern))
 		}
 		return nil
 	})

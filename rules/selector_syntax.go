@@ -54,7 +54,7 @@ func (s *Selector) readText(p *parser, n *yaml.Node) {
 	if !p.isText(n) {
 		return
 	}
-	switch _, computed := soleExpression(n.Value); {
+	switch _, computed := expr.Sole(n.Value); {
 	case computed:
 		objectTree(&s.whole).read(p, n)
 	case strings.Contains(n.Value, "${"):
@@ -99,7 +99,7 @@ var operators = map[string]selection.Operator{
 func termSyntax(s *Selector, t *term) value {
 	var operator string
 	computedList := value{computedSchema, func(p *parser, n *yaml.Node) {
-		if _, computed := soleExpression(n.Value); !computed {
+		if _, computed := expr.Sole(n.Value); !computed {
 			p.is(n, yaml.SequenceNode)
 			return
 		}

@@ -88,7 +88,7 @@ func objectTree(into **expr.Template) value {
 	return nonEmpty(value{
 		schema: func() jsonSchema { return jsonSchema{"anyOf": []jsonSchema{{"type": "object"}, computedSchema()}} },
 		read: func(p *parser, n *yaml.Node) {
-			if source, computed := soleExpression(n.Value); computed {
+			if source, computed := expr.Sole(n.Value); computed {
 				// A block scalar's final line break would turn the map into text.
 				trimmed := *n
 				trimmed.Value = "${" + source + "}"
@@ -128,6 +128,8 @@ func (p *parser) compileTree(n *yaml.Node, path []string) *expr.Template {
 		return expr.Literal(strings.EqualFold(n.Value, "true"))
 	case n.Tag == "!!int", n.Tag == "!!float":
 		return p.number(n)
+	case n.Style == 0 && slices.Contains([]string{"yes", "no", "on", "off"}, strings.ToLower(n.Value)):
+		p.warnf(n, "%s is text here, though kubectl reads it as a boolean: write true or false, or quote it", n.Value)
 	}
 	return p.compileText(n)
 }

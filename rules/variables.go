@@ -12,9 +12,6 @@ import (
 
 var identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
-// maxDefinitions bounds the variables, and the look-ups, of a rule: each is declared to every expression.
-const maxDefinitions = 1000
-
 func definitionsSchema(each jsonSchema) jsonSchema {
 	return jsonSchema{"type": "object", "propertyNames": jsonSchema{"pattern": identifier.String()}, "additionalProperties": each}
 }
@@ -22,10 +19,6 @@ func definitionsSchema(each jsonSchema) jsonSchema {
 // areDefinitions checks the names in a map of variables or look-ups.
 func (p *parser) areDefinitions(n *yaml.Node) bool {
 	if !p.is(n, yaml.MappingNode) {
-		return false
-	}
-	if len(n.Content)/2 > maxDefinitions {
-		p.errorf(n, "%s exceeds the limit of 1,000 names", p.field)
 		return false
 	}
 	for key := range entries(n) {
@@ -73,9 +66,6 @@ func (p *parser) compileVariable(all *yaml.Node, name string, started map[string
 }
 
 func references(n *yaml.Node, find func(string) (variables, related []string)) (variables, related []string) {
-	if n.Kind != yaml.ScalarNode || len(n.Value) > 4*maxExpressionBytes && !strings.Contains(n.Value, "${") {
-		return nil, nil
-	}
 	if !strings.Contains(n.Value, "variables") && !strings.Contains(n.Value, "related") {
 		return nil, nil
 	}

@@ -6,6 +6,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kubetend/tend/rules/expr"
 )
@@ -55,6 +56,10 @@ func (v *Create) readManifest(p *parser, n *yaml.Node) {
 	gv, err := schema.ParseGroupVersion(v.APIVersion)
 	if err != nil || gv.Version == "" || gv.Group == "" && gv.Version != "v1" {
 		p.errorf(child(n, "apiVersion"), "%s is not an apiVersion such as v1 or apps/v1", quoted(v.APIVersion))
+		return
+	}
+	if validation.IsDNS1035Label(strings.ToLower(v.Kind)) != nil {
+		p.errorf(child(n, "kind"), "%s is not a kind such as ConfigMap", quoted(v.Kind))
 		return
 	}
 	if _, known := FindBuiltinKind(gv.Group, v.Kind); known || !isBuiltinGroup(gv.Group) && strings.Contains(gv.Group, ".") {

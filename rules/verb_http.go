@@ -11,7 +11,7 @@ import (
 	"github.com/kubetend/tend/rules/expr"
 )
 
-// HTTP calls an endpoint. Body may be nil; an empty OKStatus means any 2xx.
+// HTTP calls an endpoint. Body may be nil; OKStatus is what counts as success besides 2xx.
 type HTTP struct {
 	URL, Method, Body *expr.Template
 	Headers           []Header
@@ -39,7 +39,7 @@ func (v *HTTP) syntax(*Action) value {
 		})
 		f.optional("body", "Text is sent as it is, anything else as JSON.", tree(&v.Body))
 		f.optional("timeout", "For one attempt. Default: 10s.", positiveDuration(&v.Timeout))
-		f.optional("okStatus", "The status codes that mean success. Default: any 2xx.", nonEmpty(list(&v.OKStatus, status)))
+		f.optional("okStatus", "Status codes that mean success, besides 2xx.", nonEmpty(list(&v.OKStatus, status)))
 	})
 }
 

@@ -36,6 +36,10 @@ var (
 	yamlMessage = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
 	// keyAndValue splits a line before the value of its first key.
 	keyAndValue = regexp.MustCompile(`^(\s*(?:- +)*[\w./-]+: +)(\S.*)$`)
+	// starStartsValue finds an element of a list that begins with "*".
+	starStartsValue = regexp.MustCompile(`(^\s*- +|[\[,:] *)\*`)
+	// negationStartsValue finds a "!" where YAML expects a tag.
+	negationStartsValue = regexp.MustCompile(`(^[\s-]*|[\[,:] *)!`)
 	// looksLikeSyntax finds what YAML takes for its own in an unquoted expression.
 	looksLikeSyntax = regexp.MustCompile("^[!*&%@`]|^[^{\\['\"].*:( |$)|^'[^']*' *[^ #']|^\"[^\"]*\" *[^ #]|^[{\\[].*(\\$\\{|[\\w)][(\\[]|\\?|[}\\]] *[.\\[=!])")
 )
@@ -63,6 +67,8 @@ func (p *parser) syntaxError(err error) {
 		message += "; indent with spaces, not tabs"
 	case strings.ContainsRune(line, '\u00a0'):
 		message += "; this line has a no-break space (U+00A0), which is no space to YAML"
+	case strings.ContainsRune(p.file.line(number-1), '\u00a0'):
+		message += "; the line above has a no-break space (U+00A0), which is no space to YAML"
 	case strings.Contains(line, "{{ "), strings.Contains(line, "{{-"):
 		message += "; if this is a Helm template, render it first"
 	case strings.Contains(message, "unknown escape"):
@@ -70,7 +76,9 @@ func (p *parser) syntaxError(err error) {
 	case parts != nil && looksLikeSyntax.MatchString(parts[2]):
 		column = utf8.RuneCountInString(parts[1]) + 1
 		message += "; YAML takes part of this value for syntax: " + quoteIt
-	case strings.HasPrefix(line[indent:], "!"), strings.Contains(line, "${"), strings.Contains(line, " ? "):
+	case starStartsValue.MatchString(line):
+		message += `; YAML takes a leading "*" for an alias, so if this is a glob, quote it`
+	case negationStartsValue.MatchString(line), strings.Contains(line, "${"), strings.Contains(line, " ? "):
 		message += "; if this is an expression, " + quoteIt
 	}
 	p.errorAt(number, column, message)

@@ -43,6 +43,29 @@ func splitTemplate(text string) ([]piece, *CompileError) {
 	return pieces, nil
 }
 
+// LongestExpression is the length in bytes of the longest ${} of a text. It compiles nothing.
+func LongestExpression(text string) (length int) {
+	for i := 0; i < len(text); i++ {
+		switch {
+		case strings.HasPrefix(text[i:], "$${"):
+			i++
+		case strings.HasPrefix(text[i:], "${"):
+			end := closing(text, i+1, '}')
+			if end < 0 {
+				return length
+			}
+			length, i = max(length, end-i-2), end
+		}
+	}
+	return length
+}
+
+// Sole returns the CEL of a text that is one ${} and nothing else, and any other text as it is.
+func Sole(text string) (code string, ok bool) {
+	code, offset := unwrap(text)
+	return code, offset > 0
+}
+
 // unwrap takes the CEL out of a source that is one ${}.
 func unwrap(source string) (code string, offset int) {
 	trimmed := strings.TrimSpace(source)
