@@ -53,6 +53,7 @@ var (
 		`{setCondition: {type: NAME, status: true, reason: Seen, message: "${hash(object.spec.containers)}"}}`,
 		`{setCondition: {type: Ready, status: true, reason: Default, ifMissing: true}}`,
 		`{removeCondition: Ready}`,
+		`{removeCondition: Other}`,
 		`{patch: {merge: {spec: {priority: 1, tolerations: [{key: a}]}}}}`,
 		`{patch: {merge: {metadata: {labels: {canary: null}}}}}`,
 		`{patch: {merge: {metadata: {annotations: {"${object.spec.schedulerName}": "${object.status.podIP}"}}}}}`,
@@ -83,7 +84,8 @@ const (
     <|, tolerations: [{key: a}]|, tolerations: [{key: a, value: b}]>, volumes: [{name: v, configMap: {name: c<0|1|2>}}],
     containers: [{name: a, image: "a:<1|2>"<|, env: [{name: E, value: "on"}]|, envFrom: [{configMapRef: {name: c1}}]>}<|, {name: b, image: b}>]},
   status: {phase: <Running|Pending|Failed>, podIP: 10.0.0.<1|2>, startTime: "2025-12-31T2<1|2|3>:00:00Z"
-    <|, conditions: [{type: Ready, status: "False", lastTransitionTime: "2025-12-31T23:00:00Z", extra: 1}, {type: Other, status: "True"}]>}}`
+    <|, conditions: [{type: Other, status: "True"}]
+     |, conditions: [{type: Ready, status: "False", lastTransitionTime: "2025-12-31T23:00:00Z", extra: 1}, {type: Other, status: "True"}]>}}`
 	readConfigMap = `{apiVersion: v1, kind: ConfigMap, metadata: {namespace: shop, name: cNUMBER, labels: {tier: <a|x>, app: <x|z>}, annotations: {<|note: a>}
   <|, ownerReferences: [{apiVersion: v1, kind: Pod, name: p0, uid: pod-0}]>}, immutable: <true|false>, data: {mode: <Never|Always>, size: "<1|2>"}}`
 )

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
+	"unsafe"
 
 	gocmp "github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
@@ -41,6 +43,8 @@ type lens struct {
 	t       rapid.TB
 	cluster *memory.Cluster
 	keep    map[*kube.Type]*expr.Fields
+	// decoded goes by the address of the whole object, which never changes in place.
+	decoded map[unsafe.Pointer]kube.Object
 	now     time.Time
 	lines   []string
 	actions []plan.Action
@@ -50,11 +54,14 @@ func (l *lens) see(of *kube.Type, obj kube.Object) kube.Object {
 	if obj == nil || l.keep == nil {
 		return obj
 	}
-	text, err := json.Marshal(obj)
-	must(l.t, err)
-	trimmed, err := watch.Decode(text, l.keep[of])
-	must(l.t, err)
-	return trimmed
+	at := reflect.ValueOf(obj).UnsafePointer()
+	if l.decoded[at] == nil {
+		text, err := json.Marshal(obj)
+		must(l.t, err)
+		l.decoded[at], err = watch.Decode(text, l.keep[of])
+		must(l.t, err)
+	}
+	return l.decoded[at]
 }
 
 // Find selects among what it sees, so that the fields which indexes read are tested too.
@@ -93,7 +100,7 @@ func (s situation) play(t rapid.TB, trimmed bool) *lens {
 	program := plan.Bind(s.rules, s.catalog, plan.Config{Instance: ruletest.Instance, StateNamespace: ruletest.StateNamespace, Live: true, Now: s.began})
 	l := &lens{t: t, cluster: memory.NewCluster(s.now), now: s.now}
 	if trimmed {
-		l.keep = program.Needs()
+		l.keep, l.decoded = program.Needs(), map[unsafe.Pointer]kube.Object{}
 	}
 	memories := map[kube.Key]*plan.Memory{}
 	for _, entry := range s.objects {
@@ -160,10 +167,12 @@ func (c comparing) Settle(ctx context.Context, now time.Time) (time.Time, error)
 }
 
 func TestTrimmingChangesNoPlanOfTheExamples(t *testing.T) {
+	t.Parallel()
 	paths, err := ruletest.Find([]string{filepath.Join(testenv.Root(), "examples"), "testdata"})
 	must(t, err)
 	for _, path := range paths {
 		t.Run(filepath.Base(filepath.Dir(path)), func(t *testing.T) {
+			t.Parallel()
 			file, err := ruletest.Load(path)
 			must(t, err)
 			var actions []plan.Action
