@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -37,6 +39,10 @@ if the new ones are invalid it says so and keeps the old ones.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := f.complete(cmd, g); err != nil {
 				return err
+			}
+			// The heap is mostly caches, and a container is sized by its peak: let it grow by half, not double.
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(50)
 			}
 			return engine.Run(cmd.Context(), f.options)
 		},
