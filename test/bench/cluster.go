@@ -79,9 +79,17 @@ func (c *cluster) createPods(namespace string, count int, pod func(i int) *corev
 	})
 }
 
+func (c *cluster) metrics() string {
+	return string(must(c.Client.Discovery().RESTClient().Get().AbsPath("/metrics").DoRaw(ctx)))
+}
+
+func (c *cluster) serverCPUSeconds() float64 {
+	return sumMetric(c.metrics(), "process_cpu_seconds_total")
+}
+
 // requests is how many the API server has answered about a resource, by its own count. Watches are left out.
 func (c *cluster) requests(resource string, labels ...string) float64 {
-	metrics := string(must(c.Client.Discovery().RESTClient().Get().AbsPath("/metrics").DoRaw(ctx)))
+	metrics := c.metrics()
 	labels = append(labels, `,resource="`+resource+`"`)
 	return sumMetric(metrics, "apiserver_request_total", labels...) -
 		sumMetric(metrics, "apiserver_request_total", append(labels, `verb="WATCH"`)...)

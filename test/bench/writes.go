@@ -50,7 +50,7 @@ func conditionRow(b *bench) {
 	})
 }
 
-type writeFigures struct{ rate, total, requests, cpu sample }
+type writeFigures struct{ rate, total, requests, cpu, serverCPU sample }
 
 func (c *cluster) compare(w writes) {
 	run := func(figures *writeFigures, start func(namespace string) (p *process, stop func())) {
@@ -62,9 +62,10 @@ func (c *cluster) compare(w writes) {
 		if w.deletes {
 			done = o.gone
 		}
-		before := c.requests(w.resource.Resource)
+		before, serverCPU := c.requests(w.resource.Resource), c.serverCPUSeconds()
 		p, stop := start(namespace)
 		seen := o.await(p, done, w.count)
+		figures.serverCPU.add(c.serverCPUSeconds() - serverCPU)
 		p.settle()
 		figures.rate.add(float64(w.count-1) / seen.last().Sub(seen.first()).Seconds())
 		figures.total.add(seen.last().Sub(p.began).Seconds())
@@ -95,6 +96,7 @@ func (c *cluster) compare(w writes) {
 	t.line("requests an object", tend.requests, bare.requests, alwaysAtMost(1.01))
 	t.line("seconds, start-up included", tend.total, bare.total, target{})
 	t.line("CPU seconds", tend.cpu, bare.cpu, target{})
+	t.line("API server's CPU seconds", tend.serverCPU, bare.serverCPU, target{})
 }
 
 const widgetDefinition = `
