@@ -31,6 +31,8 @@ type generation struct {
 	// or fails begins another, so that a count over many objects never mixes the two.
 	health    map[*kube.Type]error
 	snapshots *snapshots
+	// halts has the rules that the generation before left halted, by name.
+	halts map[string]plan.Standing
 }
 
 // regenerate puts a new generation in force, or leaves the old one if its state cannot be stored.
@@ -53,6 +55,9 @@ func (c *Controller) regenerate(ctx, background context.Context) {
 			c.dirty, c.retryAt = true, time.Now().Add(time.Second)
 			return
 		}
+	}
+	if old != nil && old.term == t {
+		next.halts = old.halted()
 	}
 	next.snapshots = &snapshots{reader: c.reader, needs: next.program.Needs()}
 	for of, fields := range next.program.Needs() {
@@ -86,6 +91,25 @@ func (g *generation) informer(of *kube.Type) *watch.Informer {
 		return nil
 	}
 	return g.informers[of]
+}
+
+// haltReason says why a rule is halted. A halt stands until its objects have been counted again,
+// so that a reload neither ends it in the log nor restarts the wait of an alert.
+func (g *generation) haltReason(standing plan.Standing) string {
+	if before := g.halts[standing.Name]; standing.Counting && slices.Equal(before.Subjects, standing.Subjects) {
+		return before.Halted
+	}
+	return standing.Halted
+}
+
+func (g *generation) halted() map[string]plan.Standing {
+	halts := map[string]plan.Standing{}
+	for _, standing := range g.program.Standings() {
+		if standing.Halted = g.haltReason(standing); standing.Halted != "" {
+			halts[standing.Name] = standing
+		}
+	}
+	return halts
 }
 
 // healthChanged reports whether a cache has filled, failed, or failed in another way.

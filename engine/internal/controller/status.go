@@ -68,8 +68,9 @@ func (g *generation) phase(standing plan.Standing) state.RuleStatus {
 	if forbidden {
 		status.State = state.Forbidden
 	}
-	if standing.Halted != "" {
-		status.State, details = state.Halted, append(details, standing.Halted)
+	// A halt that is being counted again must not hide why the count cannot be made.
+	if reason := g.haltReason(standing); reason != "" && (!standing.Counting || status.State == state.Active) {
+		status.State, details = state.Halted, append(details, reason)
 	}
 	slices.Sort(details)
 	status.Detail = strings.Join(slices.Compact(details), "; ")

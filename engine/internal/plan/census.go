@@ -252,13 +252,13 @@ func (c *census) bar(rule *boundRule) error {
 	return nil
 }
 
-func (c *census) haltReason(rule *boundRule) string {
+func (c *census) haltReason(rule *boundRule) (reason string, counting bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !failed(c.bar(rule)) {
-		return ""
+	if err := c.bar(rule); !failed(err) {
+		return "", err != nil || rule.Limit.HaltAbove != nil && len(c.counted) == 0
 	}
-	return fmt.Sprintf("%d of %d matching objects are due for deletion, and limit.haltAbove is %s", c.due, c.matching, rule.Limit.HaltAbove)
+	return fmt.Sprintf("%d of %d matching objects are due for deletion, and limit.haltAbove is %s", c.due, c.matching, rule.Limit.HaltAbove), false
 }
 
 func (p *pass) checkHalt() error {

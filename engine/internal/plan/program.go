@@ -247,8 +247,9 @@ type Standing struct {
 	Missing []error
 	// LacksLookup is set when one of those is not a subject.
 	LacksLookup bool
-	// Halted says why haltAbove has tripped, if it has.
-	Halted string
+	// Halted says why haltAbove has tripped, if it has. Counting is set until that is known.
+	Halted   string
+	Counting bool
 }
 
 // Standings has one entry for each rule, in file order.
@@ -264,7 +265,7 @@ func (p *Program) Standings() []Standing {
 		unresolved := rule.unresolved()
 		standing.Missing, standing.LacksLookup = append(standing.Missing, unresolved...), len(unresolved) > 0
 		if rule.census != nil {
-			standing.Halted = rule.census.haltReason(rule)
+			standing.Halted, standing.Counting = rule.census.haltReason(rule)
 		}
 		standings[i] = standing
 	}
