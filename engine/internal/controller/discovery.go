@@ -63,9 +63,10 @@ func (d *discovery) refresh(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if d.catalog == nil || !catalog.Equal(d.catalog) {
-		d.catalog, d.selectors, d.dirty = catalog, nil, true
+	if g := d.generation.Load(); g != nil && !catalog.Equal(d.catalog) && !g.types.holdIn(catalog) {
+		d.selectors, d.dirty = nil, true
 	}
+	d.catalog = catalog
 	for checked, before := range maps.Clone(d.selectors) {
 		if before != nil {
 			delete(d.selectors, checked)

@@ -24,6 +24,7 @@ type generation struct {
 	set     *rules.Set
 	drain   []state.Finalizer
 	program *plan.Program
+	types   *resolutions
 	// term is the one whose state the program was bound with; nil on a standby.
 	term      *term
 	informers map[*kube.Type]*watch.Informer
@@ -46,8 +47,9 @@ func (c *Controller) regenerate(ctx, background context.Context) {
 	if old != nil {
 		config.Previous = old.program
 	}
+	types := &resolutions{catalog: c.discovery.catalog}
 	next := &generation{
-		set: set, drain: c.store.drain, term: t, program: plan.Bind(set, c.discovery.catalog, config),
+		set: set, drain: c.store.drain, term: t, program: plan.Bind(set, types, config), types: types,
 		informers: map[*kube.Type]*watch.Informer{}, health: map[*kube.Type]error{},
 	}
 	if t != nil {
