@@ -21,11 +21,14 @@ import (
 	"github.com/kubetend/tend/engine/internal/kube"
 )
 
-// retryPeriod, which the elector stretches up to 2.2 times, has a standby take over within two seconds.
-const retryPeriod = 750 * time.Millisecond
-
-// vacateTimeout bounds how long an API server that does not answer can delay a shutdown.
-const vacateTimeout = 10 * time.Second
+const (
+	// retryPeriod, which the elector stretches up to 2.2 times, has a standby take over well within two seconds.
+	retryPeriod = 400 * time.Millisecond
+	// renewPeriod spaces the leader's writes, which the elector would make at each retryPeriod too.
+	renewPeriod = 2 * time.Second
+	// vacateTimeout bounds how long an API server that does not answer can delay a shutdown.
+	vacateTimeout = 10 * time.Second
+)
 
 var errLeaseLost = errors.New("this process no longer holds the Lease")
 
@@ -130,7 +133,7 @@ func (c *Controller) holdOnce(ctx context.Context, lock *leaseLock, announce fun
 	m := &mandate{}
 	m.Context, m.end = context.WithCancel(ctx)
 	defer m.end()
-	lock.mandate = m
+	lock.mandate, lock.renewedAt = m, time.Time{}
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
 		Lock: lock, LeaseDuration: c.LeaseDuration, RenewDeadline: lock.valid, RetryPeriod: min(retryPeriod, c.LeaseDuration/5),
 		Callbacks: leaderelection.LeaderCallbacks{
@@ -156,6 +159,8 @@ type leaseLock struct {
 	c       *Controller
 	mandate *mandate
 	valid   time.Duration
+	// renewedAt is when the mandate was last extended.
+	renewedAt time.Time
 	// starting is set until the process has first held the Lease or seen it held. A refusal until then is fatal.
 	starting bool
 	// claimed is set once a write may have made this process the holder.
@@ -194,6 +199,10 @@ func (l *leaseLock) Create(ctx context.Context, record resourcelock.LeaderElecti
 }
 
 func (l *leaseLock) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	// To pass this off as a renewal is safe: the mandate grows only by real ones.
+	if time.Since(l.renewedAt) < min(renewPeriod, l.valid/5) {
+		return nil
+	}
 	return l.hold(func() error { return l.LeaseLock.Update(ctx, record) })
 }
 
@@ -224,7 +233,7 @@ func (l *leaseLock) hold(write func() error) error {
 	began := time.Now()
 	err := write()
 	if err == nil {
-		l.starting, l.logged = false, ""
+		l.starting, l.logged, l.renewedAt = false, "", began
 		l.mandate.extend(began.Add(l.valid))
 	} else if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
 		l.fail(err)
