@@ -2,23 +2,16 @@ package controller
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"os"
 	"sync"
 	"time"
 
-	coordinationv1 "k8s.io/api/coordination/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 	coordination "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
-	"k8s.io/client-go/util/retry"
-
-	"github.com/kubetend/tend/engine/internal/kube"
 )
 
 const (
@@ -30,47 +23,9 @@ const (
 	vacateTimeout = 10 * time.Second
 )
 
-var errLeaseLost = errors.New("this process no longer holds the Lease")
-
 func newIdentity() string {
 	host, _ := os.Hostname() // The suffix alone is enough.
 	return host + "_" + rand.String(8)
-}
-
-// mandate is the right to write. It ends for good once the Lease goes unrenewed
-// for too long, which the elector alone would notice too late after a freeze.
-type mandate struct {
-	context.Context
-	end context.CancelFunc
-
-	mu sync.Mutex
-	// until is zero before the Lease is first held, and without an election.
-	until time.Time
-	lapse *time.Timer
-}
-
-func (m *mandate) check() error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if !m.until.IsZero() && time.Now().After(m.until) {
-		m.end()
-	}
-	if m.Err() != nil {
-		return errLeaseLost
-	}
-	return nil
-}
-
-func (m *mandate) extend(until time.Time) {
-	if m.check() != nil {
-		return
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.lapse != nil {
-		m.lapse.Stop()
-	}
-	m.until, m.lapse = until, time.AfterFunc(time.Until(until), m.end)
 }
 
 // election campaigns for the Lease again and again.
@@ -151,103 +106,4 @@ func (c *Controller) holdOnce(ctx context.Context, lock *leaseLock, announce fun
 	}
 	elector.Run(m)
 	return lock.fatal
-}
-
-// leaseLock keeps the mandate in step with the Lease, and tells of errors that the elector would swallow.
-type leaseLock struct {
-	resourcelock.LeaseLock
-	c       *Controller
-	mandate *mandate
-	valid   time.Duration
-	// renewedAt is when the mandate was last extended.
-	renewedAt time.Time
-	// starting is set until the process has first held the Lease or seen it held. A refusal until then is fatal.
-	starting bool
-	// claimed is set once a write may have made this process the holder.
-	claimed bool
-	fatal   error
-	logged  string
-}
-
-func (l *leaseLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
-	record, raw, err := l.LeaseLock.Get(ctx)
-	switch {
-	case apierrors.IsNotFound(err):
-	case err != nil:
-		l.fail(err)
-	case record.HolderIdentity != "" && record.HolderIdentity != l.Identity():
-		l.starting = false
-		l.mandate.mu.Lock()
-		defer l.mandate.mu.Unlock()
-		if !l.mandate.until.IsZero() {
-			l.mandate.end()
-		}
-	}
-	return record, raw, err
-}
-
-func (l *leaseLock) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	return l.hold(func() error {
-		lease := &coordinationv1.Lease{ObjectMeta: l.LeaseMeta, Spec: resourcelock.LeaderElectionRecordToLeaseSpec(&record)}
-		lease.Annotations = map[string]string{kube.IgnoreAnnotation: "true"}
-		if _, err := l.Client.Leases(lease.Namespace).Create(ctx, lease, metav1.CreateOptions{}); err != nil {
-			return err
-		}
-		_, _, err := l.LeaseLock.Get(ctx) // Update builds on what Get last saw.
-		return err
-	})
-}
-
-func (l *leaseLock) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	// To pass this off as a renewal is safe: the mandate grows only by real ones.
-	if time.Since(l.renewedAt) < min(renewPeriod, l.valid/5) {
-		return nil
-	}
-	return l.hold(func() error { return l.LeaseLock.Update(ctx, record) })
-}
-
-// vacate frees the Lease if it is still ours. The elector's ReleaseOnCancel goes by what it
-// last saw, so a leader that wakes from a freeze would free the Lease of its successor.
-func (l *leaseLock) vacate(ctx context.Context) {
-	if !l.claimed || l.fatal != nil {
-		return
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), vacateTimeout)
-	defer cancel()
-	// A renewal that was cut short can still arrive in between.
-	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		record, _, err := l.LeaseLock.Get(ctx)
-		if err != nil || record.HolderIdentity != l.Identity() {
-			return err
-		}
-		record.HolderIdentity, record.LeaseDurationSeconds = "", 1
-		return l.LeaseLock.Update(ctx, *record)
-	})
-	if err != nil && !apierrors.IsNotFound(err) {
-		l.c.Logger.Warn("cannot give up the Lease, so a standby waits for it to lapse", "error", err)
-	}
-}
-
-func (l *leaseLock) hold(write func() error) error {
-	l.claimed = true
-	began := time.Now()
-	err := write()
-	if err == nil {
-		l.starting, l.logged, l.renewedAt = false, "", began
-		l.mandate.extend(began.Add(l.valid))
-	} else if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
-		l.fail(err)
-	}
-	return err
-}
-
-func (l *leaseLock) fail(err error) {
-	switch {
-	case l.starting && (apierrors.IsForbidden(err) || apierrors.IsNotFound(err)):
-		l.fatal = fmt.Errorf("cannot use the Lease %s (see --state-namespace and `tend rbac`): %w", l.Describe(), err)
-		l.mandate.end()
-	case err.Error() != l.logged && l.mandate.Err() == nil:
-		l.logged = err.Error()
-		l.c.Logger.Warn("cannot reach the Lease", "error", err)
-	}
 }
