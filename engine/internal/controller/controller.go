@@ -247,6 +247,9 @@ func (c *Controller) step(ctx, background context.Context, mandate *mandate) err
 		c.logPhases()
 		c.store.writeBack(ctx, t)
 	}
+	if t == nil || t.onlyUses(c.generation.Load()) {
+		c.metrics.dropOldRules()
+	}
 	filled := c.generation.Load().filled()
 	if filled {
 		c.ready.Store(true)

@@ -74,7 +74,7 @@ func (c *Controller) regenerate(ctx, background context.Context) {
 	}
 	c.generation.Store(next)
 	c.dirty = false
-	c.metrics.keepRules(next.phases())
+	c.metrics.addRules(next.phases())
 	if old != nil {
 		for of, informer := range old.informers {
 			if next.informers[of] != informer {

@@ -1,8 +1,6 @@
 package controller
 
 import (
-	"maps"
-
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -19,7 +17,7 @@ type metrics struct {
 	visits, panics                     prometheus.Counter
 	queue                              *queueMetrics
 	warnings                           prometheus.Gauge
-	// rules has the names that may have series. It belongs to the goroutine of Run.
+	// rules has the names that may have series, true for those in force. It belongs to the goroutine of Run.
 	rules map[string]bool
 }
 
@@ -69,15 +67,23 @@ func newMetrics(c *Controller) *metrics {
 	return m
 }
 
-// keepRules drops the series of all other rules.
-func (m *metrics) keepRules(statuses []state.RuleStatus) {
-	gone := maps.Clone(m.rules)
+// addRules notes the rules that may have series from now on.
+func (m *metrics) addRules(statuses []state.RuleStatus) {
+	for name := range m.rules {
+		m.rules[name] = false
+	}
 	for _, status := range statuses {
 		m.rules[status.Name] = true
 		m.errors.WithLabelValues(status.Name) // From zero, so that a rate shows the first error.
-		delete(gone, status.Name)
 	}
-	for name := range gone {
+}
+
+// dropOldRules drops the series of earlier rules, which a visit still under way would bring back.
+func (m *metrics) dropOldRules() {
+	for name, current := range m.rules {
+		if current {
+			continue
+		}
 		delete(m.rules, name)
 		for _, series := range []*prometheus.MetricVec{m.actions.MetricVec, m.errors.MetricVec, m.lateness.MetricVec} {
 			series.DeletePartialMatch(prometheus.Labels{"rule": name})
