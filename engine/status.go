@@ -32,6 +32,9 @@ type Status struct {
 // RuleStatus is where one rule stands.
 type RuleStatus = state.RuleStatus
 
+// Cleanup is an object whose finalizer is held.
+type Cleanup = state.Cleanup
+
 // ReadStatus returns what the instance's leader last reported, and who leads now.
 func ReadStatus(ctx context.Context, cluster Cluster) (*Status, error) {
 	// The Lease is judged by the server's clock, which is nearer to the leader's than a laptop's is.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -131,7 +132,10 @@ func ruleStatusNotes(rule engine.RuleStatus) []string {
 	if rule.Detail != "" {
 		notes = append(notes, rule.Detail)
 	}
-	if rule.LastError != "" {
+	listedBelow := slices.ContainsFunc(rule.Cleanups, func(cleanup engine.Cleanup) bool {
+		return rule.LastError == cleanup.Object+": stuck: "+cleanup.Step
+	})
+	if rule.LastError != "" && !listedBelow {
 		notes = append(notes, "last error: "+rule.LastError)
 	}
 	for _, cleanup := range rule.Cleanups {
