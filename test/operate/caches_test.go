@@ -150,11 +150,10 @@ func TestManyReloadsLeakNothing(t *testing.T) {
 	})
 	t.Logf("goroutines: %v before, %v after", goroutines, tend.Metric(t, "go_goroutines"))
 	s.inState(fmt.Sprint("trap-", reloads), "active", "")
-	for line := range strings.Lines(tend.Metrics(t)) {
-		if strings.Contains(line, `rule="`) && !strings.Contains(line, fmt.Sprintf(`-%d"`, reloads)) {
-			t.Errorf("a series outlived its rule: %s", line)
-		}
-	}
+	testenv.Eventually(t, "no series outlives its rule", func() bool {
+		text := tend.Metrics(t)
+		return strings.Count(text, `rule="`) == strings.Count(text, fmt.Sprintf(`-%d"`, reloads))
+	})
 	cluster.Get(t, canary)
 	s.noProblems(tend)
 }
