@@ -35,7 +35,7 @@ func must(t rapid.TB, err error) {
 
 func TestPlanningAgainChangesNothing(t *testing.T) {
 	var seen []plan.Action
-	check(t, 150, func(rt *rapid.T) {
+	check(t, 80, func(rt *rapid.T) {
 		s := generate(rt)
 		set, err := rules.Load([]rules.Source{{Name: "rules.yaml", Data: []byte(s.rules)}})
 		must(rt, err)

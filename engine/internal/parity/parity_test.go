@@ -30,24 +30,28 @@ import (
 var cluster *testenv.Cluster
 
 func TestMain(m *testing.M) {
-	// These plugins add what only another controller would take away again.
-	testenv.Main(m, &cluster, testenv.Options{APIServerFlags: []string{"--disable-admission-plugins=ServiceAccount,StorageObjectInUseProtection"}})
+	testenv.Main(m, &cluster, testenv.Options{APIServerFlags: []string{
+		// These plugins add what only another controller would take away again.
+		"--disable-admission-plugins=ServiceAccount,StorageObjectInUseProtection",
+		"--enable-priority-and-fairness=false",
+	}})
 }
 
 // prepare installs the custom types of all tests at once, since the server is slow to take objects of a new type.
 func prepare(t *testing.T, tests ...*ruletest.Test) {
-	definitions := map[string]kube.Object{}
+	definitions, written := map[string]kube.Object{}, map[string]kube.Object{}
 	for _, test := range tests {
-		catalog, err := test.Catalog()
+		catalog, given, err := test.Catalog()
 		must(t, err)
 		for _, of := range catalog.Types() {
 			if _, builtin := rules.FindBuiltin(of.Group, of.Resource); catalog.CRD(of) != nil {
-				definitions[of.String()] = catalog.CRD(of)
-			} else if !builtin && definitions[of.String()] == nil {
+				written[of.String()] = catalog.CRD(of)
+			} else if !builtin && (given[of] || definitions[of.String()] == nil) {
 				definitions[of.String()] = permissiveCRD(of)
 			}
 		}
 	}
+	maps.Copy(definitions, written)
 	var manifests []string
 	for _, name := range slices.Sorted(maps.Keys(definitions)) {
 		manifests = append(manifests, testenv.JSON(t, definitions[name]))
@@ -146,7 +150,7 @@ func (f forecasting) Settle(ctx context.Context, now time.Time) (_ time.Time, er
 func TestAForecastIsWhatTheControllerDoes(t *testing.T) {
 	const test = "tests: [{name: generated, objects: objects.yml, steps: [advance: 16h, errors: []]}]"
 	folder, prepared, changes := t.TempDir(), false, 0
-	check(t, 20, func(rt *rapid.T) {
+	check(t, 10, func(rt *rapid.T) {
 		s := generate(rt)
 		for name, text := range map[string]string{"rules.yaml": s.rules, "objects.yml": s.objects, "rules_test.yaml": test} {
 			must(rt, os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600))

@@ -42,13 +42,17 @@ type run struct {
 	step                node
 }
 
-// Catalog returns the types that the test involves.
-func (t *Test) Catalog() (*manifest.Catalog, error) {
+// Catalog returns the types that the test involves, and those that it gives objects of. The kind of any other may be a guess.
+func (t *Test) Catalog() (_ *manifest.Catalog, given map[*kube.Type]bool, _ error) {
 	r, err := t.prepare()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return r.catalog, nil
+	given = map[*kube.Type]bool{}
+	for key := range r.mentioned {
+		given[key.Type] = true
+	}
+	return r.catalog, given, nil
 }
 
 // Run runs the test on a cluster from backend.

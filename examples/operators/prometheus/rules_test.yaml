@@ -51,6 +51,19 @@ tests:
             object.status.bindings.map(b, b.group + ' ' + b.namespace) ==
             ['monitoring.coreos.com shop', 'example.com monitoring']
 
+  - name: a PrometheusAgent and a ThanosRuler are treated likewise
+    objects:
+      PrometheusAgent monitoring/main: {spec: {}}
+      ThanosRuler monitoring/main: {spec: {}}
+      ServiceMonitor monitoring/nodes:
+        status:
+          bindings: [{<<: *main, resource: prometheusagents}, *main, {<<: *main, resource: thanosrulers}]
+    steps:
+      - delete: &others [PrometheusAgent monitoring/main, ThanosRuler monitoring/main]
+      - gone: *others
+      - assert:
+          ServiceMonitor monitoring/nodes: object.status.bindings.map(b, b.resource) == ['prometheuses']
+
   - name: the finalizer stays while a status write fails
     steps:
       - fail: ServiceMonitor shop/web
