@@ -155,6 +155,9 @@ func TestUnanswerableLookUpsDeleteNothing(t *testing.T) {
 	w.problem(tend, `"rule":"absent"`, "not installed")
 	w.problem(tend, `"rule":"beyond"`, "kube-public")
 	w.problem(tend, `"rule":"blank"`, "empty")
+	if twice := tend.Problems("related.users: related.users"); len(twice) > 0 {
+		t.Errorf("the look-up is named twice: %s", twice[0].Error)
+	}
 	w.spared(absent, beyond, blank)
 
 	cluster.InstallCRD(t, testenv.CRD{Group: w.ns + ".test", Kind: "Gadget"})

@@ -29,7 +29,7 @@ func (w *view) lookup(name string) ([]item, error) {
 	}
 	items, err := w.search(w.pass.rule.Related[name], w.pass.rule.lookups[name])
 	if err != nil {
-		return nil, fmt.Errorf("related.%s: %w", name, err)
+		return nil, err
 	}
 	if w.lookups == nil {
 		w.lookups = map[string][]item{}
@@ -137,7 +137,10 @@ func (w *view) required(what string, template *expr.Template) (string, error) {
 // targets returns the items that an entry may change.
 func (w *view) targets(action *rules.Action, perItem bool) ([]item, error) {
 	items, err := w.lookup(action.Target)
-	if err == nil && perItem {
+	if err != nil {
+		return nil, fmt.Errorf("related.%s: %w", action.Target, err)
+	}
+	if perItem {
 		items, err = w.filter(items, action.When)
 	}
 	return slices.DeleteFunc(slices.Clone(items), func(target item) bool {
