@@ -55,6 +55,7 @@ func TestCampaign(t *testing.T) {
 	}
 	c.every(300*time.Millisecond, func() { other.release(c.ctx) })
 	c.every(time.Second, c.revive)
+	c.every(time.Second, c.restoreNamespaces)
 
 	c.runFaults(time.Now().Add(*duration))
 	c.awaitCoverage()

@@ -4,7 +4,9 @@ import (
 	"math/rand/v2"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubetend/tend/internal/testenv"
 	"github.com/kubetend/tend/test/soak/checker"
@@ -110,8 +112,10 @@ func (c *campaign) deleteCRD(random *rand.Rand) bool {
 	}
 	if !within(settleTime, func() bool { return c.history.get(crd) == nil }) {
 		var held []checker.Violation
-		for _, key := range c.history.keys(resource) {
-			held = append(held, checker.Violation{Invariant: checker.Convergence, Key: key, At: time.Now(), Message: "it holds up the deletion of its CRD"})
+		for key := range c.history.present() {
+			if key.Resource == resource {
+				held = append(held, checker.Violation{Invariant: checker.Convergence, Key: key, At: time.Now(), Message: "it holds up the deletion of its CRD"})
+			}
 		}
 		c.report(held)
 		c.t.Fatalf("%s was not deleted within %s", crd.Name, settleTime)
@@ -125,4 +129,23 @@ func (c *campaign) deleteCRD(random *rand.Rand) bool {
 func (c *campaign) deleteNamespace(*rand.Rand) bool {
 	namespace := c.createNamespace(workNamespace + "-" + c.next())
 	return c.duringCleanup(namespace.Name, func() { c.admin(func() { c.cluster.Delete(c.t, namespace) }) })
+}
+
+// restoreNamespaces does what an administrator must when Kubernetes removes a namespace without
+// its contents, as it can while discovery lacks their type: nobody can write to them until it is back.
+func (c *campaign) restoreNamespaces() {
+	world, namespaces := c.history.present(), c.cluster.Client.CoreV1().Namespaces()
+	for key := range world {
+		if key.Namespace == "" || key.Namespace == workNamespace || world[checker.Key{Resource: checker.Namespaces, Name: key.Namespace}] != nil {
+			continue
+		}
+		c.admin(func() {
+			_, err := namespaces.Create(c.ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: key.Namespace}}, metav1.CreateOptions{})
+			if err == nil {
+				err = namespaces.Delete(c.ctx, key.Namespace, metav1.DeleteOptions{})
+			}
+			c.t.Logf("%s: %s has outlived its namespace, which is made and deleted again (error: %v)", clock(time.Now()), key, err)
+		})
+		return
+	}
 }
