@@ -2,6 +2,8 @@ package faults
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -11,22 +13,21 @@ import (
 )
 
 // checkSlowed asserts that tend has said that a rule does not converge, and that it has eased off.
+// meanwhile keeps the fight going, as a few seconds of peace would end it.
 func (s *scene) checkSlowed(tend *testenv.Controller, rule, name string, meanwhile func()) {
 	s.Helper()
-	testenv.Eventually(s, "the rule is reported", func() bool {
-		meanwhile()
-		return len(tend.Problems(`"rule":"`+rule+`"`, "does not converge")) > 0
-	})
-	s.checkBystander()
-	before, began := len(s.writes(name)), time.Now()
-	for time.Since(began) < 4*time.Second {
-		meanwhile()
-		time.Sleep(50 * time.Millisecond)
+	eventually := func(what string, holds func() bool) {
+		testenv.Eventually(s, what, func() bool { meanwhile(); return holds() })
 	}
-	if writes, seconds := len(s.writes(name))-before, time.Since(began).Seconds(); float64(writes) > seconds+1 {
-		s.Errorf("%d writes in %.0f seconds after it was reported", writes, seconds)
+	eventually("the rule is reported", func() bool { return len(tend.Problems(`"rule":"`+rule+`"`, "does not converge")) > 0 })
+	eventually("the status says so", func() bool { return strings.Contains(s.stored("status.json"), "does not converge") })
+
+	bystander, began := s.configMap("bystander-1", ""), time.Now()
+	eventually("another rule does its work", func() bool { return !s.exists(bystander)() && time.Since(began) > 4*time.Second })
+	writes := slices.DeleteFunc(s.writes(name), func(write testenv.AuditEvent) bool { return write.Received.Before(began) })
+	if seconds := time.Since(began).Seconds(); float64(len(writes)) > seconds+1 {
+		s.Errorf("%d writes in %.0f seconds after it was reported", len(writes), seconds)
 	}
-	s.waitStatus("does not converge")
 }
 
 func TestRuleThatNeverConvergesIsSlowedAndReported(t *testing.T) {

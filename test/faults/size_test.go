@@ -76,7 +76,8 @@ rules:
 }
 
 func TestThousandsOfErrorsFitInTheStateConfigMap(t *testing.T) {
-	const ruleCount, objects = 1000, 3
+	// The last errors of these rules would take 1.4 MiB.
+	const ruleCount, objects = 250, 8
 	s := newScene(t)
 	for i := range objects {
 		// JSON spends six bytes on each of these characters.

@@ -10,6 +10,7 @@ import (
 
 // A target's delete carries the target's resourceVersion, which says nothing of the object that chose it.
 func TestStaleObjectDeletesNoTarget(t *testing.T) {
+	t.Parallel()
 	for name, test := range map[string]struct {
 		actions, metadata, change string
 	}{

@@ -25,6 +25,7 @@ func (s *scene) setState(text string) {
 
 // The record that matters is that of a finalizer: with it, removing the rule strands nothing.
 func TestLostStateIsRebuilt(t *testing.T) {
+	t.Parallel()
 	for name, test := range map[string]struct {
 		harm      func(*scene)
 		whileDown bool
