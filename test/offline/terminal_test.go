@@ -39,11 +39,11 @@ const (
 )
 
 // forecastOf returns the arguments for a forecast in which that many ConfigMaps expire, a second apart.
-func forecastOf(t *testing.T, count int) []string {
+func forecastOf(t *testing.T, namespace string, count int) []string {
 	var objects strings.Builder
 	for i := range count {
-		fmt.Fprintf(&objects, `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": "shop", "name": "data-%d", "creationTimestamp": %q}}`+"\n",
-			i, time.Date(2026, time.January, 1, 0, 0, i, 0, time.UTC).Format(time.RFC3339))
+		fmt.Fprintf(&objects, `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": %q, "name": "data-%d", "creationTimestamp": %q}}`+"\n",
+			namespace, i, time.Date(2026, time.January, 1, 0, 0, i, 0, time.UTC).Format(time.RFC3339))
 	}
 	return []string{
 		"plan", "-f", testenv.TempFile(t, "rules.yaml", twoRules), "--objects", testenv.TempFile(t, "objects.json", objects.String()),
@@ -53,7 +53,7 @@ func forecastOf(t *testing.T, count int) []string {
 
 func TestALongForecastFitsATerminal(t *testing.T) {
 	t.Parallel()
-	out := onTerminal(t, "xterm", forecastOf(t, 10_000)...)
+	out := onTerminal(t, "xterm", forecastOf(t, "shop", 10_000)...)
 	end := strings.LastIndex(out, eraseLine)
 	if end < 0 || !strings.Contains(out[:end], "reading objects") || strings.Contains(out[:end], "\n") {
 		t.Fatalf("want progress on one line, erased before the table; got %.500q", out)
@@ -78,9 +78,21 @@ func TestALongForecastFitsATerminal(t *testing.T) {
 	}
 }
 
+func TestLongNamesFoldTheTable(t *testing.T) {
+	t.Parallel()
+	out := onTerminal(t, "xterm", forecastOf(t, "team-data-platform-staging-eu-west", 1)...)
+	const want = `TIME (UTC)       ACTION  OBJECT
+Jan 02 00:00:00  delete  ConfigMap team-data-platform-staging-eu-west/data-0
+    rule scratch-data: expired 2026-01-02T00:00:00Z
+`
+	if !strings.Contains(out, want) {
+		t.Errorf("got:\n%s\nwant:\n%s", out, want)
+	}
+}
+
 func TestADumbTerminalGetsPlainText(t *testing.T) {
 	t.Parallel()
-	out := onTerminal(t, "dumb", forecastOf(t, 10)...)
+	out := onTerminal(t, "dumb", forecastOf(t, "shop", 10)...)
 	if strings.ContainsAny(out, "\x1b\r…") || !strings.Contains(out, "a day after its creation.") {
 		t.Errorf("want no progress and whole reasons, got %q", out)
 	}

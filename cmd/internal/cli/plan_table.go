@@ -65,7 +65,8 @@ func relativeTo(now, at time.Time) string {
 	return fmt.Sprintf("at %s (in %s)", at.Format(time.RFC3339), expr.FormatDuration(at.Sub(now)))
 }
 
-// changeRows writes a row for each change. With a width, reasons are cut to fit; names never are.
+// changeRows writes a row for each change. With a width, reasons are cut to fit. Names never
+// are: a row that has no room is folded, with its rule and reason on a second line.
 func (r *report) changeRows(changes []sim.Change, layout string, width int) {
 	rows := [][]string{{"TIME (UTC)", "ACTION", "OBJECT", "RULE", "REASON"}}
 	for _, change := range changes {
@@ -77,25 +78,44 @@ func (r *report) changeRows(changes []sim.Change, layout string, width int) {
 		rows[i] = rows[i][1:]
 	}
 	widths := columnWidths(rows)
-	for i, row := range rows {
-		var line strings.Builder
-		for column, columnWidth := range widths {
-			fmt.Fprintf(&line, "%-*s  ", columnWidth, row[column])
+	fits := func(row []string) bool {
+		room := width - utf8.RuneCountInString(padded(row, widths))
+		return width == 0 || room >= min(minReasonWidth, utf8.RuneCountInString(row[len(widths)]))
+	}
+	// A table in which many rows would be folded reads better if all are.
+	fitting := 0
+	for _, row := range rows[1:] {
+		if fits(row) {
+			fitting++
 		}
-		start, reason := line.String(), row[len(row)-1]
-		switch room := width - utf8.RuneCountInString(start); {
+	}
+	foldAll, object := fitting < len(changes)*3/4 || fitting == 0, len(widths)-2
+	for i, row := range rows {
+		start, reason := padded(row, widths), row[len(widths)]
+		switch {
 		case width == 0:
 			r.line("%s", strings.TrimRight(start+reason, " "))
-		case room >= min(minReasonWidth, utf8.RuneCountInString(reason)):
-			r.line("%s%s", start, shorten(reason, room))
+		case !foldAll && fits(row):
+			r.line("%s%s", start, shorten(reason, width-utf8.RuneCountInString(start)))
 		default:
-			r.line("%s", strings.TrimRight(start, " "))
-			r.line("    %s", shorten(reason, width-4))
+			r.line("%s%s", padded(row, widths[:object]), row[object])
+			if i > 0 {
+				r.line("    %s", shorten("rule "+changes[i-1].Rule+": "+reason, width-4))
+			}
 		}
 		if i > 0 {
 			r.edits(changes[i-1].Diff)
 		}
 	}
+}
+
+// padded joins as many cells as there are widths.
+func padded(row []string, widths []int) string {
+	var line strings.Builder
+	for column, width := range widths {
+		fmt.Fprintf(&line, "%-*s  ", width, row[column])
+	}
+	return line.String()
 }
 
 func actionLabel(change sim.Change) string {
