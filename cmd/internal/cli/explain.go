@@ -26,6 +26,7 @@ The name is looked for in every namespace. TYPE/NAMESPACE/NAME picks one; so doe
 -n, which also confines the rules' look-ups to it. It needs read access only.`,
 		Example: `  tend explain job/build-1 -f rules.yaml -n ci
   tend explain pvc/shop/data -f rules.yaml --objects cluster.yaml`,
+		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 || len(args) > 2 {
 				return errors.New("name one object, as in `tend explain job/build-1 -f rules.yaml`")

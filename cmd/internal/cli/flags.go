@@ -100,6 +100,7 @@ func (r *ruleFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVarP(&r.paths, "filename", "f", nil, "rules: a file, a folder or - (repeatable)")
 	cmd.Flags().StringVar(&r.configMap, "configmap", "", "rules: the ConfigMap NAMESPACE/NAME")
 	_ = cmd.MarkFlagFilename("filename", "yaml", "yml", "json") // The flag is there.
+	offerNoFiles(cmd, "configmap")
 }
 
 func (r *ruleFlags) origin(cmd *cobra.Command) (engine.Origin, error) {

@@ -53,6 +53,7 @@ it is 2 if there are changes.`,
 	flags.StringVarP(&p.output, "output", "o", "table", "table, json or yaml")
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(planFormats, cobra.ShellCompDirectiveNoFileComp)) // The flag is there.
 	_ = cmd.RegisterFlagCompletionFunc("rule", p.completeRule)
+	offerNoFiles(cmd, "until")
 	return cmd
 }
 

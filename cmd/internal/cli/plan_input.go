@@ -24,6 +24,7 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.objects, "objects", nil, "objects to use instead of a cluster: a file, a folder or - (repeatable)")
 	cmd.Flags().StringVar(&f.now, "now", "", "set the clock to this RFC 3339 time")
 	_ = cmd.MarkFlagFilename("objects", "yaml", "yml", "json") // The flag is there.
+	offerNoFiles(cmd, "now")
 }
 
 func (f *inputFlags) input(cmd *cobra.Command, g *globals) (in sim.Input, err error) {

@@ -81,21 +81,12 @@ func NewRoot(program string) *cobra.Command {
 			cmd.Example = exampleCall.ReplaceAllString(cmd.Example, "${1}kubectl tend ")
 		}
 	}
+	completeGlobals(root, g)
 	refuseUnknownShells(root)
 	return root
 }
 
 var exampleCall = regexp.MustCompile(`(?m)(^  |\| )tend `)
-
-// refuseUnknownShells keeps `source <(tend completion csh)` from being handed a page of help.
-func refuseUnknownShells(root *cobra.Command) {
-	root.InitDefaultCompletionCmd()
-	completion, _, _ := root.Find([]string{"completion"}) // It has just been added.
-	completion.Args = cobra.ArbitraryArgs
-	completion.RunE = func(*cobra.Command, []string) error {
-		return errors.New("name a shell: bash, fish, powershell or zsh")
-	}
-}
 
 // printable escapes whatever could move a terminal's cursor or fake a line.
 func printable(text string) string {
