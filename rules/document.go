@@ -100,7 +100,7 @@ func (p *parser) readConfigMap(n *yaml.Node) {
 	}
 	for key := range entries(child(n, "binaryData")) {
 		if hasRulesExtension(key.Value) {
-			p.errorf(key, "rules are not read from binaryData; save %s as UTF-8 so that it goes under data", quoted(key.Value))
+			p.errorf(key, inBinaryData, quoted(key.Value))
 		}
 	}
 	if !holdsRules {

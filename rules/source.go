@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"maps"
 	"os"
 	"path/filepath"
@@ -117,16 +118,24 @@ func hasRulesExtension(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
 }
 
+const inBinaryData = "rules are not read from binaryData; save %s as UTF-8 so that it goes under data"
+
 // ConfigMapSources returns the keys of a ConfigMap's data that end in .yaml,
-// .yml or .json, in order. Each is named NAME/KEY.
-func ConfigMapSources(name string, data map[string]string) []Source {
+// .yml or .json, in order. Each is named NAME/KEY. Such a key in binaryData,
+// where kubectl puts a file that is not UTF-8, is an error.
+func ConfigMapSources(name string, data map[string]string, binaryKeys iter.Seq[string]) ([]Source, error) {
+	for _, key := range slices.Sorted(binaryKeys) {
+		if hasRulesExtension(key) {
+			return nil, Diagnostics{{Position: Position{File: name}, Message: fmt.Sprintf(inBinaryData, quoted(key))}}
+		}
+	}
 	var sources []Source
 	for _, key := range slices.Sorted(maps.Keys(data)) {
 		if hasRulesExtension(key) {
 			sources = append(sources, Source{Name: name + "/" + key, Data: []byte(data[key])})
 		}
 	}
-	return sources
+	return sources, nil
 }
 
 // Digest identifies the content of sources, whatever their names.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -143,5 +144,9 @@ func (r *ruleFlags) load(cmd *cobra.Command, g *globals) (*rules.Set, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading rules from %s: %w", r.configMap, err)
 	}
-	return rules.Load(rules.ConfigMapSources(r.configMap, configMap.Data))
+	sources, err := rules.ConfigMapSources(r.configMap, configMap.Data, maps.Keys(configMap.BinaryData))
+	if err != nil {
+		return nil, err
+	}
+	return rules.Load(sources)
 }

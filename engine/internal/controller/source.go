@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,6 +33,7 @@ var configMaps = kube.Intern(kube.Type{
 func configMapSource(namespace, name string) watch.Source {
 	fields := &expr.Fields{}
 	fields.Add("data")
+	fields.Add("binaryData")
 	return watch.Source{Type: configMaps, Namespaces: []string{namespace}, Name: name, Fields: fields}
 }
 
@@ -109,7 +111,10 @@ func (s *ruleSource) fromConfigMap(found []kube.Object) ([]rules.Source, error) 
 	for key := range found[0].Map("data") {
 		data[key] = found[0].Text("data", key)
 	}
-	sources := rules.ConfigMapSources(s.ConfigMap.String(), data)
+	sources, err := rules.ConfigMapSources(s.ConfigMap.String(), data, maps.Keys(found[0].Map("binaryData")))
+	if err != nil {
+		return nil, err
+	}
 	if len(sources) == 0 {
 		return nil, fmt.Errorf("the rules ConfigMap %s has no key that ends in .yaml, .yml or .json", s.ConfigMap)
 	}
