@@ -35,18 +35,22 @@ const (
 // estimateValues counts the punctuation that can start a YAML node, which is
 // never much less than the number of nodes, without building any.
 func estimateValues(text string) int {
-	count := 0
+	count, paired := 0, false
 	for i := range len(text) {
 		blankFollows := i+1 == len(text) || text[i+1] <= ' ' || text[i+1] >= 0x80
 		switch c := text[i]; {
-		case c == ',', c == '[', c == '{':
+		case c == ',' && !paired:
+			count += 2 // In a map, a key alone gets a null.
+		case c == ',':
+			count, paired = count+1, false
+		case c == '[', c == '{':
 			count++
 		case c == '#' && (i == 0 || text[i-1] != '#'):
 			count++
 		case c == '-' && blankFollows:
 			count++
 		case c == '?', c == ':':
-			count += 2
+			count, paired = count+2, true
 		}
 	}
 	return count

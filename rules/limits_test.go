@@ -59,6 +59,7 @@ func TestInputPastALimitIsRefusedBeforeAnythingIsCompiled(t *testing.T) {
 		{nested(101), "limit of 100 levels"},
 		{"a: &a " + strings.Repeat("[", 60) + strings.Repeat("]", 60) + "\nb: " + strings.Repeat("[", 60) + "*a" + strings.Repeat("]", 60), "limit of 100 levels"},
 		{"[" + strings.Repeat("0,", 500_000) + "]", "limit of 500,000"},
+		{"{" + strings.Repeat("a,", 250_000) + "}", "second.yaml: the rules exceed the limit of 500,000"},
 		{doubling, "runaway YAML aliases"},
 		{"a: &a " + strings.Repeat("x", 10_000) + "\nb: [" + strings.Repeat("*a,", 1000) + "]", "runaway YAML aliases"},
 		{"a: &a [*a]", "contains itself"},

@@ -21,11 +21,16 @@ func template(into **expr.Template) value {
 	}}
 }
 
+// nonEmptyTemplate is a template for a name or a word.
 func nonEmptyTemplate(into **expr.Template) value {
 	return value{nonEmptyScalar, func(p *parser, n *yaml.Node) {
-		if p.isText(n) {
-			*into = p.compileText(n)
+		if !p.isText(n) {
+			return
 		}
+		// A name that ended in a block scalar's line break would find nothing.
+		trimmed := *n
+		trimmed.Value = strings.TrimRight(n.Value, "\n")
+		*into = p.compileText(&trimmed)
 	}}
 }
 

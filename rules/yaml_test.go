@@ -190,3 +190,10 @@ func TestMergeKeysYieldToOwnKeysAndToEarlierMaps(t *testing.T) {
 		{oneRule("<<: {»wehn: 'false'}"), "unknown key"},
 	})
 }
+
+func TestABlockScalarAddsNoLineBreakToAName(t *testing.T) {
+	t.Parallel()
+	lookup := mustRule(t, "related:", "  a:", "    resource: pods", "    name: >", "      ${object.a}", "    namespace: |", "      ci").Related["a"]
+	wantEqual(t, "name", must(evalOn(map[string]any{"a": "web"}).String(lookup.Name, nil)), "web")
+	wantEqual(t, "namespace", constantJSON(t, lookup.Namespace), `"ci"`)
+}
