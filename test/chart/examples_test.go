@@ -54,6 +54,8 @@ func examples(t *testing.T) []example {
 	return all
 }
 
+const lookUpEverywhere = `namespace: "*"`
+
 var (
 	longWait     = regexp.MustCompile(`\b(for|after): \d\w+`)
 	longDuration = regexp.MustCompile(`duration\('\d+[hd]'\)`)
@@ -118,7 +120,11 @@ func runExamples(t *testing.T, group []example, namespaced bool) {
 	var texts, homes []string
 	for _, e := range group {
 		home := cluster.Namespace(t, e.name)
-		texts, homes = append(texts, e.hurry(t, home)), append(homes, home)
+		text := e.hurry(t, home)
+		if namespaced {
+			text = strings.ReplaceAll(text, lookUpEverywhere, "namespace: "+home)
+		}
+		texts, homes = append(texts, text), append(homes, home)
 	}
 	args := withRules(t, strings.Join(texts, "\n---\n"), "--set=allowHosts={"+address.Host+"}")
 	if namespaced {
@@ -166,6 +172,9 @@ func (e example) stage(t *testing.T, namespace, port string) {
 		}
 		if slices.Contains(e.Actions, "addFinalizer") {
 			cluster.WaitFor(t, ref, "has a finalizer", func(obj *unstructured.Unstructured) bool { return len(obj.GetFinalizers()) > 0 })
+		}
+		if slices.Contains(e.Actions, "setCondition") {
+			cluster.WaitFor(t, ref, "has a condition", func(obj *unstructured.Unstructured) bool { return testenv.Field(obj, "status", "conditions") != nil })
 		}
 		defer cluster.Delete(t, ref)
 	}

@@ -154,6 +154,29 @@ func TestNarrowingAndDryRunGoWithDroppingTheRule(t *testing.T) {
 	wantFinalizers(t, live)
 }
 
+// The steps are those of docs/install.md.
+func TestDroppingANamespaceThatHasLostItsRole(t *testing.T) {
+	t.Parallel()
+	w := newWidgets(t)
+	doomed := cluster.Namespace(t, "doomed")
+	r := install(t, withRules(t, w.rules, inNamespaces(w.namespace, doomed))...).start(t)
+	kept, dropped := w.create(t, "kept"), w.in(doomed).create(t, "dropped")
+	cluster.Delete(t, testenv.Ref{APIVersion: "rbac.authorization.k8s.io/v1", Kind: "Role", Namespace: doomed, Name: r.name})
+
+	cluster.Admin.Exec(t, testenv.Tool(t, "kubectl"), "scale", "deployment/"+r.name, "--namespace", r.namespace, "--replicas", "0").OK(t)
+	r.controller.Terminate(t).OK(t)
+	cluster.Admin.Tend(t, "release", "--instance", r.name, "--state-namespace", r.namespace, "-n", doomed).OK(t)
+	r.upgrade(t, "--reuse-values", inNamespaces(w.namespace), "--force-conflicts").finish(t).OK(t)
+
+	wantFinalizers(t, dropped)
+	wantFinalizers(t, kept, finalizer)
+	if replicas := r.replicas(t); replicas != 1 {
+		t.Errorf("the Deployment is left with %d replicas", replicas)
+	}
+	r.start(t)
+	w.create(t, "later")
+}
+
 func TestUninstall(t *testing.T) {
 	inBothModes(t, func(t *testing.T, w widgets, mode string) {
 		r := install(t, withRules(t, w.withTimer(), mode)...).start(t)

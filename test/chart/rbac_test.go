@@ -97,13 +97,16 @@ func TestRBACEqualsTheCommands(t *testing.T) {
 			text := readFile(t, path)
 			compareWithRBACCommand(t, render(t, withRules(t, text)...), text)
 
-			namespaced := template(t, withRules(t, text, inNamespaces("a", "b"))...)
+			// Roles serve no look-up in all namespaces.
+			text = strings.ReplaceAll(text, lookUpEverywhere, "namespace: a")
+			namespaces := []string{"a", "widget-system"}
+			namespaced := template(t, withRules(t, text, inNamespaces(namespaces...))...)
 			if usesClusterScopedBuiltin(load(t, text)) {
 				wantFailure(t, namespaced, "is cluster-scoped")
 				return
 			}
 			objects := testenv.Decode(t, namespaced.OK(t))
-			compareWithRBACCommand(t, objects, text, "a", "b")
+			compareWithRBACCommand(t, objects, text, namespaces...)
 			for _, obj := range objects {
 				if obj.GetNamespace() == "" {
 					t.Errorf("namespaced mode has %s", testenv.RefOf(obj))

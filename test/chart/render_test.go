@@ -151,6 +151,8 @@ func TestRefusals(t *testing.T) {
 		"no":                     {on("no"), "write `nodes`"},
 		"cluster-scoped subject": {on("pv", inNamespaces("a")), "rule r: persistentvolumes is cluster-scoped"},
 		"cluster-scoped look-up": {on("pods, related: {all: {resource: nodes}}", inNamespaces("a")), "rule r: nodes is cluster-scoped"},
+		"look-up everywhere":     {on(`pods, related: {all: {resource: pods, namespace: "*"}}`, inNamespaces("a")), "not among `namespaces`"},
+		"look-up elsewhere":      {on("pods, related: {far: {resource: pods, namespace: b}}", inNamespaces("a")), `far reads the namespace "b"`},
 		"unknown verb":           {withRules(t, "rules: [{name: r, resource: pods, actions: [{destroy: {}}]}]"), "destroy is not a verb"},
 		"unknown target":         {withRules(t, "rules: [{name: r, resource: pods, actions: [{delete: {target: x}}]}]"), "target x is not under related"},
 		"not YAML":               {withRules(t, "rules: [{"), "tend validate"},

@@ -8,13 +8,13 @@ The templates below fill in a shared dict, since a template returns only text.
 {{- define "tend.permissions" -}}
   {{- $parsed := dict "text" (include "tend.rulesText" .) "found" list -}}
   {{- include "tend.parseRules" $parsed -}}
-  {{- $all := dict "main" dict "state" dict "namespaced" (not (empty .Values.namespaces)) -}}
+  {{- $all := dict "main" dict "state" dict "namespaces" .Values.namespaces -}}
   {{- $_ := set $all "builtins" (.Files.Get "builtins.yaml" | fromYaml) -}}
   {{- range $rule := $parsed.found -}}
     {{- if not (kindIs "map" $rule) }}{{ fail (printf "rules: %v is not a rule" $rule) }}{{ end -}}
     {{- include "tend.grantRule" (dict "all" $all "rule" $rule) -}}
   {{- end -}}
-  {{- if and $all.followsDiscovery (not $all.namespaced) -}}
+  {{- if and $all.followsDiscovery (not $all.namespaces) -}}
     {{- include "tend.grant" (list $all.main "apiextensions.k8s.io" "customresourcedefinitions" "list watch") -}}
     {{- include "tend.grant" (list $all.main "apiregistration.k8s.io" "apiservices" "list watch") -}}
   {{- end -}}
@@ -58,6 +58,15 @@ The templates below fill in a shared dict, since a template returns only text.
   {{- range $name, $lookup := $rule.related -}}
     {{- $_ := set $related $name (include "tend.types" (list $all $rule ($lookup).resource) | fromJsonArray) -}}
     {{- include "tend.grantOn" (list $all (get $related $name) "get list watch") -}}
+    {{- $where := toString ($lookup.namespace | default "") -}}
+    {{- if and $all.namespaces $where (not (contains "${" $where)) (not (has $where $all.namespaces)) -}}
+      {{- /* It would fail on every object, and in a cleanup hold the finalizer for good. */ -}}
+      {{- range get $related $name -}}
+        {{- if not .clusterScoped -}}
+          {{- fail (printf "rule %v: the look-up %s reads the namespace %q, which is not among `namespaces`" $rule.name $name $where) -}}
+        {{- end -}}
+      {{- end -}}
+    {{- end -}}
   {{- end -}}
   {{- if not (and $rule.actions (kindIs "slice" $rule.actions)) -}}
     {{- fail (printf "rule %v: it needs a list of actions" $rule.name) -}}

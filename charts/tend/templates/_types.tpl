@@ -71,7 +71,7 @@ A type comes back as JSON: its entry of builtins.yaml, or group, resource and cu
   {{- $type := last . -}}
   {{- if $type.custom -}}
     {{- $_ := set $all "followsDiscovery" true -}}
-  {{- else if and $all.namespaced $type.clusterScoped (ne $type.kind "Namespace") -}}
+  {{- else if and $all.namespaces $type.clusterScoped (ne $type.kind "Namespace") -}}
     {{- fail (printf "rule %v: %s is cluster-scoped, and with `namespaces` set tend has only Roles; unset `namespaces`, or move the rule to a release without it" (index . 1).name (print $type.resource "." $type.group | trimSuffix ".")) -}}
   {{- end -}}
   {{- toJson $type -}}
