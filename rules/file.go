@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"encoding/json"
 	"sort"
 	"strings"
 	"unicode"
@@ -12,6 +13,7 @@ import (
 // file is one YAML text, and maps the parser's lines and columns back to it.
 type file struct {
 	name, text string
+	isJSON     bool
 	// order is the place of the file's source among all sources.
 	order int
 	// starts has the offset of each line.
@@ -30,7 +32,10 @@ var lineEnds = strings.NewReplacer("\r\n\ufeff", "\n", "\n\ufeff", "\n", "\r\n",
 const lineBreaks = "\n\u0085\u2028\u2029"
 
 func newFile(name, text string, order int) *file {
-	f := &file{name: name, text: yamlEscapes(lineEnds.Replace(text)), order: order}
+	f := &file{name: name, text: lineEnds.Replace(text), order: order}
+	if f.isJSON = json.Valid([]byte(f.text)); f.isJSON {
+		f.text = yamlEscapes(f.text)
+	}
 	f.starts = make([]int32, 1, strings.Count(f.text, "\n")+1)
 	for i, r := range f.text {
 		if r == '\n' || r >= utf8.RuneSelf && strings.ContainsRune(lineBreaks, r) {

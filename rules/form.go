@@ -37,20 +37,22 @@ type form struct {
 	properties, constraints jsonSchema
 }
 
-func (f *form) optional(name, doc string, v value) {
+func (f *form) optional(name, doc string, v value) { f.declare(name, doc, v, false) }
+
+func (f *form) declare(name, doc string, v value, required bool) {
 	f.names = append(f.names, name)
 	if f.node == nil {
 		f.properties[name] = v.schema().with("description", doc)
 	} else if n := child(f.node, name); n != nil {
-		outer := f.p.field
-		f.p.field = name
+		outer, outerRequired := f.p.field, f.p.required
+		f.p.field, f.p.required = name, required
 		v.read(f.p, n)
-		f.p.field = outer
+		f.p.field, f.p.required = outer, outerRequired
 	}
 }
 
 func (f *form) required(name, doc string, v value) {
-	f.optional(name, doc, v)
+	f.declare(name, doc, v, true)
 	if !f.has(name) {
 		f.missing = append(f.missing, name)
 	}
@@ -227,6 +229,10 @@ func (p *parser) is(n *yaml.Node, kind yaml.Kind) bool {
 }
 
 func (p *parser) refuseEmpty(n *yaml.Node) {
+	if p.required {
+		p.errorf(n, "%s is empty, and needs a value", p.field)
+		return
+	}
 	p.errorf(n, "%s is empty; give it a value or leave it out", p.field)
 }
 

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
@@ -9,11 +8,8 @@ import (
 	"unicode/utf16"
 )
 
-// yamlEscapes rewrites, in a text that is JSON, the two escapes that the YAML parser lacks: \/ and surrogate pairs.
+// yamlEscapes rewrites the two escapes of valid JSON that the YAML parser lacks: \/ and surrogate pairs.
 func yamlEscapes(text string) string {
-	if !strings.Contains(text, `\`) || !json.Valid([]byte(text)) {
-		return text
-	}
 	var rewritten strings.Builder
 	for {
 		before, escaped, found := strings.Cut(text, `\`)

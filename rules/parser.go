@@ -36,8 +36,9 @@ type parser struct {
 type ruleState struct {
 	rule  *Rule
 	scope expr.Scope
-	// field is the key whose value is being read, for messages.
-	field string
+	// field is the key whose value is being read, for messages; required is whether it must be there.
+	field    string
+	required bool
 	// expressions are the scalars that were read as CEL.
 	expressions map[*yaml.Node]bool
 	// nodes has the entry that each action came from.

@@ -8,6 +8,7 @@ func TestRefusedRuleFields(t *testing.T) {
 		{"rules: [»{resource: pods, " + deletes + "}]", `needs "name"`},
 		{"rules: [»{name: a, " + deletes + "}]", `needs "resource"`},
 		{"rules: [»{name: a, resource: pods}]", `needs "actions"`},
+		{named("»null"), "name is empty, and needs a value"},
 		{named("»Upper"), "not a DNS label"},
 		{named("»a.b"), "not a DNS label"},
 		{named("»a23456789-123456789-123456789-123456789-12345678901"), "at most 50"},

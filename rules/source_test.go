@@ -140,6 +140,13 @@ func TestJSONEscapes(t *testing.T) {
 	wantEqual(t, "description", mustLoad(t, file).Rules[0].Description, `🧹 é a/b \/ \ud83e`)
 }
 
+func TestNumbersInJSONAreNeverAmbiguous(t *testing.T) {
+	t.Parallel()
+	set := mustLoad(t, `{"rules": [{"name": "r", "resource": "pods", "actions": [{"patch": {"merge": {"a": [1.10, 2.0, 1.5E+00, 1e3]}}}]}]}`)
+	got, _ := set.Rules[0].Actions[0].Verb.(*Patch).Merge.Constant()
+	wantEqual(t, "the patch", fmt.Sprintf("%#v", got), fmt.Sprintf("%#v", map[string]any{"a": []any{1.1, int64(2), 1.5, int64(1000)}}))
+}
+
 func TestOtherEncodingsAreRefusedByName(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{

@@ -158,13 +158,18 @@ func holdsText(path []string) bool {
 		len(path) == 2 && (path[0] == "data" || path[0] == "stringData")
 }
 
-// number takes only spellings that lose nothing: 1.10 may be a version, and 010 may be 8 or 10.
+// number takes, in YAML, only spellings that lose nothing: 1.10 may be a version, and 010 may be 8 or 10.
 func (p *parser) number(n *yaml.Node) *expr.Template {
 	if whole, err := strconv.ParseInt(n.Value, 10, 64); err == nil && strconv.FormatInt(whole, 10) == n.Value {
 		return expr.Literal(whole)
 	}
 	fraction, err := strconv.ParseFloat(n.Value, 64)
-	if err == nil && !math.IsInf(fraction, 0) && strconv.FormatFloat(fraction, 'f', -1, 64) == n.Value {
+	switch {
+	case err != nil || math.IsInf(fraction, 0):
+	case p.file.isJSON && fraction == math.Trunc(fraction) && math.Abs(fraction) < 1<<53:
+		// The server stores 2.0 as 2, and the patch must then be seen to hold.
+		return expr.Literal(int64(fraction))
+	case p.file.isJSON && strings.ContainsAny(n.Value, ".eE"), strconv.FormatFloat(fraction, 'f', -1, 64) == n.Value:
 		return expr.Literal(fraction)
 	}
 	p.errorf(n, "%s is ambiguous: quote it if it is text, or write the number in plain decimal without extra zeros", quoted(n.Value))

@@ -69,6 +69,10 @@ func (p *parser) syntaxError(err error) {
 		message += "; this line has a no-break space (U+00A0), which is no space to YAML"
 	case strings.ContainsRune(p.file.line(number-1), '\u00a0'):
 		message += "; the line above has a no-break space (U+00A0), which is no space to YAML"
+	case strings.HasPrefix(line[indent:], "```"):
+		message += "; remove the Markdown fence"
+	case strings.HasPrefix(line[indent:], "//"), strings.HasPrefix(strings.TrimSpace(p.file.line(number-1)), "//"):
+		message += `; a comment starts with "#", not "//"`
 	case strings.Contains(line, "{{ "), strings.Contains(line, "{{-"):
 		message += "; if this is a Helm template, render it first"
 	case strings.Contains(message, "unknown escape"):

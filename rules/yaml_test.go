@@ -78,6 +78,8 @@ func TestWhatYAMLTakesForSyntaxGetsAdvice(t *testing.T) {
 		{oneAction("deleteExpired: {at: expiry(object, ['tend'])}"), "quote it"},
 		{oneAction("{wait: object.a.startsWith('x', 1)}"), "quote it"},
 		{oneRule(`when: "object.a.matches('\d')"`), `write a backslash as \\`},
+		{"```yaml\nrules: []\n```", "Markdown fence"},
+		{"{\n  // none yet\n  \"rules\": []\n}", `not "//"`},
 		{"rules:\n\t- name: r", "spaces, not tabs"},
 		{oneRule("for: {{ .Values.ttl }}"), "Helm template"},
 		{"{{- if .Values.on }}\nrules: []\n{{- end }}", "Helm template"},
@@ -140,7 +142,7 @@ func TestScalarsAreTakenAsWritten(t *testing.T) {
 func TestAmbiguousScalarsAreRefused(t *testing.T) {
 	t.Parallel()
 	wantRefused(t, []marked{
-		{oneAction("patch: {merge: {spec: {a: »1.10, b: »010, c: »0x1F, d: »1e3, e: »1_000, f: ».inf, g: »99999999999999999999}}}"), "ambiguous"},
+		{oneAction("patch: {merge: {spec: {a: »1.10, b: »010, c: »0x1F, d: »1e3, e: »1_000, f: ».inf, h: ».nan, g: »99999999999999999999}}}"), "ambiguous"},
 		{oneAction("patch:\n    merge:\n      spec:»"), "a value is missing"},
 		{oneRule("dryRun: »yes"), "true or false"},
 		{oneRule(`dryRun: »"true"`), "true or false"},
