@@ -30,6 +30,10 @@ type Explanation struct {
 type Verdict struct {
 	Rule    string
 	Matched bool
+	// Preempted is set if an earlier rule deletes the object before this one has seen it.
+	Preempted bool
+	// Limited is set if the rule has a limit, which the other objects may use up.
+	Limited bool
 	// Trace says what decided and with which values, a line for each clause and entry.
 	Trace []string
 	// Step is the cleanup step that holds the finalizer, and why. Reported is
@@ -165,7 +169,7 @@ type explainer struct {
 
 func (e *explainer) follow(ctx context.Context, key kube.Key) error {
 	for _, rule := range e.Rules.Rules {
-		e.verdict(rule.Name)
+		e.verdict(rule.Name).Limited = rule.Limit != rules.Limit{}
 	}
 	driver := memory.NewDriverFor(key, e.cluster, e.program, memory.Hooks{
 		Explain: true, Intercept: e.holdCalls, Changed: e.changed, Visited: e.visited,
@@ -224,8 +228,11 @@ func (e *explainer) visited(key kube.Key, outcome plan.Outcome) {
 	if e.cluster.Now().After(e.Now) {
 		return
 	}
+	after := e.cluster.Get(key)
+	deleted := !e.Deleting && (after == nil || after.Deleting())
 	for _, found := range outcome.Verdicts {
 		if v := e.verdict(found.Rule); v.Trace == nil {
+			v.Preempted = v.Preempted || deleted && !found.Matched && found.Trace == nil
 			v.Matched, v.Step, v.Stuck = found.Matched, found.Step, found.Stuck
 			v.Trace, v.Reported = found.Trace, e.reportedStep(found.Rule, key)
 		}

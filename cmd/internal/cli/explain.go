@@ -80,7 +80,7 @@ func printExplanation(cmd *cobra.Command, e *sim.Explanation, now time.Time) err
 func (r *report) verdict(v sim.Verdict, object string, now time.Time) {
 	r.line("%s: %s", cmp.Or(v.Rule, "(a removed rule)"), standing(v))
 	for _, line := range v.Trace {
-		if !slices.ContainsFunc(v.Errors, func(message string) bool { return strings.HasSuffix(line, message) }) {
+		if !saidBelow(v, line) {
 			r.line("  %s", line)
 		}
 	}
@@ -111,6 +111,17 @@ func (r *report) verdict(v sim.Verdict, object string, now time.Time) {
 	if len(v.Changes) == 0 {
 		r.line("  next: nothing is scheduled")
 	}
+	if v.Limited && slices.ContainsFunc(v.Changes, func(change sim.Change) bool { return change.Action == "delete" }) {
+		r.line("  limit: other objects that are due may delay or halt this; `tend plan --until` counts them")
+	}
+}
+
+// saidBelow reports whether a line of the trace is one of the verdict's errors, or a change that is listed with its reason.
+func saidBelow(v sim.Verdict, line string) bool {
+	return slices.ContainsFunc(v.Errors, func(message string) bool { return strings.HasSuffix(line, message) }) ||
+		slices.ContainsFunc(v.Changes, func(change sim.Change) bool {
+			return change.Action != "delete" && line == change.Action+" "+change.Object()+": "+change.Reason
+		})
 }
 
 func standing(v sim.Verdict) string {
@@ -123,6 +134,8 @@ func standing(v sim.Verdict) string {
 		return "fails"
 	case v.Matched:
 		return "matches"
+	case v.Preempted:
+		return "is not reached, since an earlier rule deletes the object"
 	}
 	return "does not match"
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/kubetend/tend/engine/internal/index"
@@ -35,7 +36,23 @@ func (w *view) lookup(name string) ([]item, error) {
 		w.lookups = map[string][]item{}
 	}
 	w.lookups[name] = items
+	if len(items) > 0 && w.explaining() {
+		w.pass.trace("related.%s: %s", name, firstFew(items))
+	}
 	return items, nil
+}
+
+// firstFew names some items, and counts the rest.
+func firstFew(items []item) string {
+	const shown = 3
+	var names []string
+	for _, found := range items[:min(shown, len(items))] {
+		names = append(names, found.key.String())
+	}
+	if len(items) > shown {
+		names = append(names, fmt.Sprintf("and %d more", len(items)-shown))
+	}
+	return strings.Join(names, ", ")
 }
 
 func (w *view) search(lookup *rules.Lookup, of resolved) ([]item, error) {
