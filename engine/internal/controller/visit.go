@@ -41,8 +41,8 @@ func (t *term) work(using *atomic.Pointer[generation]) {
 		}
 		v := &visit{term: t, key: key, urgent: ticket.priority == due, place: t.gate.claim(key)}
 		// The generation is published before it is used, and used only if it is still current then.
-		for v.generation == nil || v.generation != t.Controller.generation.Load() {
-			v.generation = t.Controller.generation.Load()
+		for v.generation == nil || v.generation != t.generation.Load() {
+			v.generation = t.generation.Load()
 			using.Store(v.generation)
 		}
 		// A new generation queues every object, so these need no second try.
