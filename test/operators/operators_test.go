@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -45,12 +46,14 @@ func runExamples(t *testing.T, crds map[string]*unstructured.Unstructured, wante
 	for _, name := range slices.Sorted(maps.Keys(crds)) {
 		cluster.Apply(t, "", testenv.JSON(t, crds[name]))
 	}
+	// The scripts mostly wait, so more of them run at once than t.Parallel would allow.
+	var scripts sync.WaitGroup
+	defer scripts.Wait()
 	for _, rules := range glob(t, examplePath("*", "rules.yaml")) {
 		example := filepath.Base(filepath.Dir(rules))
 		if s := readScript(t, example); wanted(s) {
-			t.Run(example, func(t *testing.T) {
-				t.Parallel()
-				newPlayer(t, cluster, example, s.Args).play(s.Steps)
+			scripts.Go(func() {
+				t.Run(example, func(t *testing.T) { newPlayer(t, cluster, example, s.Args).play(s.Steps) })
 			})
 		}
 	}

@@ -77,6 +77,24 @@ data:
 	wantLines(t, "warnings", result.Warnings, sim.Problem.String, "state.json is corrupt")
 }
 
+func TestAnExplanationHasWhatTheInstanceReports(t *testing.T) {
+	namespace := cluster.Namespace(t, "reported")
+	refs := cluster.Apply(t, namespace, fmt.Sprintf(`
+{apiVersion: v1, kind: Secret, metadata: {name: held, finalizers: [parity.test/call]}}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: tend-state}
+data:
+  status.json: '{"version": 1, "rules": [{"name": "call", "cleanups": [{"object": "Secret %s/held", "step": "step 1 (http): 503"}]}]}'`, namespace))
+	cluster.Delete(t, refs[0])
+	explanation, err := sim.Explain(t.Context(), inputFor(t, cluster.Admin.Config, namespace,
+		`rules: [{name: call, resource: secrets, actions: [cleanup: {finalizer: parity.test/call, steps: [http: {url: "http://hooks.test/"}]}]}]`), "secret/held")
+	must(t, err)
+	wantLines(t, "verdicts", explanation.Verdicts, func(v sim.Verdict) string { return v.Step + " | " + v.Reported },
+		"step 1 (http): it has yet to succeed | step 1 (http): 503")
+}
+
 func TestAPlanChecksFieldSelectorsOfCustomTypes(t *testing.T) {
 	cluster.InstallCRD(t, testenv.CRD{Group: "parity.test", Kind: "Sprocket"})
 	result, err := sim.Plan(t.Context(), sim.Options{Input: inputFor(t, cluster.Admin.Config, "default",
