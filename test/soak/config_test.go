@@ -49,7 +49,7 @@ func (c *campaign) reloadBadRules(random *rand.Rand) bool {
 		"",
 		baseRules[:len(baseRules)/2] + "[",
 		strings.Replace(trapRules, `"!has(object.spec.owner)"`, "!has(object.spec.owner)", 1),
-		strings.Replace(trapRules, "when:", "wehn:", 1),
+		strings.Replace(trapRules, "when:", "whenever:", 1),
 	}))
 }
 
