@@ -115,8 +115,8 @@ func (t *term) visitAll(g *generation) {
 	}
 	for _, of := range g.program.Subjects() {
 		if g.health[of] == nil {
-			for _, obj := range g.informers[of].Store().All() {
-				t.queue.add(kube.KeyOf(of, obj), routine)
+			for _, key := range g.informers[of].Store().Keys(of) {
+				t.queue.add(key, routine)
 			}
 		}
 	}

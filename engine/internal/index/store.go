@@ -91,6 +91,17 @@ func (s *Store) All() []kube.Object {
 	return slices.AppendSeq(make([]kube.Object, 0, len(s.objects)), maps.Values(s.objects))
 }
 
+// Keys names every object, as being of type t, in no order.
+func (s *Store) Keys(t *kube.Type) []kube.Key {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	keys := make([]kube.Key, 0, len(s.objects))
+	for name := range s.objects {
+		keys = append(keys, kube.Key{Type: t, Namespace: name.namespace, Name: name.name})
+	}
+	return keys
+}
+
 // Find returns the objects that match, in no order.
 func (s *Store) Find(query Query) []kube.Object {
 	if query.Name != "" && (query.Namespace != "" || !query.Type.Namespaced) {

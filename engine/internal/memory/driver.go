@@ -63,8 +63,8 @@ func NewDriver(cluster *Cluster, program *plan.Program, hooks Hooks) *Driver {
 	d := newDriver(cluster, program, hooks, func(key kube.Key) bool { return covered[key.Type] })
 	for _, t := range program.Subjects() {
 		covered[t] = true
-		for _, obj := range cluster.All(t) {
-			d.Enqueue(kube.KeyOf(t, obj))
+		for _, key := range cluster.store(t).Keys(t) {
+			d.Enqueue(key)
 		}
 	}
 	return d

@@ -28,12 +28,12 @@ type view struct {
 	aside      bool
 	evaluation *expr.Eval
 	lookups    map[string][]item
-	selection  *selection
+	selection  selection
 }
 
 type selection struct {
-	selected bool
-	err      error
+	made, selected bool
+	err            error
 }
 
 // other returns the same rule's view of another object.
@@ -69,12 +69,12 @@ func (w *view) holds(label string, condition *expr.Expr) (bool, error) {
 
 // selects applies protection, match and when.
 func (w *view) selects() (bool, error) {
-	if w.selection == nil {
+	if !w.selection.made {
 		selected, err := w.matches()
 		if selected {
 			selected, err = w.holds("when", w.pass.rule.When)
 		}
-		w.selection = &selection{selected && err == nil, err}
+		w.selection = selection{true, selected && err == nil, err}
 	}
 	return w.selection.selected, w.selection.err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/kubetend/tend/engine/internal/kube"
@@ -33,6 +34,9 @@ type write struct {
 	before, after kube.Object
 }
 
+// sparePasses saves most of what a visit would allocate. Nothing that outlives a visit may point to a pass.
+var sparePasses = sync.Pool{New: func() any { return new([]pass) }}
+
 // Visit runs every rule of the object's type on it, in file order.
 func (p *Program) Visit(ctx context.Context, in Input) Outcome {
 	bound := p.types[in.Key.Type]
@@ -40,7 +44,13 @@ func (p *Program) Visit(ctx context.Context, in Input) Outcome {
 		return Outcome{}
 	}
 	v := &visit{Program: p, Input: in, ctx: ctx, obj: in.Object}
-	passes := make([]pass, len(bound.rules))
+	spare := sparePasses.Get().(*[]pass)
+	passes := slices.Grow(*spare, len(bound.rules))[:len(bound.rules)]
+	defer func() {
+		clear(passes)
+		*spare = passes[:0]
+		sparePasses.Put(spare)
+	}()
 	for i, rule := range bound.rules {
 		passes[i] = pass{visit: v, rule: rule}
 		passes[i].survey()
