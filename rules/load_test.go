@@ -219,7 +219,7 @@ func TestUnknownAndDuplicateKeys(t *testing.T) {
 		{oneRule("related: {a: {resource: pods, »selector: a=b}}"), "unknown key"},
 		{oneRule("keep: {newest: 1, »oldest: 1}"), "unknown key"},
 		{oneRule("window: {cron: 0 0 * * *, duration: 1h, »timezone: UTC}"), `did you mean "timeZone"?`},
-		{oneAction("deleteExpired: {after: 1h, »sinse: now}"), `did you mean "since"?`},
+		{oneAction("deleteExpired: {after: 1h, »Since: now}"), `did you mean "since"?`},
 		{oneAction("delete: {»when: 'false'}"), "unknown key"},
 		{oneAction("cleanup: {finalizer: a/b, steps: [»wiat: true]}"), `did you mean "wait"?`},
 

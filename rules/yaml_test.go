@@ -189,7 +189,7 @@ func TestMergeKeysYieldToOwnKeysAndToEarlierMaps(t *testing.T) {
 	wantEqual(t, "the merged rule", fmt.Sprint(b.Name, " ", b.Resources, b.For, b.DryRun, len(b.Actions)), "b [pods] 2h0m0s false 1")
 	wantRefused(t, []marked{
 		{oneRule("»<<: text"), "<< takes a map"},
-		{oneRule("<<: {»wehn: 'false'}"), "unknown key"},
+		{oneRule("<<: {»unless: 'false'}"), "unknown key"},
 	})
 }
 
