@@ -27,7 +27,7 @@ func TestReloadNeverEvaluatesATrimmedOrStaleObject(t *testing.T) {
 
 	// From here on the answers to these patches, trimmed too, are ahead of the cache.
 	release := proxy.HoldWatches("widgets")
-	s.rulesInConfigMap("[{name: mark, resource: widgets.operate.test, actions: [patch: {merge: {metadata: {annotations: {tend.kubetend.io/seen: x}}}}]}]")
+	s.rulesInConfigMap("[{name: mark, resource: widgets.operate.test, actions: [patch: {merge: {metadata: {annotations: {$NS.kubetend.io/seen: x}}}}]}]")
 	s.metric(tend, 3, "tend_actions_total", `rule="mark"`, `result="success"`)
 	s.widget(keptLate.Name, "keep: true")
 

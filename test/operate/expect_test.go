@@ -43,7 +43,7 @@ func (r report) warnsOf(text string) bool {
 // reports waits for a stored status. That is much cheaper than to run `tend status` again and again.
 func (s *site) reports(what string, holds func(report) bool) {
 	s.Helper()
-	state := testenv.Ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: s.ns, Name: "tend-state"}
+	state := testenv.Ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: s.ns, Name: s.ns + "-state"}
 	cluster.WaitFor(s, state, "reports "+what, func(obj *object) bool {
 		var stored report
 		text, _ := testenv.Field(obj, "data", "status.json").(string)
@@ -62,7 +62,7 @@ func (s *site) inState(rule, state, detail string) {
 // status runs `tend status`.
 func (s *site) status(flags ...string) string {
 	s.Helper()
-	return cluster.Admin.Tend(s, append([]string{"status", "--state-namespace", s.ns}, flags...)...).OK(s)
+	return cluster.Admin.Tend(s, append([]string{"status", "--instance", s.ns, "--state-namespace", s.ns}, flags...)...).OK(s)
 }
 
 func (s *site) contains(text string, parts ...string) {

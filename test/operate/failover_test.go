@@ -53,7 +53,7 @@ func TestStandbyTakesOverAfterACleanShutdown(t *testing.T) {
 	// The Lease outlasts the test's patience, so only its release lets the standby in.
 	t.Logf("the standby led %s after SIGTERM", standby.WaitLog(t, leading).Time.Sub(stopped))
 	s.sweeps("new")
-	s.reports("the new leader", func(r report) bool { return r.Leader == s.holder("tend") })
+	s.reports("the new leader", func(r report) bool { return r.Leader == s.holder(s.ns) })
 	cluster.Get(t, spared)
 	s.noProblems(standby)
 	lists := slices.DeleteFunc(cluster.Audit(t, replica.user), func(e testenv.AuditEvent) bool {
@@ -145,14 +145,14 @@ func TestLeaderThatWakesFromAFreezeWritesNothing(t *testing.T) {
 	replica.user = cluster.Superuser(t, s.ns+"-successor")
 	replica.rulesInConfigMap("[]")
 	replica.lead()
-	successor, prey, woken := s.holder("tend"), s.prey("any"), time.Now()
+	successor, prey, woken := s.holder(s.ns), s.prey("any"), time.Now()
 	frozen.Signal(syscall.SIGCONT)
 	frozen.WaitLog(t, "lost the Lease")
 	frozen.WaitLog(t, "standing by", successor)
 	s.survives(prey)
 
 	frozen.Terminate(t).OK(t)
-	if holder := s.holder("tend"); holder != successor {
+	if holder := s.holder(s.ns); holder != successor {
 		t.Errorf("the Lease is held by %q, want %q", holder, successor)
 	}
 	for _, write := range cluster.Writes(t, s.user) {
@@ -166,7 +166,7 @@ func TestLeaderWhoseLeaseIsTakenStopsAtOnce(t *testing.T) {
 	s := newSite(t)
 	s.rules(sweep("any"))
 	tend := s.lead()
-	lease := s.apply("{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: tend}, spec: {holderIdentity: another}}")
+	lease := s.apply("{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: $NS}, spec: {holderIdentity: another}}")
 	tend.WaitLog(t, "lost the Lease")
 	prey := s.prey("any")
 	s.survives(prey)

@@ -73,7 +73,7 @@ type refusal struct {
 func TestUnusableRulesInAFileLeaveTheOldInForce(t *testing.T) {
 	s := newSite(t)
 	write := func(text string) func() { return func() { testenv.ReplaceFile(t, s.rulesFile, text) } }
-	s.checkRefusals(s.rules, "tend-state", []refusal{
+	s.checkRefusals(s.rules, s.ns+"-state", []refusal{
 		{write("rules:" + sweep("new") + "\n- {name: broken, resource: pods, actions: [delte: {}]}"), "rules.yaml:3:"},
 		{write(""), "rules: []"},
 		{func() { testenv.Must(t, os.Remove(s.rulesFile)) }, "no such file"},

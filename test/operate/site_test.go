@@ -26,7 +26,7 @@ func sweep(name string) string {
 }
 
 // site is one test's share of the cluster: a namespace, which also holds its Lease and state,
-// and a user of the same name. In the text given to its methods, $NS stands for that name.
+// and a user and an instance of the same name. In the text given to its methods, $NS stands for that name.
 type site struct {
 	*testing.T
 	ns        string
@@ -64,7 +64,7 @@ func (s *site) rulesInConfigMap(list string) testenv.Ref {
 
 // args has a Lease that outlasts any pause of a busy machine, unless flags say otherwise.
 func (s *site) args(flags ...string) []string {
-	return slices.Concat([]string{"run", "--state-namespace", s.ns, "--lease-duration", "10m"}, s.source, s.scope, flags)
+	return slices.Concat([]string{"run", "--instance", s.ns, "--state-namespace", s.ns, "--lease-duration", "10m"}, s.source, s.scope, flags)
 }
 
 func (s *site) start(flags ...string) *testenv.Controller {

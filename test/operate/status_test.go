@@ -77,7 +77,7 @@ func withoutDetail(rules []ruleReport) []ruleReport {
 func TestStatusShowsEveryState(t *testing.T) {
 	s := newSite(t)
 	tend, want := s.everyState()
-	leader := s.holder("tend")
+	leader := s.holder(s.ns)
 	table := strings.NewReplacer(s.ns, "NS", leader, "LEADER").Replace(s.status())
 	// Either of the two may have been the last.
 	table = strings.Replace(table, "NS/halted-2", "NS/halted-1", 1)
@@ -110,7 +110,7 @@ func TestStatusOfALeaderThatDied(t *testing.T) {
 	tend := s.lead()
 	s.inState("any", "active", "")
 	tend.Kill()
-	lease := "{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: tend}, spec: "
+	lease := "{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: $NS}, spec: "
 	s.apply(lease + "{holderIdentity: successor}}")
 	s.contains(s.status(), "is led by successor, which has not reported yet")
 	s.apply(lease + "{renewTime: '2000-01-01T00:00:00.000000Z'}}")
@@ -123,7 +123,7 @@ func TestStatusOfALeaderThatDied(t *testing.T) {
 	s.contains(unknown.Stderr, "$NS/other-state does not exist", "--instance")
 }
 
-const everyStateTable = `Instance tend in NS is led by LEADER.
+const everyStateTable = `Instance NS in NS is led by LEADER.
 
 RULE      STATE             MATCHES  FAILING  CLEANUPS     NEXT EXPIRY
 expiring  active            3        1        0            2100-01-01T00:00:00Z
