@@ -59,7 +59,7 @@ It reads the instance's state ConfigMap and Lease, and nothing else.`,
 }
 
 var statusFormats = map[string]func(*engine.Status) ([]byte, error){
-	"table": statusTable,
+	"table": func(status *engine.Status) ([]byte, error) { return []byte(statusTable(status)), nil },
 	"yaml":  func(status *engine.Status) ([]byte, error) { return yaml.Marshal(status) },
 	"json": func(status *engine.Status) ([]byte, error) {
 		text, err := json.MarshalIndent(status, "", "  ")
@@ -67,13 +67,13 @@ var statusFormats = map[string]func(*engine.Status) ([]byte, error){
 	},
 }
 
-func statusTable(status *engine.Status) ([]byte, error) {
+func statusTable(status *engine.Status) string {
 	var out strings.Builder
 	for _, line := range statusHeading(status) {
 		out.WriteString(printable(line) + "\n")
 	}
 	if len(status.Rules) == 0 {
-		return []byte(out.String() + "No rules are in force.\n"), nil
+		return out.String() + "No rules are in force.\n"
 	}
 	rows := "\nRULE\tSTATE\tMATCHES\tFAILING\tCLEANUPS\tNEXT EXPIRY\n"
 	for _, rule := range status.Rules {
@@ -101,7 +101,7 @@ func statusTable(status *engine.Status) ([]byte, error) {
 			}
 		}
 	}
-	return []byte(out.String()), nil
+	return out.String()
 }
 
 func statusHeading(status *engine.Status) []string {
