@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -107,10 +108,16 @@ func (p *parser) readConfigMap(n *yaml.Node) {
 		return
 	}
 	slices.SortFunc(files, func(a, b [2]*yaml.Node) int { return strings.Compare(a[0].Value, b[0].Value) })
+	metadata := child(n, "metadata")
+	// A chart hands its hooks a copy of the rules, which `helm template` prints last.
+	isHook := child(child(metadata, "annotations"), "helm.sh/hook") != nil
 	for _, f := range files {
-		if !p.overLimit {
-			p.readFile(p.file.embedded(f[0].Value, f[1]), p.readRulesDocument)
+		key, text := f[0].Value, f[1]
+		if p.overLimit || isHook && p.embeddedTexts[text.Value] {
+			continue
 		}
+		p.embeddedTexts[text.Value] = true
+		p.readFile(p.file.embedded(path.Join(childText(metadata, "name"), key), text), p.readRulesDocument)
 	}
 }
 

@@ -8,7 +8,10 @@ import (
 // Diagnostics. To load nothing, or only empty files, is an error: a set
 // without rules releases finalizers, so it has to be asked for with `rules: []`.
 func Load(sources []Source) (*Set, error) {
-	p := &parser{flaws: map[*yaml.Node]*flaw{}, dropped: map[*yaml.Node][]*yaml.Node{}, setState: newSetState()}
+	p := &parser{
+		flaws: map[*yaml.Node]*flaw{}, dropped: map[*yaml.Node][]*yaml.Node{},
+		embeddedTexts: map[string]bool{}, setState: newSetState(),
+	}
 	p.readSources(sources)
 	for _, written := range p.written {
 		p.file = written.file

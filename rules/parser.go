@@ -27,6 +27,8 @@ type parser struct {
 	// written is every rule's node; anyRules is set by a list of rules, even an empty one.
 	written  []writtenRule
 	anyRules bool
+	// embeddedTexts are the values of ConfigMaps that were read.
+	embeddedTexts map[string]bool
 
 	ruleState
 	setState

@@ -56,6 +56,10 @@ func inConfigMap(text string) string {
 	return configMapHeading + "data:\n  rules.yaml: |\n" + indented(text, 4)
 }
 
+func inHook(text string) string {
+	return strings.Replace(inConfigMap(text), "name: rules", "name: next, annotations: {helm.sh/hook: pre-upgrade}", 1)
+}
+
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
@@ -123,7 +127,7 @@ rules:
 - {apiGroups: [batch], resources: [jobs], verbs: [delete]}
 ---
 # Source: tend/templates/rules.yaml
-` + inConfigMap(cleanFile),
+` + inConfigMap(cleanFile) + "---\n# Source: tend/templates/hooks.yaml\n" + inHook(cleanFile),
 	} {
 		if set, err := load(text); err != nil {
 			t.Errorf("%s: %v", name, err)
@@ -167,12 +171,13 @@ func TestErrorsInAConfigMapPointIntoTheManifest(t *testing.T) {
 		{"---\n" + inConfigMap(oneRule("when: »! has(object.a)")), "quote it"},
 	})
 	_, err := load(configMapHeading + "data: {a.yaml: " + strconv.Quote(oneRule("for: soon")) + "}")
-	wantEqual(t, "the position in a quoted value", diagnosticsOf(t, err)[0].Position, Position{"rules.yaml[a.yaml]", 3, 8})
+	wantEqual(t, "the position in a quoted value", diagnosticsOf(t, err)[0].Position, Position{"rules.yaml[rules/a.yaml]", 3, 8})
 }
 
 func TestRulesAreNeverPassedOverInSilence(t *testing.T) {
 	t.Parallel()
 	good := named("good") + "---\n"
+	wantEqual(t, "the rules with a hook's own", namesOf(mustLoad(t, inConfigMap(named("a"))+"---\n"+inHook(named("b")))), "a b")
 	wantRefused(t, []marked{
 		{good + configMapHeading + "data:\n  »rules: |\n" + indented(named("a"), 4), "only keys that end in .yaml"},
 		{good + configMapHeading + "data:\n  rules.yaml:\n    »" + named("a"), "must be text"},

@@ -23,12 +23,15 @@ func TestScripts(t *testing.T) {
 	for _, name := range []string{"tend", "kubectl-tend", "kubectl_complete-tend"} {
 		testenv.Must(t, os.Symlink(testenv.Binary(t), filepath.Join(bin, name)))
 	}
-	testenv.Must(t, os.Symlink(testenv.Tool(t, "kubectl"), filepath.Join(bin, "kubectl")))
+	for _, name := range []string{"kubectl", "helm"} {
+		testenv.Must(t, os.Symlink(testenv.Tool(t, name), filepath.Join(bin, name)))
+	}
 	testscript.Run(t, testscript.Params{
 		Dir:           "testdata",
 		UpdateScripts: *update,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("PATH", bin+string(os.PathListSeparator)+env.Getenv("PATH"))
+			env.Setenv("CHART", filepath.Join(testenv.Root(), "charts", "tend"))
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil
 		},
