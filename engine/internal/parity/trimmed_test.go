@@ -95,12 +95,13 @@ func (l *lens) Apply(_ context.Context, change *plan.Change) (after kube.Object,
 }
 
 // play visits every object at the first few instants at which anything is due, and notes every change and outcome.
-func (s situation) play(t rapid.TB, trimmed bool) *lens {
+// Without keep, the planner sees whole objects.
+func (s situation) play(t rapid.TB, keep func(*plan.Program) map[*kube.Type]*expr.Fields) *lens {
 	const instants, rounds = 4, 3
 	program := plan.Bind(s.rules, s.catalog, plan.Config{Instance: ruletest.Instance, StateNamespace: ruletest.StateNamespace, Live: true, Now: s.began})
 	l := &lens{t: t, cluster: memory.NewCluster(s.now), now: s.now}
-	if trimmed {
-		l.keep, l.decoded = program.Needs(), map[unsafe.Pointer]kube.Object{}
+	if keep != nil {
+		l.keep, l.decoded = keep(program), map[unsafe.Pointer]kube.Object{}
 	}
 	memories := map[kube.Key]*plan.Memory{}
 	for _, entry := range s.objects {
@@ -133,7 +134,7 @@ func (s situation) play(t rapid.TB, trimmed bool) *lens {
 
 // compare returns the kinds of change that both plans agree on.
 func (s situation) compare(t rapid.TB) []plan.Action {
-	whole, trimmed := s.play(t, false), s.play(t, true)
+	whole, trimmed := s.play(t, nil), s.play(t, (*plan.Program).Needs)
 	if !slices.Equal(whole.lines, trimmed.lines) {
 		t.Fatalf("the plans differ (-whole +trimmed):\n%s", gocmp.Diff(whole.lines, trimmed.lines))
 	}
@@ -189,24 +190,43 @@ func TestTrimmingChangesNoPlanOfTheExamples(t *testing.T) {
 	}
 }
 
+func situationOf(t rapid.TB, s scenario) situation {
+	set, err := rules.Load([]rules.Source{{Name: "rules.yaml", Data: []byte(s.rules)}})
+	must(t, err)
+	items, err := manifest.Parse("objects.yaml", []byte(s.objects))
+	must(t, err)
+	catalog, err := manifest.NewCatalog(items, set)
+	must(t, err)
+	everything := map[*kube.Type]*expr.Fields{}
+	for _, of := range catalog.Types() {
+		everything[of] = &expr.Fields{All: true}
+	}
+	objects, err := catalog.Load(items, everything, start)
+	must(t, err)
+	return situation{set, catalog, objects, start, start}
+}
+
+func TestTrimmingTooMuchIsNoticed(t *testing.T) {
+	s := situationOf(t, scenario{
+		`rules: [{name: unkept, resource: pods, when: "!has(object.spec.priority)", actions: [{delete: {}}]}]`,
+		`{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {priority: 1}}`,
+	})
+	careless := s.play(t, func(program *plan.Program) map[*kube.Type]*expr.Fields {
+		needs := program.Needs()
+		delete(needs[program.Subjects()[0]].At("spec").Children, "priority")
+		return needs
+	})
+	if right := s.compare(t); len(right) > 0 || !slices.Contains(careless.actions, plan.Delete) {
+		t.Errorf("the plan has %v, and with a field lost %v", right, careless.actions)
+	}
+}
+
 func TestTrimmingChangesNoPlanOfGeneratedRules(t *testing.T) {
 	var seen []plan.Action
 	check(t, 100, func(rt *rapid.T) {
 		generated := rapid.SampledFrom([]func(*rapid.T) scenario{generateReads, generateReads, generateReads, generate}).Draw(rt, "generator")(rt)
 		rt.Logf("\n%s%s", generated.rules, generated.objects)
-		set, err := rules.Load([]rules.Source{{Name: "rules.yaml", Data: []byte(generated.rules)}})
-		must(rt, err)
-		items, err := manifest.Parse("objects.yaml", []byte(generated.objects))
-		must(rt, err)
-		catalog, err := manifest.NewCatalog(items, set)
-		must(rt, err)
-		everything := map[*kube.Type]*expr.Fields{}
-		for _, of := range catalog.Types() {
-			everything[of] = &expr.Fields{All: true}
-		}
-		objects, err := catalog.Load(items, everything, start)
-		must(rt, err)
-		seen = append(seen, situation{set, catalog, objects, start, start}.compare(rt)...)
+		seen = append(seen, situationOf(rt, generated).compare(rt)...)
 	})
 	for _, action := range []plan.Action{
 		plan.AddFinalizer, plan.RemoveFinalizer, plan.Delete, plan.SetCondition, plan.RemoveCondition,
