@@ -105,6 +105,10 @@ func TestReleaseTellsAnUnservedTypeFromOneThatIsGone(t *testing.T) {
 
 	serve(false)
 	wantFailure(t, i.release(t), "widgets."+i.group, "serves no version")
+	// For an upgrade the leader would do the work, and it goes by discovery.
+	i.start(t)
+	wantFailure(t, i.release(t, "--keep-rules", testenv.TempFile(t, "none.yaml", "rules: []")), "widgets."+i.group, "serves no version")
+	i.controller.Terminate(t)
 	serve(true)
 	wantText(t, i.release(t).OK(t), "released 1 object\n")
 	wantFinalizers(t, hidden)

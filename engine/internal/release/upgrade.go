@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/plan"
 	"github.com/kubetend/tend/engine/internal/state"
 	"github.com/kubetend/tend/rules"
@@ -41,6 +42,9 @@ func (r *Releaser) PrepareUpgrade(ctx context.Context, next Next) error {
 		return err
 	}
 	if err := next.check(current.State); err != nil {
+		return err
+	}
+	if err := r.checkServed(ctx, typesOf(next.drops(current.Finalizers))); err != nil {
 		return err
 	}
 	dropped, err := r.requestDrain(ctx, next)
@@ -80,6 +84,26 @@ func (n Next) check(current state.State) error {
 		return refusal("a dry run finishes no cleanup", current.Finalizers, "set dryRun on single rules instead, or "+inTwoSteps)
 	case current.CheckScope(n.Namespaces) != nil:
 		return refusal("the new scope leaves namespaces out", current.Finalizers, inTwoSteps)
+	}
+	return nil
+}
+
+// checkServed refuses types whose objects are stored but out of reach, which the leader would take for gone.
+func (r *Releaser) checkServed(ctx context.Context, recorded []state.Type) error {
+	if len(recorded) == 0 {
+		return nil
+	}
+	catalog, err := r.lister.Discover(ctx)
+	if err != nil {
+		return err
+	}
+	for _, t := range recorded {
+		if _, err := catalog.Resolve(rules.Resource{Group: t.Group, Resource: t.Resource}); !errors.Is(err, kube.ErrNotInstalled) {
+			continue
+		}
+		if err := r.confirmGone(ctx, t); err != nil {
+			return fmt.Errorf("releasing %s: %w", t, err)
+		}
 	}
 	return nil
 }
