@@ -12,6 +12,10 @@ linters:
     - misspell
     - revive
     - unparam
+  exclusions:
+    rules:
+      # Naming an embedded field says whose object or resource is meant.
+      - {linters: [staticcheck], text: QF1008}
 
 formatters:
   enable:

@@ -30,8 +30,7 @@ It reads the instance's state ConfigMap and Lease, and nothing else.`,
   tend status --state-namespace tend --instance previews-tend -o json`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			render, known := statusFormats[format]
-			if !known {
+			if !slices.Contains(statusFormats, format) {
 				return fmt.Errorf("-o %s: want table, json or yaml", format)
 			}
 			if len(g.namespaces) > 0 {
@@ -45,7 +44,7 @@ It reads the instance's state ConfigMap and Lease, and nothing else.`,
 			if err != nil {
 				return err
 			}
-			text, err := render(status)
+			text, err := renderStatus(status, format)
 			if err == nil {
 				_, err = cmd.OutOrStdout().Write(text)
 			}
@@ -54,17 +53,21 @@ It reads the instance's state ConfigMap and Lease, and nothing else.`,
 	}
 	cmd.Flags().StringVarP(&format, "output", "o", "table", "table, json or yaml")
 	_ = cmd.RegisterFlagCompletionFunc("output", // The flag is there.
-		cobra.FixedCompletions([]string{"table", "json", "yaml"}, cobra.ShellCompDirectiveNoFileComp))
+		cobra.FixedCompletions(statusFormats, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 
-var statusFormats = map[string]func(*engine.Status) ([]byte, error){
-	"table": func(status *engine.Status) ([]byte, error) { return []byte(statusTable(status)), nil },
-	"yaml":  func(status *engine.Status) ([]byte, error) { return yaml.Marshal(status) },
-	"json": func(status *engine.Status) ([]byte, error) {
+var statusFormats = []string{"table", "json", "yaml"}
+
+func renderStatus(status *engine.Status, format string) ([]byte, error) {
+	switch format {
+	case "json":
 		text, err := json.MarshalIndent(status, "", "  ")
 		return append(text, '\n'), err
-	},
+	case "yaml":
+		return yaml.Marshal(status)
+	}
+	return []byte(statusTable(status)), nil
 }
 
 func statusTable(status *engine.Status) string {
