@@ -40,6 +40,31 @@ func TestUserThatHasNotReachedTheCachePreventsTheDelete(t *testing.T) {
 	w.gone(used)
 }
 
+func TestEntryThatOnlyTheCacheSkipsPreventsTheDelete(t *testing.T) {
+	w := newWorld(t)
+	proxy := w.proxy()
+	w.rules(`
+- name: once-users-finish
+  resource: configmaps
+  related:
+    users: {resource: pods, uses: true}
+  actions:
+    - wait: related.users.all(pod, pod.status.phase == 'Succeeded')
+      when: size(related.users) > 0
+    - delete: {}`)
+	w.run()
+	w.gone(w.configMap("before", ""))
+
+	release := proxy.HoldWatches("pods")
+	pod := w.podUsing("used")
+	used := w.configMap("used", "")
+	w.spared(used)
+
+	release()
+	w.patch(pod, "status: {phase: Succeeded}", "status")
+	w.gone(used)
+}
+
 // The watch never shows this user, so no event will say that it has gone.
 func TestDeleteGoesAheadOnceAnUnseenUserHasGone(t *testing.T) {
 	w := newWorld(t)

@@ -70,7 +70,8 @@ func (e entry) decideAgain(c *confirmation) error {
 		}
 	}
 	for _, gate := range e.gates {
-		if err := agrees(gate.view.confirming().holds("", gate.until)); err != nil {
+		holds, err := gate.view.confirming().holds("", gate.condition)
+		if err := agrees(holds == gate.was, err); err != nil {
 			return err
 		}
 	}

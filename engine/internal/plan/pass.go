@@ -18,7 +18,7 @@ type pass struct {
 	rule    *boundRule
 	verdict Verdict
 	current *view
-	// selected is the view on which the rule chose the object, and gates the waits passed since.
+	// selected is the view on which the rule chose the object, and gates are those passed since.
 	selected *view
 	gates    []gate
 	// readOthers is set once a decision has drawn on another object.
@@ -35,10 +35,11 @@ type pass struct {
 	releases []release
 }
 
-// gate is a wait that was true on a view.
+// gate is what let the pass go on: a wait that was true on a view, or an entry's when that was false.
 type gate struct {
-	view  *view
-	until *expr.Expr
+	view      *view
+	condition *expr.Expr
+	was       bool
 }
 
 // isolated runs a phase so that a dry rule among live ones leaves no trace on them.
@@ -227,6 +228,9 @@ func (p *pass) run(action *rules.Action) error {
 			return err
 		}
 		if !applies {
+			if _, isEvent := action.Verb.(*rules.Event); p.readOthers && !isEvent {
+				p.gates = append(p.gates, gate{w, action.When, false})
+			}
 			return p.lapse(action)
 		}
 	}

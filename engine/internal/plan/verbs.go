@@ -66,6 +66,6 @@ func (e entry) wait(verb *rules.Wait) error {
 		// The source, not its values: they change, and status would be rewritten each time.
 		return heldError("until " + verb.Until.Source())
 	}
-	e.gates = append(e.gates, gate{e.view, verb.Until})
+	e.gates = append(e.gates, gate{e.view, verb.Until, true})
 	return nil
 }
