@@ -14,6 +14,8 @@ type recordedFinalizer struct {
 	state.Finalizer
 	// added is set while a rule adds it, and named while one adds or adopts it.
 	added, named bool
+	// tended is set if the rule that adds it can also take it off: it has its type, and is not dry among live rules.
+	tended bool
 }
 
 // Leftover is an entry of the state that can be forgotten once no object carries it.
@@ -120,6 +122,8 @@ func (p *Program) bindFinalizer(finalizer state.Finalizer) {
 			if cleanup := action.Verb.(*rules.Cleanup); cleanup.Finalizer == finalizer.Name && rule.names(finalizer.Type) {
 				recorded.named = true
 				recorded.added = recorded.added || !cleanup.Adopted
+				recorded.tended = recorded.tended || !cleanup.Adopted && rule.dry == p.config.DryRun &&
+					slices.ContainsFunc(rule.subjects, func(t *kube.Type) bool { return typeOf(t) == finalizer.Type })
 			}
 		}
 	}

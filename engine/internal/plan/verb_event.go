@@ -21,8 +21,15 @@ func (e entry) event(verb *rules.Event) error {
 	return nil
 }
 
+func eventIdentity(dry bool) string {
+	if dry {
+		return "would raise"
+	}
+	return "raised"
+}
+
 func (e entry) raise(verb *rules.Event) error {
-	if e.Memory.recall(e.id(), e.item.key).done != "" {
+	if e.Memory.recall(e.id(), e.item.key).done == eventIdentity(e.rule.dry) {
 		e.trace("event: already raised")
 		return nil
 	}

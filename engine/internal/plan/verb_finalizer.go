@@ -84,12 +84,12 @@ func (v *visit) removal(finalizer, reason string) *Change {
 	}
 }
 
-// releaseRecorded removes finalizers that this instance added and no rule adds any longer.
+// releaseRecorded removes finalizers that this instance added and that no rule at work would remove.
 func (v *visit) releaseRecorded(bound *boundType) {
 	for _, recorded := range bound.recorded {
 		var reason string
 		switch {
-		case v.stopped || recorded.added || !v.obj.HasFinalizer(recorded.Name):
+		case v.stopped || recorded.tended || !v.obj.HasFinalizer(recorded.Name):
 			continue
 		case v.obj.Ignored():
 			reason = ignoredReason

@@ -103,12 +103,15 @@ func (v *visit) admit(rule string) error {
 }
 
 // identity is set for the changes that leave no mark by which to tell that they are done.
+// That of a dry run differs, so that a rule which goes live does what it had only reported.
 func (c *Change) identity() string {
 	switch {
+	case c.CallKey != "" && c.DryRun:
+		return "would call " + c.CallKey
 	case c.CallKey != "":
 		return c.CallKey
 	case c.Event != nil:
-		return "raised"
+		return eventIdentity(c.DryRun)
 	case !c.DryRun:
 		return ""
 	case c.Action == Patch:
