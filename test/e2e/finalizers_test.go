@@ -154,6 +154,30 @@ func TestFinalizerIsRecordedAndStoredBeforeAnyOtherAction(t *testing.T) {
 	w.equal("the first write that names the finalizer goes to", writes[first].ObjectRef.Resource, "configmaps")
 }
 
+func TestTargetThatAPatchBringsUnderAFinalizerGetsItBeforeItsDelete(t *testing.T) {
+	w := newWorld(t)
+	proxy := w.proxy()
+	part := w.widget("part", "", "")
+	w.rules(guardWidgets + `
+- name: retire
+  resource: configmaps
+  related:
+    parts: {resource: widgets.e2e.test}
+  actions:
+    - patch: {target: parts, merge: {metadata: {` + managed + `}}}
+    - delete: {target: parts}`)
+	w.run()
+
+	release := proxy.HoldWatches("widgets")
+	w.configMap("whole", "")
+	w.field(part, "metadata.labels.managed", "yes")
+	w.spared(part)
+
+	release()
+	w.answered(part, "delete", http.StatusOK)
+	w.finalizers(part, ours)
+}
+
 func TestFinalizerTraps(t *testing.T) {
 	w := newWorld(t)
 	dying := w.widget("dying", managed+", finalizers: ["+foreign+"]", "")

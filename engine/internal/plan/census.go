@@ -268,7 +268,15 @@ func (p *pass) checkHalt() error {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return cmp.Or(p.surveyErr, c.bar(p.rule))
+	if err := cmp.Or(p.surveyErr, c.bar(p.rule)); err != nil || p.rule.Limit.HaltAbove == nil || p.rule.dry {
+		return err
+	}
+	// If objects went in the visit whose write made them due, none would ever be counted.
+	if m := c.members[p.Key]; len(p.writes) > 0 && (m == nil || !m.due) {
+		p.wakeAt(p.Now.Add(time.Second))
+		return heldError("until limit.haltAbove has counted it")
+	}
+	return nil
 }
 
 // surplus reports whether the object is outside the newest of its group.

@@ -114,6 +114,7 @@ func (p *pass) act() {
 		}
 	}
 	if p.blocked {
+		p.reserveConditions(actions)
 		return
 	}
 	active, err := p.active(len(actions) > 0)

@@ -49,7 +49,7 @@ func (p *pass) keepFinalizer(action *rules.Action, verb *rules.AddFinalizer) err
 	wanted, err := p.view().wants(action)
 	switch {
 	case err != nil:
-		p.blocked = !action.ContinueOnError
+		p.blocked = p.blocked || !action.ContinueOnError
 		p.owesFinalizer = p.owesFinalizer || !has && !p.rule.dry && errors.Is(err, ErrPending)
 		return err
 	case !wanted && !verb.KeepOnUnmatch:
@@ -120,18 +120,18 @@ func (v *visit) reportUnattended(bound *boundType) {
 }
 
 // awaitFinalizers holds a delete until the object carries every finalizer that rules
-// want on it. Its own visit sees to that, but may come after this one.
+// want on it. Its own visit sees to that, but may come after this one, or before the write that made it match.
 func (p *pass) awaitFinalizers(target item) error {
 	if p.rule.dry || target.obj.Deleting() {
 		return nil
 	}
 	for _, t := range p.subjects {
 		key := kube.Key{Type: t, Namespace: target.key.Namespace, Name: target.key.Name}
-		if key == p.Key || typeOf(t) != typeOf(target.key.Type) {
+		if key == p.Key && len(p.writes) == 0 || typeOf(t) != typeOf(target.key.Type) {
 			continue
 		}
 		for _, rule := range p.types[t].rules {
-			if err := (&pass{visit: p.visit, rule: rule}).awaitOwn(key, target.obj); err != nil {
+			if err := (&pass{visit: p.visit, rule: rule}).awaitOwn(key, target); err != nil {
 				p.wakeAt(p.Now.Add(time.Minute))
 				return err
 			}
@@ -140,20 +140,25 @@ func (p *pass) awaitFinalizers(target item) error {
 	return nil
 }
 
-func (p *pass) awaitOwn(key kube.Key, obj kube.Object) error {
+func (p *pass) awaitOwn(key kube.Key, target item) error {
+	obj := target.obj
 	for _, action := range p.rule.finalizers {
 		finalizer := action.Verb.(*rules.AddFinalizer).Finalizer
 		if p.rule.dry || action.ContinueOnError || obj.HasFinalizer(finalizer) || p.draining(key.Type, finalizer) {
 			continue
 		}
 		waiting := heldError(fmt.Sprintf("until %s carries %s", key, finalizer))
-		// The rule may see the object at another version than the delete does.
-		found, err := p.Cache.Find(p.ctx, index.ByKey(key))
-		if err != nil || len(found) == 0 || found[0].ResourceVersion() != obj.ResourceVersion() && !p.wrote(obj) {
-			p.wakeAt(p.Now.Add(time.Second))
-			return waiting
+		w := p.other(key, obj, p.Cache)
+		w.seen = len(p.writes)
+		if key != target.key { // The rule sees the object at another version than the delete does.
+			found, err := p.Cache.Find(p.ctx, index.ByKey(key))
+			if err != nil || len(found) == 0 || found[0].ResourceVersion() != obj.ResourceVersion() && !p.wrote(obj) {
+				p.wakeAt(p.Now.Add(time.Second))
+				return waiting
+			}
+			w.obj = found[0]
 		}
-		if wanted, err := p.other(key, found[0], p.Cache).wants(action); wanted || errors.Is(err, ErrPending) {
+		if wanted, err := w.wants(action); wanted || errors.Is(err, ErrPending) {
 			return waiting
 		}
 	}
