@@ -1,9 +1,5 @@
 package expr
 
-import (
-	"slices"
-)
-
 // Reads is what evaluation depends on.
 type Reads struct {
 	// Object and Namespace are nil when not read.
@@ -15,8 +11,6 @@ type Reads struct {
 	// Inexact is set when a condition uses the time other than in a linear
 	// comparison, and so is evaluated again every minute.
 	Inexact bool
-	// Markers are the marker families named to expiry(), sorted.
-	Markers []string
 }
 
 // Merge adds all that other reads, sharing no memory with it.
@@ -32,9 +26,6 @@ func (r *Reads) Merge(other Reads) {
 	}
 	r.Now = r.Now || other.Now
 	r.Inexact = r.Inexact || other.Inexact
-	if len(other.Markers) > 0 {
-		r.Markers = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Markers, other.Markers))))
-	}
 }
 
 // origin is the object, its Namespace, or the items of a look-up.

@@ -168,7 +168,6 @@ func (t *tracer) visitExpiry(objects []place, list ast.Expr) {
 		if !computed && !slices.Contains(names, marker.name) {
 			continue
 		}
-		t.reads.Merge(Reads{Markers: []string{marker.name}})
 		for _, object := range objects {
 			t.fields(object).Merge(marker.fields())
 		}

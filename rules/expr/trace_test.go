@@ -90,11 +90,11 @@ func TestReadsBelongToTheCaller(t *testing.T) {
 
 func TestMarkersRead(t *testing.T) {
 	for source, want := range map[string]string{
-		`expiry(object, ['tend', 'kyverno', 'tend'])`: "kyverno tend",
-		`expiry(object, [object.marker])`:             "k8s-ttl-controller kube-janitor kyverno tend",
+		`expiry(object, ['tend', 'kyverno', 'tend'])`: "kubetend.io/ cleanup.kyverno.io/",
+		`expiry(object, [object.marker])`:             "kubetend.io/ janitor/ cleanup.kyverno.io/ k8s-ttl-controller.twin.sh/",
 	} {
-		if got := strings.Join(mustCompile(t, source, Scope{}, Time).Reads().Markers, " "); got != want {
-			t.Errorf("%s names %q", source, got)
+		if got := strings.Join(mustCompile(t, source, Scope{}, Time).Reads().Object.At("metadata", "annotations").Prefixes, " "); got != want {
+			t.Errorf("%s reads %q", source, got)
 		}
 	}
 }
