@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -115,7 +116,10 @@ func (t *term) visitAll(g *generation) {
 	}
 	for _, of := range g.program.Subjects() {
 		if g.health[of] == nil {
-			for _, key := range g.informers[of].Store().Keys(of) {
+			// In the order in which it stores them, the API server takes writes faster.
+			keys := g.informers[of].Store().Keys(of)
+			slices.SortFunc(keys, kube.Key.Compare)
+			for _, key := range keys {
 				t.queue.add(key, routine)
 			}
 		}
