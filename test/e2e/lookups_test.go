@@ -56,8 +56,8 @@ func TestEntryThatOnlyTheCacheSkipsPreventsTheDelete(t *testing.T) {
 	w.gone(w.configMap("before", ""))
 
 	release := proxy.HoldWatches("pods")
-	pod := w.podUsing("used")
-	used := w.configMap("used", "")
+	pod := w.podUsing("mounted")
+	used := w.configMap("mounted", "")
 	w.spared(used)
 
 	release()
