@@ -38,6 +38,8 @@ replicas: 1
 workers: 16
 logFormat: json
 
+# The request holds about 30,000 watched objects and the limit 180,000, or half as many
+# under keep or uses. docs/performance.md has the figures.
 resources:
   requests:
     cpu: 50m
