@@ -21,6 +21,8 @@ type Action struct {
 	// Target names the look-up whose items the verb changes; empty for the object itself.
 	Target string
 	Verb   Verb
+
+	statesOnError bool
 }
 
 // Verb is a pointer to one of the verb types of this package.
@@ -74,6 +76,7 @@ func actionsSyntax(into *[]*Action, inCleanup bool) value {
 func actionSyntax(a *Action, inCleanup bool) value {
 	entry := mapping(func(f *form) {
 		f.optional("onError", "With continue, a failure is reported and holds nothing back.", toggle(&a.ContinueOnError, "retry", "continue"))
+		a.statesOnError = f.has("onError")
 		var names []string
 		for _, known := range verbs {
 			v := known.create()
@@ -103,6 +106,9 @@ func actionSyntax(a *Action, inCleanup bool) value {
 			p.errorf(n, "an action is a map with one verb, such as %s", quoted(n.Value+": {}"))
 		} else {
 			entry.read(p, n)
+		}
+		if cleanup, ok := a.Verb.(*Cleanup); ok && a.ContinueOnError {
+			cleanup.continueOnErrors()
 		}
 		a.ID = p.actionID(n, inCleanup)
 		p.field, p.scope.Item = outer, ""

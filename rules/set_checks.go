@@ -43,7 +43,7 @@ func (p *parser) claimFinalizer(n *yaml.Node, finalizer string, adopted bool) {
 			continue
 		}
 		if adopted || other.adopted {
-			p.warnf(n, "this rule and rule %s both release %s from one type, so the first to finish skips the other's cleanup", other.rule.Name, quoted(finalizer))
+			p.warnf(n, "this rule and rule %s both release %s from one type, so the first to finish may skip the other's cleanup", other.rule.Name, quoted(finalizer))
 			continue
 		}
 		p.errorf(n, "rule %s already adds %s to the same type; give each rule its own finalizer", other.rule.Name, quoted(finalizer))

@@ -31,6 +31,15 @@ func (v *Cleanup) syntax(*Action) value {
 	})
 }
 
+// continueOnErrors hands the entry's onError to the steps that state none.
+func (v *Cleanup) continueOnErrors() {
+	for _, step := range v.Steps {
+		if step != nil && !step.statesOnError {
+			step.ContinueOnError = true
+		}
+	}
+}
+
 func (v *Cleanup) permit(g *grants, _ *Action) {
 	g.onSubjects("patch")
 	g.actions(v.Steps)
