@@ -124,6 +124,17 @@ func TestFailedDeleteWarnsAndIsRetried(t *testing.T) {
 	w.metric(tend, 0, "tend_rule_failing_objects")
 }
 
+func TestEndlessConflictIsReported(t *testing.T) {
+	w := newWorld(t)
+	repair := w.proxy().Inject(testenv.On("delete", "widgets"), testenv.Answer(http.StatusConflict))
+	widget := w.widget("a", "", "expires: "+at(0))
+	w.rules(expireWidgets)
+	w.problem(w.run(), "keep conflicting", widget.String())
+	repair()
+	w.patch(widget, "spec: {expires: "+at(0)+"}")
+	w.gone(widget)
+}
+
 func TestForcedDeleteOfATerminatingPodIsSentOnce(t *testing.T) {
 	w := newWorld(t)
 	const bound = "spec: {nodeName: lost, containers: [{name: app, image: app}]}"

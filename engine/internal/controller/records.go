@@ -16,6 +16,9 @@ type record struct {
 	memory plan.Memory
 	tick   uint64
 	ahead  *ahead
+	// conflicts counts the visits in a row that conflicted on the version conflictedOn.
+	conflicts    int
+	conflictedOn string
 
 	// These are under the lock of records.
 	awaitsCache bool

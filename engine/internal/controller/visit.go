@@ -17,6 +17,9 @@ import (
 // maxLogged is how much of one error is logged.
 const maxLogged = 2000
 
+// suspectConflicts on one version of an object take some seconds, which no race explains.
+const suspectConflicts = 8
+
 // visit connects the planner to the cluster for one object. It is the planner's Cache and Writer.
 type visit struct {
 	*term
@@ -90,6 +93,9 @@ func (v *visit) run() {
 	if v.Probe != nil {
 		v.Probe.Visited(v.key, outcome)
 	}
+	if outcome.Conflict {
+		v.countConflict(obj)
+	}
 	partial := v.putOff || outcome.Conflict || panicked
 	if outcome.Conflict || panicked {
 		v.metrics.queue.retries.Inc()
@@ -125,6 +131,17 @@ func (v *visit) plan(obj kube.Object) (outcome plan.Outcome, panicked bool) {
 		Key: v.key, Object: obj, Now: v.now(), Memory: &v.record.memory, ClockDoubt: doubt,
 		Cache: v, Census: v.generation, Live: liveReader{v}, Writer: v, Admit: v.admit,
 	}), false
+}
+
+// countConflict keeps a conflict that never ends, which is no error, from being silent.
+func (v *visit) countConflict(obj kube.Object) {
+	if v.record.conflictedOn != obj.ResourceVersion() || v.conflicts.NumRequeues(v.key) == 0 {
+		v.record.conflictedOn, v.record.conflicts = obj.ResourceVersion(), 0
+	}
+	if v.record.conflicts++; v.record.conflicts == suspectConflicts {
+		v.Logger.Warn("writes keep conflicting", "object", v.key.String(),
+			"error", "the API server answers 409 Conflict each time: a watch is behind, or an admission check refuses the write")
+	}
 }
 
 func (v *visit) forget() {
