@@ -41,15 +41,6 @@ func Decode(data []byte, fields *expr.Fields) (kube.Object, error) {
 	return obj, nil
 }
 
-// DecodeValue is Decode for the next value of a stream, of any kind.
-func DecodeValue(in *jsontext.Decoder, fields *expr.Fields) (any, error) {
-	d := decoders.Get().(*decoder)
-	defer decoders.Put(d)
-	d.in = in
-	defer func() { d.in = nil }()
-	return d.root(fields)
-}
-
 // decoder builds trimmed values from tokens.
 type decoder struct {
 	in  *jsontext.Decoder

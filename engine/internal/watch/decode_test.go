@@ -79,10 +79,10 @@ func TestDecodeEqualsTrimOfTheWhole(t *testing.T) {
 			stream, wanted = append(stream, data...), append(wanted, want)
 		}
 		// Compared only at the end, so that a later value that spoils an earlier one shows.
-		in := jsontext.NewDecoder(iotest.OneByteReader(bytes.NewReader(stream)))
+		d := &decoder{in: jsontext.NewDecoder(iotest.OneByteReader(bytes.NewReader(stream)))}
 		var got []any
 		for range wanted {
-			value, err := DecodeValue(in, fields)
+			value, err := d.root(fields)
 			if err != nil {
 				t.Fatal(err)
 			}
