@@ -55,14 +55,18 @@ func (c *campaign) record() checker.Record {
 	}
 	for _, event := range c.cluster.Audit(c.t, nil) {
 		var body struct {
-			Metadata, Preconditions struct{ UID, ResourceVersion string }
+			Metadata, Preconditions struct {
+				UID, ResourceVersion string
+				Finalizers           []string
+			}
 		}
 		_ = json.Unmarshal(event.RequestObject, &body) // Reads have no body.
 		record.Requests = append(record.Requests, checker.Request{
 			Key:    checker.Key{Resource: event.ObjectRef.Resource, Namespace: event.ObjectRef.Namespace, Name: event.ObjectRef.Name},
 			ByTend: event.User.Username == c.tend.Name, Verb: event.Verb, Code: event.ResponseStatus.Code,
 			UID: body.Preconditions.UID, ResourceVersion: body.Metadata.ResourceVersion + body.Preconditions.ResourceVersion,
-			Received: event.Received, Completed: event.Logged,
+			ClearsFinalizers: body.Metadata.Finalizers != nil && len(body.Metadata.Finalizers) == 0,
+			Received:         event.Received, Completed: event.Logged,
 		})
 	}
 	return record

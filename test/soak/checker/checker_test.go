@@ -147,6 +147,13 @@ func TestCheckerTellsRightFromWrong(t *testing.T) {
 			s.call(1, "close", false)
 			s.tend(either(wrong, 3, 4), Tunnels, "a", "")
 		}},
+		"a rival's last finalizer goes as another write lands": {NothingLost, func(s *story, wrong bool) {
+			const terminating = "finalizers: [rival], deletionTimestamp: '2030-01-01T00:00:00Z'"
+			s.user(0, Tickets, "a", terminating)
+			s.user(1, Tickets, "a", terminating+"; spec: {note: late}")
+			s.write(1, wrong, Tickets, "a", "")
+			s.Requests[2].ResourceVersion, s.Requests[2].ClearsFinalizers = "1", true
+		}},
 		"a foreign finalizer dropped": {NothingLost, func(s *story, wrong bool) {
 			s.user(0, Databases, "a", matching+", finalizers: ["+"rival"[:either(wrong, 5, 0)]+"]")
 			s.tend(1, Databases, "a", held)

@@ -35,7 +35,9 @@ type Request struct {
 	Code   int
 	// UID and ResourceVersion are the preconditions in the request's body.
 	UID, ResourceVersion string
-	Received, Completed  time.Time
+	// ClearsFinalizers is set for a patch that leaves none.
+	ClearsFinalizers    bool
+	Received, Completed time.Time
 }
 
 // Call is one request to the campaign's HTTP server.

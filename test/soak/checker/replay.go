@@ -104,7 +104,7 @@ func (r *replay) attribute(change Change) step {
 	}
 	s.byTend = verb == "patch" || verb == "delete" && !r.world.cascading(change.Key)
 	for _, request := range r.writes[change.Key] {
-		if request.Verb != verb || request.Code >= 300 || request.Received.After(change.Seen) || !request.fits(change.Old) {
+		if request.Verb != verb || request.Code >= 300 || request.Received.After(change.Seen) || !request.fits(change.Old) && !r.overtaken(request, change) {
 			continue
 		}
 		s.byTend, s.earliest, s.latest = request.ByTend, request.Received, request.Received
@@ -113,6 +113,15 @@ func (r *replay) attribute(change Change) step {
 		}
 	}
 	return s
+}
+
+// overtaken reports whether a patch removed the object although another write got in after it. The
+// API server checks the version of a patch that clears the finalizers, and then deletes by UID alone.
+func (r *replay) overtaken(request Request, change Change) bool {
+	return change.New == nil && request.ClearsFinalizers && slices.ContainsFunc(r.lives[change.Key], func(index int) bool {
+		version := r.steps[index].New
+		return Deleting(version) && request.fits(version)
+	})
 }
 
 // fits reports whether the request's preconditions name this version.
