@@ -16,7 +16,16 @@ import (
 
 func (w *world) validate(user *testenv.User) testenv.Result {
 	w.Helper()
+	w.published("e2e.test")
 	return user.Tend(w, w.args("validate", "--cluster")...)
+}
+
+// published waits for a custom group's OpenAPI schema, which comes a moment after its types are served.
+func (w *world) published(group string) {
+	w.Helper()
+	w.eventually("the schema of "+group+" is published", func() bool {
+		return cluster.Client.Discovery().RESTClient().Get().AbsPath("/openapi/v3/apis", group, "v1").Do(w.Context()).Error() == nil
+	})
 }
 
 // findings are the lines of a result about rules, in order and without their positions.
@@ -33,6 +42,7 @@ func TestValidateNamesWhatTheClusterCannotDo(t *testing.T) {
 	w := newWorld(t)
 	cluster.InstallCRD(t, testenv.CRD{Group: "validate.test", Kind: "Lamp", Status: true,
 		Schema: "{type: object, properties: {status: {type: object, properties: {lit: {type: boolean}}}}}"})
+	w.published("validate.test")
 	w.rules(`
 - {name: misspelt, resource: wigdets.e2e.test, actions: [delete: {}]}
 - {name: version, resource: pods, related: {a: {resource: widgets.v2.e2e.test}}, actions: [delete: {target: a}]}
