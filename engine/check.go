@@ -18,8 +18,8 @@ import (
 	"github.com/kubetend/tend/engine/internal/cluster"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/openapi"
-	"github.com/kubetend/tend/internal/suggest"
 	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/rules/suggest"
 )
 
 // Check tests rules against a cluster, and changes nothing in it. Fields that

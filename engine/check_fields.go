@@ -9,8 +9,8 @@ import (
 	"github.com/kubetend/tend/engine/internal/manifest"
 	"github.com/kubetend/tend/engine/internal/openapi"
 	"github.com/kubetend/tend/engine/internal/plan"
-	"github.com/kubetend/tend/internal/typecheck"
 	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/rules/typecheck"
 )
 
 // CheckOffline is the part of Check that needs no cluster. It tests field names and comparisons

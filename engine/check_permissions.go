@@ -14,8 +14,8 @@ import (
 	authorization "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	"k8s.io/client-go/util/workqueue"
 
-	"github.com/kubetend/tend/internal/historyname"
 	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/rules/historyname"
 )
 
 func (c *checker) checkPermissions(ctx context.Context, set *rules.Set) error {

@@ -35,11 +35,6 @@ type Action struct {
 type Verb interface {
 	// Name is the verb as a rules file spells it.
 	Name() string
-}
-
-// verb is what each verb's file provides.
-type verb interface {
-	Verb
 	// syntax reads the verb's value into the receiver, and its target into a.
 	// It also notes the fields that the verb reads before it writes.
 	syntax(a *Action) value
@@ -48,7 +43,7 @@ type verb interface {
 }
 
 var verbs = []struct {
-	create    func() verb
+	create    func() Verb
 	inCleanup bool
 	doc       string
 }{
@@ -70,8 +65,8 @@ var verbs = []struct {
 
 func newVerb[T any, P interface {
 	*T
-	verb
-}]() verb {
+	Verb
+}]() Verb {
 	return P(new(T))
 }
 

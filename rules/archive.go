@@ -49,11 +49,6 @@ func archiveRequests(v *Archive) []request {
 }
 
 // Archives reports whether any action of the rule stores copies.
-func (r *Rule) Archives() bool { return anyArchives(r.Actions) }
-
-func anyArchives(actions []*Action) bool {
-	return slices.ContainsFunc(actions, func(a *Action) bool {
-		effects := a.Effects()
-		return effects.archives || anyArchives(effects.steps.actions)
-	})
+func (r *Rule) Archives() bool {
+	return slices.ContainsFunc(r.AllActions(), func(a *Action) bool { return a.Effects().archives })
 }

@@ -1,5 +1,7 @@
 package rules
 
+import "slices"
+
 // Effects is what an action does, as its verb declares it. Safeguards and
 // permissions follow from it, so that neither needs to know single verbs.
 type Effects struct {
@@ -26,10 +28,30 @@ type Effects struct {
 
 // Effects describes the action itself. Each of its steps has effects of its own.
 func (a *Action) Effects() Effects {
-	if v, known := a.Verb.(verb); known {
-		return v.effects(a)
+	if a.Verb == nil {
+		return Effects{}
 	}
-	return Effects{}
+	return a.Verb.effects(a)
+}
+
+// Removes reports whether the action deletes, evicts or prunes.
+func (e Effects) Removes() bool { return e.Destroys || e.Prunes }
+
+// Steps are the actions of a cleanup, or of a notice.
+func (a *Action) Steps() []*Action { return a.Effects().steps.actions }
+
+// AllActions lists the rule's actions, each followed by its steps.
+func (r *Rule) AllActions() []*Action {
+	var all []*Action
+	for _, a := range r.Actions {
+		all = append(append(all, a), a.Steps()...)
+	}
+	return all
+}
+
+// Removes reports whether any action or step of the rule deletes, evicts or prunes.
+func (r *Rule) Removes() bool {
+	return slices.ContainsFunc(r.AllActions(), func(a *Action) bool { return a.Effects().Removes() })
 }
 
 // steps are the actions that a verb holds.

@@ -6,7 +6,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/kubetend/tend/internal/suggest"
+	"github.com/kubetend/tend/rules/suggest"
 )
 
 // value is the syntax of one YAML value, bound to the place where it is to be

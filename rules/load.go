@@ -5,7 +5,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/kubetend/tend/internal/yamltree"
+	"github.com/kubetend/tend/rules/yamldoc"
 )
 
 // Load checks and compiles sources as one set of rules. Its error is a
@@ -85,8 +85,8 @@ func (p *parser) readFile(f *file, readDocument func(*yaml.Node)) {
 		p.exceed(&yaml.Node{}, tooManyValues)
 		return
 	}
-	roots, err := yamltree.Parse(strings.NewReader(f.text))
-	flattener := yamltree.Flattener{Admit: p.admit, Flaw: p.flaw, BeforeMerge: p.dropFlawedKeys}
+	roots, err := yamldoc.Parse(strings.NewReader(f.text))
+	flattener := yamldoc.Flattener{Admit: p.admit, Flaw: p.flaw, BeforeMerge: p.dropFlawedKeys}
 	for _, root := range roots {
 		root, refusal := flattener.Flatten(root)
 		if refusal != nil {

@@ -7,8 +7,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/kubetend/tend/internal/yamltree"
 	"github.com/kubetend/tend/rules/expr"
+	"github.com/kubetend/tend/rules/yamldoc"
 )
 
 // parser is the state of one Load.
@@ -19,7 +19,7 @@ type parser struct {
 	// overLimit ends the load early: what is past a limit is not worth more time.
 	overLimit bool
 	estimated int
-	expanded  yamltree.Size
+	expanded  yamldoc.Size
 	// flaws are faults of the YAML itself. They wait to be reported until the
 	// rule they are in is known; dropped keeps flawed keys attached to their mapping.
 	flaws   map[*yaml.Node]*flaw

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/kubetend/tend/internal/historyname"
+	"github.com/kubetend/tend/rules/historyname"
 )
 
 // Permission is one verb on one type, in RBAC's terms.

@@ -9,7 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/kubetend/tend/internal/suggest"
+	"github.com/kubetend/tend/rules/suggest"
 )
 
 // String is plural, plural.group or plural.version.group, as a rules file spells it.

@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/kubetend/tend/internal/typecheck"
 	"github.com/kubetend/tend/rules/expr"
+	"github.com/kubetend/tend/rules/typecheck"
 )
 
 // Set is a valid set of rules, in file order.

@@ -11,7 +11,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/kubetend/tend/internal/yamltree"
+	"github.com/kubetend/tend/rules/yamldoc"
 )
 
 // schemaChecker returns a function that checks one document against Schema, as an editor would.
@@ -40,7 +40,7 @@ func TestTheSchemaTakesTheExamples(t *testing.T) {
 		t.Fatalf("found only %v", paths)
 	}
 	for _, path := range append(paths, "testdata/every-field.yaml") {
-		for _, document := range must(yamltree.Parse(strings.NewReader(string(must(os.ReadFile(path)))))) {
+		for _, document := range must(yamldoc.Parse(strings.NewReader(string(must(os.ReadFile(path)))))) {
 			if err := check(document); err != nil {
 				t.Errorf("%s: %v", path, err)
 			}
@@ -52,7 +52,7 @@ func TestTheSchemaTakesTheExamples(t *testing.T) {
 func TestTheSchemaAgreesWithTheLoader(t *testing.T) {
 	t.Parallel()
 	check := schemaChecker(t)
-	document := must(yamltree.Parse(strings.NewReader(everyField())))[0]
+	document := must(yamldoc.Parse(strings.NewReader(everyField())))[0]
 	scalar := func(tag, text string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Tag: tag, Value: text} }
 	list := child(document, "rules")
 	for _, rule := range slices.Clone(list.Content) {

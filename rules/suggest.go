@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/kubetend/tend/internal/suggest"
+	"github.com/kubetend/tend/rules/suggest"
 )
 
 // didYouMean ends a message with the nearest candidate or, if there is none, with all of them.

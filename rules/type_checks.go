@@ -6,8 +6,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/kubetend/tend/internal/typecheck"
 	"github.com/kubetend/tend/rules/expr"
+	"github.com/kubetend/tend/rules/typecheck"
 )
 
 // noteUses finds in the file what the expressions of a scalar select and compare.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/kubetend/tend/internal/yamltree"
+	"github.com/kubetend/tend/rules/yamldoc"
 )
 
 var (
@@ -24,7 +24,7 @@ const quoteIt = "quote it, or put it on a line of its own below >-"
 
 // syntaxError reports what the YAML parser refused, where it is and how to mend it.
 func (p *parser) syntaxError(err error) {
-	number, message := yamltree.SplitError(err)
+	number, message := yamldoc.SplitError(err)
 	if strings.Contains(message, "exceeded max depth") {
 		p.errorAt(max(1, number), 1, tooDeep)
 		return
@@ -68,7 +68,7 @@ func (f *file) failingLine(err error, reported int) int {
 		return min(reported, len(f.starts))
 	}
 	return reported + sort.Search(len(f.starts)-reported, func(i int) bool {
-		_, partial := yamltree.Parse(strings.NewReader(f.text[:f.starts[reported+i]]))
+		_, partial := yamldoc.Parse(strings.NewReader(f.text[:f.starts[reported+i]]))
 		return partial != nil && partial.Error() == err.Error()
 	})
 }

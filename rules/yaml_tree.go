@@ -8,13 +8,13 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/kubetend/tend/internal/yamltree"
+	"github.com/kubetend/tend/rules/yamldoc"
 )
 
 var standardTags = []string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq", "!!merge", "!!timestamp"}
 
 // admit counts a node against the limits, and names the one that it exceeds.
-func (p *parser) admit(n *yaml.Node, size yamltree.Size) string {
+func (p *parser) admit(n *yaml.Node, size yamldoc.Size) string {
 	p.expanded.Values += size.Values
 	p.expanded.Bytes += size.Bytes
 	isAlias := n.Kind == yaml.AliasNode
@@ -65,9 +65,9 @@ func (p *parser) dropFlawedKeys(n *yaml.Node) {
 	n.Content = kept
 }
 
-func entries(n *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] { return yamltree.Entries(n) }
+func entries(n *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] { return yamldoc.Entries(n) }
 
-func child(n *yaml.Node, name string) *yaml.Node { return yamltree.Child(n, name) }
+func child(n *yaml.Node, name string) *yaml.Node { return yamldoc.Child(n, name) }
 
 // childText is the text of a mapping's key, or "".
 func childText(n *yaml.Node, name string) string {

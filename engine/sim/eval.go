@@ -10,9 +10,9 @@ import (
 
 	"github.com/kubetend/tend/engine/internal/index"
 	"github.com/kubetend/tend/engine/internal/kube"
-	"github.com/kubetend/tend/internal/typecheck"
 	"github.com/kubetend/tend/rules"
 	"github.com/kubetend/tend/rules/expr"
+	"github.com/kubetend/tend/rules/typecheck"
 )
 
 // Value is what an expression gives for one object.

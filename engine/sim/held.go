@@ -62,7 +62,7 @@ func (h *heldChanges) collect(at time.Time, shows func(rule string) bool) (chang
 	for _, all := range h.latest {
 		for _, held := range all {
 			c := held.Change
-			if key := (heldKey{c.Key, c.Object.UID(), c.Rule, string(c.Action), held.Cause}); !h.listed[key] && shows(c.Rule) {
+			if key := (heldKey{c.Key, c.Object.UID(), c.Rule, string(c.Kind), held.Cause}); !h.listed[key] && shows(c.Rule) {
 				h.listed[key] = true
 				changes = append(changes, newHeld(held, at))
 			}

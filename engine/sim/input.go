@@ -18,9 +18,9 @@ import (
 	"github.com/kubetend/tend/engine/internal/openapi"
 	"github.com/kubetend/tend/engine/internal/plan"
 	"github.com/kubetend/tend/engine/internal/state"
-	"github.com/kubetend/tend/internal/typecheck"
 	"github.com/kubetend/tend/rules"
 	"github.com/kubetend/tend/rules/expr"
+	"github.com/kubetend/tend/rules/typecheck"
 )
 
 // Input is rules, objects and a time.

@@ -88,7 +88,7 @@ func objectName(kind, namespace, name string) string {
 func newChange(c *change.Change, at time.Time, withDiff bool) Change {
 	key := c.Key
 	listed := Change{
-		At: at.UTC().Truncate(time.Second), Rule: c.Rule, Action: string(c.Action),
+		At: at.UTC().Truncate(time.Second), Rule: c.Rule, Action: string(c.Kind),
 		APIVersion: cmp.Or(c.Object.Text("apiVersion"), key.Type.APIVersion()), Kind: key.Type.Kind, Namespace: key.Namespace, Name: key.Name,
 		Reason: c.Reason, DryRun: c.DryRun,
 	}

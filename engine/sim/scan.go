@@ -16,7 +16,7 @@ import (
 	"github.com/kubetend/tend/engine/internal/change"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/plan"
-	"github.com/kubetend/tend/internal/recipe"
+	"github.com/kubetend/tend/rules/recipe"
 )
 
 // ScanResult is what a scan found, and what it could not see.

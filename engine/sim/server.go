@@ -15,9 +15,9 @@ import (
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/openapi"
 	"github.com/kubetend/tend/engine/internal/state"
-	"github.com/kubetend/tend/internal/typecheck"
 	"github.com/kubetend/tend/rules"
 	"github.com/kubetend/tend/rules/expr"
+	"github.com/kubetend/tend/rules/typecheck"
 )
 
 const concurrentLists = 8

@@ -9,7 +9,7 @@ import (
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/types"
 
-	"github.com/kubetend/tend/internal/typecheck"
+	"github.com/kubetend/tend/rules/typecheck"
 )
 
 const maxSourceBytes = 16 << 10

@@ -13,7 +13,7 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
 
-	"github.com/kubetend/tend/internal/yamltree"
+	"github.com/kubetend/tend/rules/yamldoc"
 )
 
 // A parser cannot be interrupted, so its input is bounded.
@@ -78,7 +78,7 @@ var (
 
 // yamlAsJSON reads YAML as kubectl does, but refuses what that would drop or blow up.
 func yamlAsJSON(text []byte) ([]byte, error) {
-	roots, err := yamltree.Parse(bytes.NewReader(text))
+	roots, err := yamldoc.Parse(bytes.NewReader(text))
 	switch {
 	case err != nil:
 		return nil, err

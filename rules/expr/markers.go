@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kubetend/tend/internal/suggest"
+	"github.com/kubetend/tend/rules/suggest"
 )
 
 // marker is one tool's way of writing an expiry on an object.

@@ -8,7 +8,7 @@ import (
 	"github.com/google/cel-go/common/overloads"
 	"github.com/google/cel-go/common/types"
 
-	"github.com/kubetend/tend/internal/typecheck"
+	"github.com/kubetend/tend/rules/typecheck"
 )
 
 // Uses are the field selections and comparisons in the expression's own text, for the loader to place and the planner to check.

@@ -5,7 +5,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/kubetend/tend/internal/testenv"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 // auditing logs the requests of all but the control plane and the benchmark itself.

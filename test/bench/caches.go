@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kubetend/tend/internal/testenv"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 // No scheduler runs, so every Pod is Pending and gets a timer.

@@ -11,7 +11,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubetend/tend/internal/testenv"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 const jobRules = `

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kubetend/tend/internal/testenv"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 type row struct {

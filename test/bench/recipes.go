@@ -12,8 +12,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubetend/tend/internal/testenv"
 	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 const joinRules = `

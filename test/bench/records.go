@@ -7,8 +7,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubetend/tend/internal/historyname"
-	"github.com/kubetend/tend/internal/testenv"
+	"github.com/kubetend/tend/rules/historyname"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 // receiptsDelay is longer than receipts collect before they are stored.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/kubetend/tend/internal/testenv"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 const streaming = "KUBE_FEATURE_WatchListClient=true"

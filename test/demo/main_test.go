@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/kubetend/tend/internal/testenv"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 func TestDemoShowsExpiryCleanupAndConditions(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/yuin/goldmark/ast"
 
-	"github.com/kubetend/tend/internal/testenv"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 var notInAnchor = regexp.MustCompile(`[^\pL\pN_ -]`)

@@ -14,7 +14,7 @@ import (
 
 	tables "github.com/yuin/goldmark/extension/ast"
 
-	"github.com/kubetend/tend/internal/testenv"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 const module = "github.com/kubetend/tend/"
@@ -45,7 +45,7 @@ var testName = regexp.MustCompile(`\b(Test|Fuzz|Benchmark)[A-Z]\w*`)
 func TestCitedTestsExist(t *testing.T) {
 	t.Parallel()
 	declared := map[string]bool{}
-	for _, file := range parseGo(t, true, "cmd", "engine", "internal", "rules", "test") {
+	for _, file := range parseGo(t, true, "cmd", "engine", "rules", "test") {
 		for _, declaration := range file.Decls {
 			if function, is := declaration.(*ast.FuncDecl); is {
 				declared[function.Name.Name] = true
@@ -73,7 +73,7 @@ func TestImportsPointDownTheTableOfPackages(t *testing.T) {
 		}
 	}
 	found := map[string]bool{}
-	for name, file := range parseGo(t, false, "cmd", "engine", "examples", "rules", "internal/recipe", "internal/historyname", "internal/suggest", "internal/typecheck", "internal/verbname", "internal/yamltree") {
+	for name, file := range parseGo(t, false, "cmd", "engine", "examples", "rules") {
 		found[path.Dir(name)] = true
 		place := slices.Index(order, path.Dir(name))
 		if place < 0 {
@@ -102,14 +102,14 @@ func TestThePlannerHasNoClientAndNoClock(t *testing.T) {
 	// It times evaluations in order to end runaway ones. No result sees that time.
 	const stopwatch = "rules/expr/deadline.go"
 	pure := []string{
-		"rules", "internal/historyname", "internal/suggest", "internal/typecheck", "internal/verbname", "internal/yamltree",
+		"rules",
 		"engine/internal/plan", "engine/internal/verb", "engine/internal/guard", "engine/internal/rank", "engine/internal/change",
 		"engine/internal/holds", "engine/internal/index", "engine/internal/kube", "engine/internal/state",
 	}
 	for name, file := range parseGo(t, false, pure...) {
 		for _, imported := range imports(file) {
 			own, isOwn := strings.CutPrefix(imported, module)
-			if clientPackage.MatchString(imported) || isOwn && !slices.Contains(pure, own) && own != "rules/expr" {
+			if clientPackage.MatchString(imported) || isOwn && !slices.Contains(pure, own) && !strings.HasPrefix(own, "rules/") {
 				t.Errorf("%s imports %s", name, imported)
 			}
 		}

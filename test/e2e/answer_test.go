@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kubetend/tend/internal/testenv"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 func jsonBody(body string) http.HandlerFunc {

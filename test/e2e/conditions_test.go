@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kubetend/tend/internal/testenv"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 func TestSetConditionWritesOnce(t *testing.T) {

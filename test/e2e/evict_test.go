@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kubetend/tend/internal/testenv"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 const evictOld = "[{name: recycle, resource: pods, match: {labelSelector: old}, actions: [evict: {gracePeriodSeconds: 7}]}]"

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kubetend/tend/internal/testenv"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 // widgets creates n widgets, named and ranked from 0 up.

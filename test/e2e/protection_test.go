@@ -3,7 +3,7 @@ package e2e
 import (
 	"testing"
 
-	"github.com/kubetend/tend/internal/testenv"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 const ignore = "annotations: {kubetend.io/ignore: 'true'}"

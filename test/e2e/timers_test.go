@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kubetend/tend/internal/testenv"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 func idleFor(duration, when string) string {

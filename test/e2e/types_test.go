@@ -3,7 +3,7 @@ package e2e
 import (
 	"testing"
 
-	"github.com/kubetend/tend/internal/testenv"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 // The schema is not waited for: the server publishes it a moment after it serves the type.

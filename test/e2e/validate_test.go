@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/kubetend/tend/internal/testenv"
 	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 func (w *world) validate(user *testenv.User) testenv.Result {

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kubetend/tend/internal/testenv"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 // A target's delete carries the target's resourceVersion, which says nothing of the object that chose it.

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kubetend/tend/internal/testenv"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 // unkept would delete every widget if it saw them without spec.keep.

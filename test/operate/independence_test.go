@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/kubetend/tend/internal/testenv"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 // countSecrets matches secrets and does nothing to them.

@@ -6,7 +6,7 @@ import (
 	"flag"
 	"testing"
 
-	"github.com/kubetend/tend/internal/testenv"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 var cluster *testenv.Cluster

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/kubetend/tend/internal/testenv"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 const finalizer = "operate.test/guard"

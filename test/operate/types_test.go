@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kubetend/tend/internal/testenv"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 // serveGadgets installs or changes gadgets.$NS.test. It serves and stores one version.

@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/kubetend/tend/internal/testenv"
 	"github.com/kubetend/tend/rules/expr"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 func (p *player) expect(s step, began time.Time) {

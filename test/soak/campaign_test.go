@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kubetend/tend/internal/testenv"
 	"github.com/kubetend/tend/test/soak/checker"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 var (

@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/kubetend/tend/internal/testenv"
 	"github.com/kubetend/tend/test/soak/checker"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 var (

@@ -11,8 +11,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubetend/tend/internal/testenv"
 	"github.com/kubetend/tend/test/soak/checker"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 // The faults in this file are ordinary uses of kubectl and Helm that bring an old timer back, or should end one.

@@ -6,8 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/kubetend/tend/internal/testenv"
 	"github.com/kubetend/tend/test/soak/checker"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 var (

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kubetend/tend/internal/testenv"
 	"github.com/kubetend/tend/test/soak/checker"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubetend/tend/internal/recipe"
-	"github.com/kubetend/tend/internal/suggest"
+	"github.com/kubetend/tend/rules/recipe"
+	"github.com/kubetend/tend/rules/suggest"
 )
 
 func init() { commands = append(commands, newRecipesCommand) }

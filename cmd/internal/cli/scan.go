@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/validate/content"
 
 	"github.com/kubetend/tend/engine/sim"
-	"github.com/kubetend/tend/internal/recipe"
+	"github.com/kubetend/tend/rules/recipe"
 )
 
 func init() { commands = append(commands, newScanCommand) }

@@ -14,8 +14,8 @@ import (
 
 	"github.com/kubetend/tend/engine/internal/cluster"
 	"github.com/kubetend/tend/engine/internal/kube"
-	"github.com/kubetend/tend/internal/testenv"
 	"github.com/kubetend/tend/rules/expr"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 var server *testenv.Cluster

@@ -3,9 +3,9 @@ package change
 // Call is what is kept of an HTTP call or a Job while it is queued or under way.
 type Call struct {
 	Key, Rule, Entry string
-	Action           Action
+	Kind             Kind
 	Reason           string
 }
 
 // Call describes a change whose Op calls out.
-func (c *Change) Call() Call { return Call{c.CallKey, c.Rule, c.Entry, c.Action, c.Reason} }
+func (c *Change) Call() Call { return Call{c.CallKey, c.Rule, c.Entry, c.Kind, c.Reason} }

@@ -8,31 +8,31 @@ import (
 	"github.com/kubetend/tend/rules"
 )
 
-// Action is a kind of change, as plans and logs spell it.
-type Action string
+// Kind is what a change does, as plans and logs spell it.
+type Kind string
 
 // The kinds of change.
 const (
-	ActionAddFinalizer    Action = "addFinalizer"
-	ActionRemoveFinalizer Action = "removeFinalizer"
-	ActionDelete          Action = "delete"
-	ActionEvict           Action = "evict"
-	ActionSetCondition    Action = "setCondition"
-	ActionRemoveCondition Action = "removeCondition"
-	ActionPatch           Action = "patch"
-	ActionCreate          Action = "create"
-	ActionApply           Action = "apply"
-	ActionEvent           Action = "event"
-	ActionHTTP            Action = "http"
-	ActionJob             Action = "job"
-	// ActionBookkeeping writes a state annotation. Plans do not list it.
-	ActionBookkeeping Action = "bookkeeping"
+	KindAddFinalizer    Kind = "addFinalizer"
+	KindRemoveFinalizer Kind = "removeFinalizer"
+	KindDelete          Kind = "delete"
+	KindEvict           Kind = "evict"
+	KindSetCondition    Kind = "setCondition"
+	KindRemoveCondition Kind = "removeCondition"
+	KindPatch           Kind = "patch"
+	KindCreate          Kind = "create"
+	KindApply           Kind = "apply"
+	KindEvent           Kind = "event"
+	KindHTTP            Kind = "http"
+	KindJob             Kind = "job"
+	// KindBookkeeping writes a state annotation. Plans do not list it.
+	KindBookkeeping Kind = "bookkeeping"
 )
 
 // Change is one write or call.
 type Change struct {
 	Rule   string
-	Action Action
+	Kind   Kind
 	Reason string
 	DryRun bool
 	// Key and Object are what is changed, at the version that the decision rests on.

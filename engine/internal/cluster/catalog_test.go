@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/kubetend/tend/engine/internal/kube"
-	"github.com/kubetend/tend/internal/testenv"
 	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 var _ kube.Catalog = (*Catalog)(nil)

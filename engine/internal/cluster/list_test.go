@@ -10,7 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kubetend/tend/engine/internal/kube"
-	"github.com/kubetend/tend/internal/testenv"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 func TestListStartsOverWhenItsSnapshotExpires(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubetend/tend/engine/internal/kube"
-	"github.com/kubetend/tend/internal/testenv"
 	"github.com/kubetend/tend/rules/expr"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 var cluster *testenv.Cluster

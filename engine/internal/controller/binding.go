@@ -17,8 +17,8 @@ import (
 	"github.com/kubetend/tend/engine/internal/plan"
 	"github.com/kubetend/tend/engine/internal/state"
 	"github.com/kubetend/tend/engine/internal/status"
-	"github.com/kubetend/tend/internal/typecheck"
 	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/rules/typecheck"
 )
 
 // binding is rules bound to types and caches. It never changes once it is published.

@@ -5,8 +5,8 @@ import "github.com/kubetend/tend/engine/internal/change"
 // settleCalls gives back the slots that the object no longer needs.
 func (r *reconcile) settleCalls() {
 	for _, call := range r.calls.Settle(r.item.Key, r.wantsCall) {
-		r.metrics.Actions.WithLabelValues(call.Rule, string(call.Action), "cancelled").Inc()
-		r.options.Logger.Info("call cancelled", "rule", call.Rule, "action", string(call.Action), "object", r.item.Key.String(), "reason", call.Reason)
+		r.metrics.Actions.WithLabelValues(call.Rule, string(call.Kind), "cancelled").Inc()
+		r.options.Logger.Info("call cancelled", "rule", call.Rule, "action", string(call.Kind), "object", r.item.Key.String(), "reason", call.Reason)
 	}
 }
 

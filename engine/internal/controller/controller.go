@@ -13,10 +13,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/kubetend/tend/engine/internal/apply"
 	"github.com/kubetend/tend/engine/internal/cache"
 	"github.com/kubetend/tend/engine/internal/cluster"
 	"github.com/kubetend/tend/engine/internal/discovery"
+	"github.com/kubetend/tend/engine/internal/execute"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/lease"
 	"github.com/kubetend/tend/engine/internal/metrics"
@@ -34,7 +34,7 @@ type Controller struct {
 	identity  string
 	client    *cluster.Client
 	caches    *cache.Manager
-	web       *apply.Web
+	web       *execute.Web
 	metrics   *metrics.Metrics
 	skew      *skew.Estimator
 	log       *status.Log
@@ -107,7 +107,7 @@ func newController(options Options) (*Controller, error) {
 	options.Config.Wrap(c.skew.Wrap)
 	c.metrics.WatchCalls(c.listCalls)
 	options.Config.Wrap(c.metrics.Wrap)
-	if c.web, err = apply.NewWeb(options.AllowHosts, options.SecretsDir, options.Config.UserAgent); err != nil {
+	if c.web, err = execute.NewWeb(options.AllowHosts, options.SecretsDir, options.Config.UserAgent); err != nil {
 		return nil, err
 	}
 	if options.Probe != nil {

@@ -35,7 +35,7 @@ func (r *reconcile) receipt(c *change.Change, outcome change.Result, err error) 
 		return nil
 	}
 	receipt := &history.Receipt{
-		At: r.now().UTC(), Rule: c.Rule, RulesDigest: r.binding.set.Digest, Action: string(c.Action),
+		At: r.now().UTC(), Rule: c.Rule, RulesDigest: r.binding.set.Digest, Action: string(c.Kind),
 		APIVersion: c.Key.Type.APIVersion(), Kind: c.Key.Type.Kind, Namespace: c.Key.Namespace, Name: c.Key.Name, UID: c.Object.UID(),
 		Reason: c.Reason, Values: kube.Truncate(c.Values(), status.MaxLogged), Archived: c.Archive != nil && !c.DryRun,
 	}

@@ -80,14 +80,14 @@ func digestOf(set *rules.Set, name string) string {
 
 // allows reports whether a change that was decided under b may still be made.
 func (f *inForce) allows(b *binding, c *change.Change) bool {
-	if c.Action == change.ActionBookkeeping {
+	if c.Kind == change.KindBookkeeping {
 		return true
 	}
 	if f.withdrawn(b.set, c.Rule) || !slices.Equal(b.drain, f.binding.Load().drain) {
 		return false
 	}
 	// An unchanged rule must not let an object go before a new cleanup has had its say.
-	accepted, letsGo := f.accepted.Load(), c.Op.Effects().Destroys || c.Action == change.ActionRemoveFinalizer
+	accepted, letsGo := f.accepted.Load(), c.Op.Effects().Destroys || c.Kind == change.KindRemoveFinalizer
 	return accepted == b.set || !letsGo || !slices.ContainsFunc(accepted.Rules, func(rule *rules.Rule) bool {
 		return cleansUp(rule, c.Key.Type) && rule.Digest != digestOf(b.set, rule.Name)
 	})

@@ -11,9 +11,9 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 
-	"github.com/kubetend/tend/engine/internal/apply"
 	"github.com/kubetend/tend/engine/internal/archive"
 	"github.com/kubetend/tend/engine/internal/change"
+	"github.com/kubetend/tend/engine/internal/execute"
 	"github.com/kubetend/tend/engine/internal/index"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/lease"
@@ -33,19 +33,19 @@ type session struct {
 	fence   *lease.Fence
 	metrics *metrics.Metrics
 	skew    *skew.Estimator
-	web     *apply.Web
+	web     *execute.Web
 	log     *status.Log
 	now     func() time.Time
 
 	began time.Time
 	// api and configMaps refuse to write once the fence has ended.
-	api           *apply.API
+	api           *execute.API
 	configMaps    corev1.ConfigMapInterface
 	queue         *schedule.Queue
 	conflicts     workqueue.TypedRateLimiter[kube.Key]
 	records       status.Records[work]
 	subscriptions index.Subscriptions
-	calls         apply.Calls
+	calls         execute.Calls
 	archive       *archive.Archive
 	receipts      receipts
 
@@ -65,7 +65,7 @@ func (s *session) start() (err error) {
 	o := s.options
 	fenced := rest.CopyConfig(o.Config)
 	fenced.Wrap(s.fence.Wrap)
-	if s.api, err = apply.NewAPI(fenced, o.Instance, len(o.Namespaces) > 0); err != nil {
+	if s.api, err = execute.NewAPI(fenced, o.Instance, len(o.Namespaces) > 0); err != nil {
 		return err
 	}
 	core, err := corev1.NewForConfig(fenced)

@@ -5,8 +5,8 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/kubetend/tend/engine/internal/apply"
 	"github.com/kubetend/tend/engine/internal/change"
+	"github.com/kubetend/tend/engine/internal/execute"
 	"github.com/kubetend/tend/engine/internal/kube"
 )
 
@@ -22,7 +22,7 @@ func (r *reconcile) Apply(ctx context.Context, c *change.Change) (change.Result,
 	}
 	result, err := r.dispatch(ctx, c)
 	details := r.receipt(c, result, err)
-	if c.Action != change.ActionBookkeeping && ctx.Err() == nil {
+	if c.Kind != change.KindBookkeeping && ctx.Err() == nil {
 		r.account(c, result, err, details)
 	}
 	if err != nil || result.Status != change.Done {
@@ -45,7 +45,7 @@ func (r *reconcile) dispatch(ctx context.Context, c *change.Change) (change.Resu
 	}
 	// A Job can run for hours, and must not keep the binding's caches alive.
 	s, key := r.session, r.item.Key
-	return c.Execute(ctx, apply.Executor{
+	return c.Execute(ctx, execute.Executor{
 		API: s.api, Web: s.web, Calls: &s.calls, Fields: r.binding.program.Needs()[c.Key.Type], Now: r.now(),
 		AfterCall: func() { s.queue.AddUrgent(key) },
 		Logger:    s.options.Logger, BeforeCall: s.fence.Check,
@@ -59,7 +59,7 @@ func (r *reconcile) noteWrite(c *change.Change, after kube.Object) {
 	}
 	written := c.Object.ResourceVersion()
 	if after.ResourceVersion() == written {
-		if c.Action != change.ActionRemoveFinalizer {
+		if c.Kind != change.KindRemoveFinalizer {
 			return
 		}
 		after = nil // This is how the server answers when the last finalizer goes.
@@ -88,12 +88,12 @@ func (r *reconcile) account(c *change.Change, outcome change.Result, err error, 
 		late := min(r.now().Sub(c.Due), r.now().Sub(r.began))
 		r.metrics.Lateness.WithLabelValues(c.Rule).Observe(late.Seconds())
 	}
-	r.metrics.Actions.WithLabelValues(c.Rule, string(c.Action), result).Inc()
+	r.metrics.Actions.WithLabelValues(c.Rule, string(c.Kind), result).Inc()
 	if err == nil && outcome.Status == change.Done {
 		level := slog.LevelInfo
 		if c.Repeat {
 			level = slog.LevelDebug
 		}
-		r.options.Logger.Log(r.ctx, level, message, append([]any{"rule", c.Rule, "action", string(c.Action), "object", c.Key.String(), "reason", c.Reason}, details...)...)
+		r.options.Logger.Log(r.ctx, level, message, append([]any{"rule", c.Rule, "action", string(c.Kind), "object", c.Key.String(), "reason", c.Reason}, details...)...)
 	}
 }

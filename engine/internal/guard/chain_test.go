@@ -133,11 +133,11 @@ func TestEveryOperationPassesEveryGuard(t *testing.T) {
 }
 
 func TestWhatTendPutOnAProtectedObjectCanComeOff(t *testing.T) {
-	for action, want := range map[change.Action]bool{
-		change.ActionRemoveFinalizer: true, change.ActionBookkeeping: true, change.ActionAddFinalizer: false, change.ActionPatch: false,
+	for action, want := range map[change.Kind]bool{
+		change.KindRemoveFinalizer: true, change.KindBookkeeping: true, change.KindAddFinalizer: false, change.KindPatch: false,
 	} {
 		r := request("MergePatch", "kube-system")
-		if r.Action = action; sent(NewChain(), r) != want {
+		if r.Kind = action; sent(NewChain(), r) != want {
 			t.Errorf("%s: sent is %t", action, !want)
 		}
 	}

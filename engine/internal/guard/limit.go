@@ -125,7 +125,7 @@ func (r *Request) awaitTurn(of *rate, name string, allowed int) change.Result {
 
 // alters reports whether limit.writes counts the change.
 func alters(r *Request) bool {
-	return r.Op.Effects().Stores && !r.tidies() && r.Action != change.ActionAddFinalizer
+	return r.Op.Effects().Stores && !r.tidies() && r.Kind != change.KindAddFinalizer
 }
 
 // limit applies limit.deletes and limit.writes.

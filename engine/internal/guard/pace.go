@@ -73,7 +73,7 @@ func (c *Chain) pace(r *Request) (change.Result, error) {
 		return change.Result{}, nil
 	}
 	r.Facts.Report("NotConverging", fmt.Sprintf(
-		"%s of %s does not converge, and is slowed: the rule undoes itself, or another writer undoes it", r.Action, r.Key))
+		"%s of %s does not converge, and is slowed: the rule undoes itself, or another writer undoes it", r.Kind, r.Key))
 	if !r.Now.Before(s.next) {
 		return change.Result{}, nil
 	}

@@ -33,7 +33,7 @@ func (r *Request) ownJob(written kube.Key) bool {
 
 // tidies reports whether the change concerns only what tend has put on an object. To refuse it would strand that.
 func (r *Request) tidies() bool {
-	return r.Action == change.ActionRemoveFinalizer || r.Action == change.ActionBookkeeping
+	return r.Kind == change.KindRemoveFinalizer || r.Kind == change.KindBookkeeping
 }
 
 func (*Chain) scope(r *Request) (change.Result, error) {

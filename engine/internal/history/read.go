@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	typedcore "k8s.io/client-go/kubernetes/typed/core/v1"
 
-	"github.com/kubetend/tend/internal/historyname"
+	"github.com/kubetend/tend/rules/historyname"
 )
 
 // Read returns an instance's receipts, oldest first. A page that cannot be read is damage, and hides no other.

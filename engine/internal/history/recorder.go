@@ -18,7 +18,7 @@ import (
 
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/state"
-	"github.com/kubetend/tend/internal/historyname"
+	"github.com/kubetend/tend/rules/historyname"
 )
 
 const (

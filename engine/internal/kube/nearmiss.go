@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubetend/tend/internal/suggest"
+	"github.com/kubetend/tend/rules/suggest"
 )
 
 // MarkerPrefix starts the labels and annotations by which people speak to tend.

@@ -79,6 +79,16 @@ func (o Object) FinalizersWithout(names ...string) []any {
 	})
 }
 
+// Condition returns the entry of status.conditions with that type and its place in the list, or nil and -1.
+func (o Object) Condition(conditionType string) (Object, int) {
+	for i, element := range o.List("status", "conditions") {
+		if condition, _ := element.(map[string]any); condition["type"] == conditionType {
+			return condition, i
+		}
+	}
+	return nil, -1
+}
+
 // Labels is metadata.labels, as selectors take it.
 func (o Object) Labels() Labels { return o.Map("metadata", "labels") }
 

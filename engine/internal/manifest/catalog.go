@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubetend/tend/engine/internal/kube"
-	"github.com/kubetend/tend/internal/suggest"
 	"github.com/kubetend/tend/rules"
 	"github.com/kubetend/tend/rules/expr"
+	"github.com/kubetend/tend/rules/suggest"
 )
 
 var (

@@ -8,7 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/kubetend/tend/internal/yamltree"
+	"github.com/kubetend/tend/rules/yamldoc"
 )
 
 // Value converts a part of one of Documents to plain JSON as kubectl would, except that
@@ -59,7 +59,7 @@ func (c converter) value(node *yaml.Node, at place) (any, error) {
 
 func (c converter) mapping(node *yaml.Node, at place) (any, error) {
 	entries := make(map[string]any, len(node.Content)/2)
-	for key, child := range yamltree.Entries(node) {
+	for key, child := range yamldoc.Entries(node) {
 		if key.Kind != yaml.ScalarNode {
 			return nil, c.errorf(key, "a key must be text; if this is a chart's template, render it with `helm template` first")
 		}

@@ -9,7 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/kubetend/tend/engine/internal/kube"
-	"github.com/kubetend/tend/internal/yamltree"
+	"github.com/kubetend/tend/rules/yamldoc"
 )
 
 func parseYAML(source *file) ([]*Item, error) {
@@ -59,18 +59,18 @@ func Documents(name string, text []byte) ([]*yaml.Node, error) {
 }
 
 func documentsAt(name string, p piece) (documents []*yaml.Node, flaw error) {
-	roots, err := yamltree.Parse(bytes.NewReader(p.text))
+	roots, err := yamldoc.Parse(bytes.NewReader(p.text))
 	if err != nil {
-		line, message := yamltree.SplitError(err)
+		line, message := yamldoc.SplitError(err)
 		if line > 0 {
 			name = fmt.Sprintf("%s:%d", name, p.skipped+line)
 		}
 		return nil, fmt.Errorf("%s: not valid YAML: %s%s", name, message, syntaxHint(p.text, message))
 	}
 	aliased, aliasedBytes := 0, 0
-	flattener := yamltree.Flattener{
+	flattener := yamldoc.Flattener{
 		Flaw: func(n *yaml.Node, message string) { flaw = cmp.Or(flaw, converter{name}.errorf(n, "%s", message)) },
-		Admit: func(n *yaml.Node, size yamltree.Size) string {
+		Admit: func(n *yaml.Node, size yamldoc.Size) string {
 			n.Line += p.skipped
 			if n.Kind == yaml.AliasNode {
 				aliased, aliasedBytes = aliased+size.Values, aliasedBytes+size.Bytes
@@ -153,7 +153,7 @@ func collect(items []*Item, name string, value any, node *yaml.Node) ([]*Item, e
 		obj := kube.Object(value)
 		head := headerOf(obj)
 		if head.isList() {
-			members, err := collect(nil, name, obj["items"], yamltree.Child(node, "items"))
+			members, err := collect(nil, name, obj["items"], yamldoc.Child(node, "items"))
 			head.adopt(members)
 			return append(items, members...), err
 		}

@@ -148,7 +148,7 @@ type EndlessError struct {
 
 func (e *EndlessError) Error() string {
 	return fmt.Sprintf("the rules never come to rest: each change at %s leads to another, such as %s %.100s by rule %s",
-		kube.Timestamp(e.At), e.Last.Action, e.Last.Key, e.Last.Rule)
+		kube.Timestamp(e.At), e.Last.Kind, e.Last.Key, e.Last.Rule)
 }
 
 // NextWake is when something next falls due, or zero for never.

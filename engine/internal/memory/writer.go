@@ -29,7 +29,7 @@ func (w *writer) Apply(ctx context.Context, c *change.Change) (result change.Res
 	}
 	w.changes++
 	w.lastChange = c
-	if w.hooks.Changed != nil && c.Action != change.ActionBookkeeping {
+	if w.hooks.Changed != nil && c.Kind != change.KindBookkeeping {
 		w.hooks.Changed(c)
 	}
 	return result, nil

@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kubetend/tend/engine/internal/kube"
-	"github.com/kubetend/tend/internal/typecheck"
+	"github.com/kubetend/tend/rules/typecheck"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"k8s.io/kube-openapi/pkg/validation/spec"
 
 	"github.com/kubetend/tend/engine/internal/kube"
-	"github.com/kubetend/tend/internal/typecheck"
+	"github.com/kubetend/tend/rules/typecheck"
 )
 
 // Fetch returns the schema that the server publishes for a type. It reads the whole group's, so keep the result.

@@ -7,7 +7,7 @@ import (
 	"k8s.io/kube-openapi/pkg/validation/spec"
 
 	"github.com/kubetend/tend/engine/internal/kube"
-	"github.com/kubetend/tend/internal/typecheck"
+	"github.com/kubetend/tend/rules/typecheck"
 )
 
 // Builtin is the schema of a type that client-go has a Go type for, or nil.

@@ -13,8 +13,8 @@ import (
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/manifest"
 	"github.com/kubetend/tend/engine/internal/plan"
-	"github.com/kubetend/tend/internal/typecheck"
 	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/rules/typecheck"
 )
 
 const lampCRD = `

@@ -35,7 +35,7 @@ func must(t rapid.TB, err error) {
 }
 
 func TestPlanningAgainChangesNothing(t *testing.T) {
-	var seen []change.Action
+	var seen []change.Kind
 	check(t, 80, func(rt *rapid.T) {
 		s := generate(rt)
 		set, err := rules.Load([]rules.Source{{Name: "rules.yaml", Data: []byte(s.rules)}})
@@ -65,16 +65,16 @@ func TestPlanningAgainChangesNothing(t *testing.T) {
 			must(rt, driver.Settle(t.Context()))
 		}
 		for now := start; now.Before(start.Add(12 * time.Hour)); now = now.Add(time.Duration(rapid.IntRange(60, 300).Draw(rt, "minutes")) * time.Minute) {
-			planAt(now, func(c *change.Change) { seen = append(seen, c.Action) })
+			planAt(now, func(c *change.Change) { seen = append(seen, c.Kind) })
 			planAt(now, func(c *change.Change) {
 				// An Event leaves no mark, so a new process may raise it again.
-				if c.Action != change.ActionEvent {
-					rt.Errorf("the second plan at %s has %s %s by %s\n%s%s", now, c.Action, c.Key, c.Rule, s.rules, s.objects)
+				if c.Kind != change.KindEvent {
+					rt.Errorf("the second plan at %s has %s %s by %s\n%s%s", now, c.Kind, c.Key, c.Rule, s.rules, s.objects)
 				}
 			})
 		}
 	})
-	for _, action := range []change.Action{change.ActionAddFinalizer, change.ActionRemoveFinalizer, change.ActionDelete, change.ActionSetCondition, change.ActionPatch, change.ActionCreate, change.ActionHTTP} {
+	for _, action := range []change.Kind{change.KindAddFinalizer, change.KindRemoveFinalizer, change.KindDelete, change.KindSetCondition, change.KindPatch, change.KindCreate, change.KindHTTP} {
 		if !slices.Contains(seen, action) {
 			t.Errorf("no generated case had a %s", action)
 		}

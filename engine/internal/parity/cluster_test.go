@@ -11,8 +11,8 @@ import (
 
 	"github.com/kubetend/tend/engine"
 	"github.com/kubetend/tend/engine/sim"
-	"github.com/kubetend/tend/internal/testenv"
 	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 func inputFor(t *testing.T, config *rest.Config, namespace, text string) sim.Input {

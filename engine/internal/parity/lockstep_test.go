@@ -20,7 +20,7 @@ import (
 	"github.com/kubetend/tend/engine/internal/controller"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/ruletest"
-	"github.com/kubetend/tend/internal/testenv"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 // lockstep is the real controller on the real API server, as a ruletest.Cluster.

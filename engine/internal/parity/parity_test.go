@@ -25,8 +25,8 @@ import (
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/ruletest"
 	"github.com/kubetend/tend/engine/sim"
-	"github.com/kubetend/tend/internal/testenv"
 	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 var cluster *testenv.Cluster

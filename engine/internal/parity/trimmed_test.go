@@ -23,9 +23,9 @@ import (
 	"github.com/kubetend/tend/engine/internal/memory"
 	"github.com/kubetend/tend/engine/internal/plan"
 	"github.com/kubetend/tend/engine/internal/ruletest"
-	"github.com/kubetend/tend/internal/testenv"
 	"github.com/kubetend/tend/rules"
 	"github.com/kubetend/tend/rules/expr"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 // situation is where a comparison starts.
@@ -50,7 +50,7 @@ type lens struct {
 	decoded map[unsafe.Pointer]kube.Object
 	now     time.Time
 	lines   []string
-	actions []change.Action
+	actions []change.Kind
 }
 
 func (l *lens) see(of *kube.Type, obj kube.Object) kube.Object {
@@ -80,8 +80,8 @@ func (l *lens) Find(_ context.Context, query index.Query) ([]kube.Object, error)
 func (l *lens) Apply(ctx context.Context, c *change.Change) (change.Result, error) {
 	sent, err := json.Marshal([]any{c.Op, c.CallKey, c.Due, c.Confirmed, c.Object.ResourceVersion()})
 	must(l.t, err)
-	l.lines = append(l.lines, fmt.Sprint(line(l.now, c.Rule, string(c.Action), c.Key.String()), ": ", c.Reason, " ", string(sent)))
-	l.actions = append(l.actions, c.Action)
+	l.lines = append(l.lines, fmt.Sprint(line(l.now, c.Rule, string(c.Kind), c.Key.String()), ": ", c.Reason, " ", string(sent)))
+	l.actions = append(l.actions, c.Kind)
 	l.cluster.SetTime(l.now)
 	result, err := l.cluster.Apply(ctx, c)
 	result.Object = l.see(c.Key.Type, result.Object)
@@ -115,7 +115,7 @@ func (s situation) play(t rapid.TB, keep func(*plan.Program) map[*kube.Type]*exp
 				for _, verdict := range outcome.Verdicts {
 					for i, held := range verdict.Held {
 						// The change points to the object, which is trimmed.
-						verdict.Held[i] = plan.Held{Cause: fmt.Sprint(held.Change.Action, held.Change.Key, held.Change.Reason, held.Cause), Approvable: held.Approvable}
+						verdict.Held[i] = plan.Held{Cause: fmt.Sprint(held.Change.Kind, held.Change.Key, held.Change.Reason, held.Cause), Approvable: held.Approvable}
 					}
 				}
 				l.lines = append(l.lines, fmt.Sprintf("%s: %+v", key, outcome))
@@ -133,7 +133,7 @@ func (s situation) play(t rapid.TB, keep func(*plan.Program) map[*kube.Type]*exp
 }
 
 // compare returns the kinds of change that both plans agree on.
-func (s situation) compare(t rapid.TB) []change.Action {
+func (s situation) compare(t rapid.TB) []change.Kind {
 	whole, trimmed := s.play(t, nil), s.play(t, (*plan.Program).Needs)
 	if !slices.Equal(whole.lines, trimmed.lines) {
 		t.Fatalf("the plans differ (-whole +trimmed):\n%s", gocmp.Diff(whole.lines, trimmed.lines))
@@ -147,7 +147,7 @@ type comparing struct {
 	t       *testing.T
 	setup   ruletest.Setup
 	keys    map[kube.Key]bool
-	actions *[]change.Action
+	actions *[]change.Kind
 }
 
 func (c comparing) Create(ctx context.Context, key kube.Key, obj kube.Object, at time.Time) error {
@@ -176,7 +176,7 @@ func TestTrimmingChangesNoPlanOfTheExamples(t *testing.T) {
 			t.Parallel()
 			file, err := ruletest.Load(path)
 			must(t, err)
-			var actions []change.Action
+			var actions []change.Kind
 			for _, test := range file.Tests {
 				mustPass(t, test.Name, test.Run(t.Context(), func(ctx context.Context, setup ruletest.Setup) (ruletest.Cluster, error) {
 					backend, err := ruletest.InMemory(ctx, setup)
@@ -216,21 +216,21 @@ func TestTrimmingTooMuchIsNoticed(t *testing.T) {
 		delete(needs[program.Subjects()[0]].At("spec").Children, "priority")
 		return needs
 	})
-	if right := s.compare(t); len(right) > 0 || !slices.Contains(careless.actions, change.ActionDelete) {
+	if right := s.compare(t); len(right) > 0 || !slices.Contains(careless.actions, change.KindDelete) {
 		t.Errorf("the plan has %v, and with a field lost %v", right, careless.actions)
 	}
 }
 
 func TestTrimmingChangesNoPlanOfGeneratedRules(t *testing.T) {
-	var seen []change.Action
+	var seen []change.Kind
 	check(t, 100, func(rt *rapid.T) {
 		generated := rapid.SampledFrom([]func(*rapid.T) scenario{generateReads, generateReads, generateReads, generate}).Draw(rt, "generator")(rt)
 		rt.Logf("\n%s%s", generated.rules, generated.objects)
 		seen = append(seen, situationOf(rt, generated).compare(rt)...)
 	})
-	for _, action := range []change.Action{
-		change.ActionAddFinalizer, change.ActionRemoveFinalizer, change.ActionDelete, change.ActionSetCondition, change.ActionRemoveCondition,
-		change.ActionPatch, change.ActionCreate, change.ActionEvent, change.ActionHTTP, change.ActionJob, change.ActionBookkeeping,
+	for _, action := range []change.Kind{
+		change.KindAddFinalizer, change.KindRemoveFinalizer, change.KindDelete, change.KindSetCondition, change.KindRemoveCondition,
+		change.KindPatch, change.KindCreate, change.KindEvent, change.KindHTTP, change.KindJob, change.KindBookkeeping,
 	} {
 		if !slices.Contains(seen, action) {
 			t.Errorf("no generated case had a %s", action)

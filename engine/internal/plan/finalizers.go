@@ -62,7 +62,7 @@ func (r *ruleRun) keepFinalizer(a *action, verb *rules.AddFinalizer) result {
 		return result{}
 	}
 	finalizers := kube.Nest(append(slices.Clone(r.obj.Finalizers()), verb.Finalizer), "metadata", "finalizers")
-	res := r.write(a.ID, r.patch(change.ActionAddFinalizer, verb.Finalizer, finalizers), nil)
+	res := r.write(a.ID, r.patch(change.KindAddFinalizer, verb.Finalizer, finalizers), nil)
 	if !res.done() {
 		r.verdict.Matched = true
 		r.owesFinalizer = r.owesFinalizer || !r.rule.dry && (!a.ContinueOnError || res.err == nil)
@@ -79,7 +79,7 @@ func (w *view) wants(addFinalizer *action) (bool, error) {
 }
 
 func (c *reconcile) removal(finalizer, reason string) *change.Change {
-	return c.patch(change.ActionRemoveFinalizer, finalizer+": "+reason, kube.Nest(c.obj.FinalizersWithout(finalizer), "metadata", "finalizers"))
+	return c.patch(change.KindRemoveFinalizer, finalizer+": "+reason, kube.Nest(c.obj.FinalizersWithout(finalizer), "metadata", "finalizers"))
 }
 
 // releaseRecorded removes finalizers that this instance added and that no rule at work would remove.

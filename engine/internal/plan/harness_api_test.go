@@ -96,7 +96,7 @@ func (w writer) Apply(ctx context.Context, c *change.Change) (result change.Resu
 	} else {
 		result, err = w.server.Apply(ctx, c)
 	}
-	if err == nil && result.Status == change.Done && c.Action != change.ActionBookkeeping {
+	if err == nil && result.Status == change.Done && c.Kind != change.KindBookkeeping {
 		w.changes = append(w.changes, sent.text)
 	}
 	return result, err
@@ -105,7 +105,7 @@ func (w writer) Apply(ctx context.Context, c *change.Change) (result change.Resu
 // describe spells a change as tests do: "delete Pod a/web", "http POST https://hooks.test/x" or
 // "job in tend-system", with "would " before that of a dry rule.
 func describe(c *change.Change) string {
-	words := []string{string(c.Action), c.Key.String()}
+	words := []string{string(c.Kind), c.Key.String()}
 	switch op := c.Op.(type) {
 	case change.HTTP:
 		words[1] = c.Reason

@@ -168,11 +168,11 @@ func (s *submission) Pause() change.Result {
 // Paused says why a pause holds a change back, if one does.
 func (p *Program) Paused(c *change.Change) string {
 	pause, paused := p.config.Holds.Requests().PauseOf(c.Rule)
-	if !paused || c.Action == change.ActionAddFinalizer || c.Action == change.ActionBookkeeping {
+	if !paused || c.Kind == change.KindAddFinalizer || c.Kind == change.KindBookkeeping {
 		return ""
 	}
 	// `tend release` asks for this ahead of an upgrade that would strand the finalizer.
-	if c.Action == change.ActionRemoveFinalizer && !c.Object.Deleting() && slices.ContainsFunc(p.config.Drain, func(f state.Finalizer) bool {
+	if c.Kind == change.KindRemoveFinalizer && !c.Object.Deleting() && slices.ContainsFunc(p.config.Drain, func(f state.Finalizer) bool {
 		return f.Type == typeOf(c.Key.Type) && c.Object.HasFinalizer(f.Name) && !c.Content().HasFinalizer(f.Name)
 	}) {
 		return ""

@@ -79,11 +79,11 @@ func (r *ruleRun) save(progress state.Progress, reason string) result {
 }
 
 func (c *reconcile) annotate(annotations map[string]any, reason string) *change.Change {
-	return c.patch(change.ActionBookkeeping, reason, kube.Nest(annotations, "metadata", "annotations"))
+	return c.patch(change.KindBookkeeping, reason, kube.Nest(annotations, "metadata", "annotations"))
 }
 
-func (c *reconcile) patch(action change.Action, reason string, patch kube.Object) *change.Change {
-	return &change.Change{Action: action, Reason: reason, Key: c.Key, Object: c.obj, Op: change.MergePatch{Patch: patch}}
+func (c *reconcile) patch(action change.Kind, reason string, patch kube.Object) *change.Change {
+	return &change.Change{Kind: action, Reason: reason, Key: c.Key, Object: c.obj, Op: change.MergePatch{Patch: patch}}
 }
 
 // timerElapsed starts the `for` timer if need be, and counts from no earlier than notBefore.

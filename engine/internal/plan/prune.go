@@ -79,7 +79,7 @@ func (r *ruleRun) prune(a *action, wanted map[kube.Key]bool, why string) result 
 		x := w.actionRun(a, child)
 		x.confirmation = confirmation
 		all.add(r.write(a.ID, &change.Change{
-			Action: change.ActionDelete, Reason: "pruned: " + why, Key: child.Key, Object: child.Object,
+			Kind: change.KindDelete, Reason: "pruned: " + why, Key: child.Key, Object: child.Object,
 			Op: change.Delete{Propagation: metav1.DeletePropagationBackground},
 		}, x).in("pruning " + child.Key.String()))
 	}

@@ -47,8 +47,8 @@ func (r *ruleRun) write(id string, c *change.Change, by *actionRun) result {
 	res := r.submit(s)
 	r.noteHeld(s)
 	switch {
-	case res.done() && c.Action != change.ActionBookkeeping:
-		r.trace("%s %s: %s", c.Action, c.Key, c.Reason)
+	case res.done() && c.Kind != change.KindBookkeeping:
+		r.trace("%s %s: %s", c.Kind, c.Key, c.Reason)
 	case res.Status == change.Unconfirmed || res.Status == change.Held && c.Op.Effects().Destroys && c.Object.NearMiss()+s.Chooser.NearMiss() != "":
 		r.warn(fmt.Sprintf("not deleting %s yet: %v", c.Key, res))
 	case res.Status == change.Blocked:
@@ -141,7 +141,7 @@ func retryDelay(c *change.Change, failures int, err error) time.Duration {
 	delay := guard.Backoff(failures, 250*time.Millisecond, time.Minute)
 	if c.Op.Effects().Calls {
 		delay = guard.Backoff(failures, time.Second, 5*time.Minute)
-	} else if c.Action == change.ActionEvict {
+	} else if c.Kind == change.KindEvict {
 		delay = guard.Backoff(failures, 2*time.Second, time.Minute)
 	}
 	seconds, _ := apierrors.SuggestsClientDelay(err)
@@ -160,10 +160,10 @@ func identityOf(c *change.Change) string {
 		return eventIdentity(c.DryRun)
 	case !c.DryRun:
 		return ""
-	case c.Action == change.ActionPatch:
+	case c.Kind == change.KindPatch:
 		return state.HashJSON(c.Object.UID(), c.Content())
 	}
-	return state.HashJSON(c.Object.UID(), c.Action, c.Reason)
+	return state.HashJSON(c.Object.UID(), c.Kind, c.Reason)
 }
 
 func eventIdentity(dry bool) string {

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/kubetend/tend/engine/internal/kube"
-	"github.com/kubetend/tend/internal/typecheck"
 	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/rules/typecheck"
 )
 
 // Findings are what the schemas of types say against the rules.

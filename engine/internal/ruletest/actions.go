@@ -12,13 +12,13 @@ import (
 )
 
 var actionWords = []string{
-	string(change.ActionAddFinalizer), string(change.ActionRemoveFinalizer), string(change.ActionDelete), string(change.ActionSetCondition), string(change.ActionRemoveCondition),
-	string(change.ActionPatch), string(change.ActionCreate), string(change.ActionApply), string(change.ActionEvent), string(change.ActionHTTP), string(change.ActionJob), string(change.ActionEvict),
+	string(change.KindAddFinalizer), string(change.KindRemoveFinalizer), string(change.KindDelete), string(change.KindSetCondition), string(change.KindRemoveCondition),
+	string(change.KindPatch), string(change.KindCreate), string(change.KindApply), string(change.KindEvent), string(change.KindHTTP), string(change.KindJob), string(change.KindEvict),
 }
 
 // pattern is an entry of actions or did.
 type pattern struct {
-	action change.Action
+	action change.Kind
 	of     name
 	detail string
 	// key is set once the test's types are known.
@@ -41,7 +41,7 @@ func parsePattern(n node) (p pattern, err error) {
 	if !slices.Contains(actionWords, word) {
 		return p, n.errorf("%q is no action; %s", word, advice(word, actionWords))
 	}
-	p.action = change.Action(word)
+	p.action = change.Kind(word)
 	p.of, err = n.nameIn(rest)
 	return p, err
 }

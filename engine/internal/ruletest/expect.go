@@ -82,7 +82,7 @@ func (r *run) fate(key kube.Key, obj kube.Object) []string {
 	}
 	actions, _ := r.world.record()
 	for _, action := range slices.Backward(actions) {
-		if action.Key == key && (action.Action == change.ActionDelete || action.Action == change.ActionEvict) {
+		if action.Key == key && (action.Action == change.KindDelete || action.Action == change.KindEvict) {
 			return []string{fmt.Sprintf("%s: rule %s deleted it at %s", text, action.Rule, action.At.Format(time.RFC3339))}
 		}
 	}

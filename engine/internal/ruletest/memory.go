@@ -63,7 +63,7 @@ func (m *inMemory) intercept(c *change.Change) (result change.Result, err error)
 	default:
 		if op.Effects().Stores && m.world.Refuses(c.Key.Type.Group, c.Key.Type.Resource, c.Key.Namespace, c.Key.Name) {
 			err = errors.New(RefusalMessage)
-		} else if c.Action == change.ActionEvict {
+		} else if c.Kind == change.KindEvict {
 			return m.cluster.ChargeBudget(c.Key)
 		}
 	}

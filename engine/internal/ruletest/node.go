@@ -8,10 +8,10 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/kubetend/tend/internal/suggest"
-	"github.com/kubetend/tend/internal/yamltree"
 	"github.com/kubetend/tend/rules"
 	"github.com/kubetend/tend/rules/expr"
+	"github.com/kubetend/tend/rules/suggest"
+	"github.com/kubetend/tend/rules/yamldoc"
 )
 
 // Failure is a fault in a test file, or an expectation that did not hold.
@@ -48,7 +48,7 @@ func (n node) list() []node {
 		return nil
 	}
 	var elements []node
-	for _, element := range yamltree.Elements(n.Node) {
+	for _, element := range yamldoc.Elements(n.Node) {
 		elements = append(elements, node{element, n.file})
 	}
 	return elements
@@ -60,7 +60,7 @@ func (n node) fields(what string) ([]field, error) {
 		return nil, n.errorf("%s must be a map", what)
 	}
 	var fields []field
-	for key, value := range yamltree.Entries(n.Node) {
+	for key, value := range yamldoc.Entries(n.Node) {
 		fields = append(fields, field{node{key, n.file}, node{value, n.file}})
 	}
 	return fields, nil

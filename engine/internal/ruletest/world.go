@@ -38,7 +38,7 @@ type problem struct {
 type Action struct {
 	At     time.Time
 	Rule   string
-	Action change.Action
+	Action change.Kind
 	Key    kube.Key
 	Detail string
 }
@@ -59,8 +59,8 @@ func (w *World) Refuses(group, resource, namespace, name string) bool {
 func (w *World) Changed(c *change.Change) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if c.Action != change.ActionBookkeeping {
-		w.actions = append(w.actions, Action{w.now, c.Rule, c.Action, c.Key, detail(c)})
+	if c.Kind != change.KindBookkeeping {
+		w.actions = append(w.actions, Action{w.now, c.Rule, c.Kind, c.Key, detail(c)})
 	}
 }
 
@@ -111,14 +111,14 @@ func detail(c *change.Change) string {
 	case change.HTTP:
 		return strings.TrimSpace(c.Reason + " " + string(op.Body))
 	}
-	switch c.Action {
-	case change.ActionAddFinalizer:
+	switch c.Kind {
+	case change.KindAddFinalizer:
 		return missingFrom(c.Object.Finalizers(), c.Content().Finalizers())
-	case change.ActionRemoveFinalizer:
+	case change.KindRemoveFinalizer:
 		return missingFrom(c.Content().Finalizers(), c.Object.Finalizers())
-	case change.ActionSetCondition:
+	case change.KindSetCondition:
 		return strings.Join(changedConditions(c.Object, c.Content()), "; ")
-	case change.ActionRemoveCondition:
+	case change.KindRemoveCondition:
 		return missingFrom(conditionTypes(c.Content()), conditionTypes(c.Object))
 	}
 	return compact(c.Content())

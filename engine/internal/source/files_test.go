@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kubetend/tend/internal/testenv"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 func TestFilesAreRereadWithoutNotificationsAndMustSettle(t *testing.T) {

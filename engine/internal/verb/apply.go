@@ -91,7 +91,7 @@ func (a *Applier) decide(in Input, wanted kube.Item) (Decision, error) {
 		return Decision{}, nil
 	}
 	return Decision{
-		Change: &change.Change{Action: change.ActionApply, Reason: reason, Key: wanted.Key, Object: stored, Op: op},
+		Change: &change.Change{Kind: change.KindApply, Reason: reason, Key: wanted.Key, Object: stored, Op: op},
 		Check: func(after kube.Object) (string, error) {
 			tie.known = true
 			if left, _, err := a.compare(op, tie, after); left == "" {

@@ -119,7 +119,7 @@ func (c condition) decide(in Input, conditionless *Conditionless) (Decision, err
 	if c.message != "" {
 		summary += ": " + kube.Truncate(c.message, 200)
 	}
-	decision := writeConditions(in, change.ActionSetCondition, summary, conditions)
+	decision := writeConditions(in, change.KindSetCondition, summary, conditions)
 	decision.Check = func(obj kube.Object) (string, error) {
 		switch stored, _ := conditionOf(obj, c.name); {
 		case stored == nil:
@@ -168,12 +168,12 @@ func removeCondition(v *rules.RemoveCondition) Verb {
 		if err != nil || !in.Claim(name) || at < 0 {
 			return Decision{}, err
 		}
-		return writeConditions(in, change.ActionRemoveCondition, name, slices.Delete(slices.Clone(in.Item.Object.List("status", "conditions")), at, at+1)), nil
+		return writeConditions(in, change.KindRemoveCondition, name, slices.Delete(slices.Clone(in.Item.Object.List("status", "conditions")), at, at+1)), nil
 	}}
 }
 
 // writeConditions sends the whole list, which the resourceVersion makes safe.
-func writeConditions(in Input, action change.Action, reason string, conditions []any) Decision {
+func writeConditions(in Input, action change.Kind, reason string, conditions []any) Decision {
 	op := change.MergePatch{Patch: kube.Nest(conditions, "status", "conditions")}
 	if in.Item.Key.Type.HasStatus {
 		op.Subresource = "status"

@@ -29,7 +29,7 @@ func create(v *rules.Create, b Binding) Verb {
 			return Decision{}, err
 		}
 		return Decision{Change: &change.Change{
-			Action: change.ActionCreate, Reason: "absent, and wanted by " + in.Subject.Key.String(), Key: wanted.Key, Op: change.Create{Object: wanted.Object},
+			Kind: change.KindCreate, Reason: "absent, and wanted by " + in.Subject.Key.String(), Key: wanted.Key, Op: change.Create{Object: wanted.Object},
 		}}, nil
 	}}
 }

@@ -50,7 +50,7 @@ func remove(in Input, v *rules.Delete, reason string, due time.Time) Decision {
 	if obj := in.Item.Object; obj.Deleting() && (!forces(v) || obj.GracePeriod() == 0) {
 		return Decision{}
 	}
-	decision := in.change(change.ActionDelete, reason, change.Delete{Propagation: v.Propagation, GracePeriodSeconds: v.GracePeriodSeconds})
+	decision := in.change(change.KindDelete, reason, change.Delete{Propagation: v.Propagation, GracePeriodSeconds: v.GracePeriodSeconds})
 	decision.Change.Due = due
 	return decision
 }

@@ -25,6 +25,6 @@ func event(v *rules.Event) Verb {
 		if op.Message != "" {
 			reason += ": " + op.Message
 		}
-		return in.change(change.ActionEvent, reason, op), nil
+		return in.change(change.KindEvent, reason, op), nil
 	}}
 }

@@ -10,6 +10,6 @@ func evict(v *rules.Evict) Verb {
 		if in.Item.Object.Deleting() {
 			return Decision{}, nil
 		}
-		return in.change(change.ActionEvict, in.Selection(), change.Evict{GracePeriodSeconds: v.GracePeriodSeconds}), nil
+		return in.change(change.KindEvict, in.Selection(), change.Evict{GracePeriodSeconds: v.GracePeriodSeconds}), nil
 	}}
 }

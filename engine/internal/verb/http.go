@@ -26,7 +26,7 @@ func call(v *rules.HTTP) Verb {
 			}
 		}
 		address, err := op.Address(nil)
-		return in.change(change.ActionHTTP, op.Method+" "+address, op), err
+		return in.change(change.KindHTTP, op.Method+" "+address, op), err
 	}}
 }
 

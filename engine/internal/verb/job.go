@@ -28,7 +28,7 @@ func job(v *rules.Job, b Binding) Verb {
 				return Decision{}, err
 			}
 		}
-		return in.change(change.ActionJob, "runs Job "+namespace+"/"+name, change.Job{Object: kube.Object{
+		return in.change(change.KindJob, "runs Job "+namespace+"/"+name, change.Job{Object: kube.Object{
 			"apiVersion": "batch/v1", "kind": "Job",
 			"metadata": map[string]any{
 				"name": name, "namespace": namespace,

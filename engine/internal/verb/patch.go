@@ -69,7 +69,7 @@ func decidePatch(in Input, op change.MergePatch) Decision {
 	if op.Subresource == "scale" {
 		reason = fmt.Sprint("scales to ", op.Patch.Field("spec", "replicas"))
 	}
-	decision := in.change(change.ActionPatch, reason, op)
+	decision := in.change(change.KindPatch, reason, op)
 	decision.Check = check
 	return decision
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/kubetend/tend/engine/internal/change"
 	"github.com/kubetend/tend/engine/internal/kube"
-	"github.com/kubetend/tend/internal/verbname"
 	"github.com/kubetend/tend/rules"
 	"github.com/kubetend/tend/rules/expr"
 )
@@ -93,40 +92,39 @@ type Binding struct {
 
 // Bind returns the executor of a verb. The linter checks that every verb has one.
 func Bind(v rules.Verb, b Binding) Verb {
-	//exhaustive:enforce
-	switch verbname.Name(v.Name()) {
-	case verbname.Delete:
-		return archiving(deleteNow(v.(*rules.Delete)), v.(*rules.Delete).Archive, b)
-	case verbname.DeleteExpired:
-		return archiving(deleteExpired(v.(*rules.DeleteExpired)), v.(*rules.DeleteExpired).Archive, b)
-	case verbname.Evict:
-		return evict(v.(*rules.Evict))
-	case verbname.SetCondition:
-		return setCondition(v.(*rules.SetCondition), b.Conditionless)
-	case verbname.RemoveCondition:
-		return removeCondition(v.(*rules.RemoveCondition))
-	case verbname.Patch:
-		return patch(v.(*rules.Patch))
-	case verbname.Create:
-		return create(v.(*rules.Create), b)
-	case verbname.Apply:
-		return apply(v.(*rules.Apply), b)
-	case verbname.Event:
-		return event(v.(*rules.Event))
-	case verbname.HTTP:
-		return call(v.(*rules.HTTP))
-	case verbname.Job:
-		return job(v.(*rules.Job), b)
-	case verbname.Wait:
-		return wait(v.(*rules.Wait))
-	case verbname.AddFinalizer, verbname.Cleanup:
+	switch v := v.(type) {
+	case *rules.Delete:
+		return archiving(deleteNow(v), v.Archive, b)
+	case *rules.DeleteExpired:
+		return archiving(deleteExpired(v), v.Archive, b)
+	case *rules.Evict:
+		return evict(v)
+	case *rules.SetCondition:
+		return setCondition(v, b.Conditionless)
+	case *rules.RemoveCondition:
+		return removeCondition(v)
+	case *rules.Patch:
+		return patch(v)
+	case *rules.Create:
+		return create(v, b)
+	case *rules.Apply:
+		return apply(v, b)
+	case *rules.Event:
+		return event(v)
+	case *rules.HTTP:
+		return call(v)
+	case *rules.Job:
+		return job(v, b)
+	case *rules.Wait:
+		return wait(v)
+	case *rules.AddFinalizer, *rules.Cleanup:
 	}
 	return Verb{}
 }
 
 // change is the decision to change the item.
-func (in Input) change(action change.Action, reason string, op change.Op) Decision {
-	return Decision{Change: &change.Change{Action: action, Reason: reason, Key: in.Item.Key, Object: in.Item.Object, Op: op}}
+func (in Input) change(action change.Kind, reason string, op change.Op) Decision {
+	return Decision{Change: &change.Change{Kind: action, Reason: reason, Key: in.Item.Key, Object: in.Item.Object, Op: op}}
 }
 
 func (in Input) texts(templates ...*expr.Template) ([]string, error) {

@@ -14,7 +14,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubetend/tend/internal/testenv"
+	"github.com/kubetend/tend/test/testenv"
 )
 
 // A mutant replaces one piece of text in one file.
@@ -28,7 +28,7 @@ type mutant struct {
 
 var mutants = []mutant{
 	{
-		name: "precondition", file: "engine/internal/apply/api.go",
+		name: "precondition", file: "engine/internal/execute/api.go",
 		old:      "ResourceVersion: new(c.Object.ResourceVersion()),",
 		verdicts: []string{`wrong delete: tickets .* had not expired.*`},
 	},
@@ -45,7 +45,7 @@ var mutants = []mutant{
 		verdicts:    []string{`skipped cleanup: .* (deleted before its database was drained|ran before the steps ahead of it were done)`},
 	},
 	{
-		name: "patch-precondition", file: "engine/internal/apply/api.go",
+		name: "patch-precondition", file: "engine/internal/execute/api.go",
 		old:      `metadata["resourceVersion"] = c.Object.ResourceVersion()`,
 		verdicts: []string{`lost foreign data: .* became`},
 	},

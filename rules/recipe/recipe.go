@@ -10,8 +10,8 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/kubetend/tend/examples"
-	"github.com/kubetend/tend/internal/yamltree"
 	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/rules/yamldoc"
 )
 
 // Stuck stands in place of a recipe for the objects that are stuck deleting.
@@ -73,7 +73,7 @@ func parse(name string, text []byte) (Recipe, error) {
 			end = trees[i+1].Line
 		}
 		reason := marks.wasteBetween(tree.Line, end)
-		if description := yamltree.Child(tree, "description"); description != nil && (i == 0 || reason != "" && recipe.Checks == nil) {
+		if description := yamldoc.Child(tree, "description"); description != nil && (i == 0 || reason != "" && recipe.Checks == nil) {
 			recipe.Description = description.Value
 		}
 		if reason == "" {
@@ -90,18 +90,18 @@ func parse(name string, text []byte) (Recipe, error) {
 
 // ruleTrees returns the rules of a file, free of aliases.
 func ruleTrees(text []byte) (trees []*yaml.Node, err error) {
-	roots, err := yamltree.Parse(bytes.NewReader(text))
+	roots, err := yamldoc.Parse(bytes.NewReader(text))
 	if err != nil {
 		return nil, err
 	}
 	// The library's own tests load each file, and so find its flaws.
-	flattener := yamltree.Flattener{Admit: func(*yaml.Node, yamltree.Size) string { return "" }, Flaw: func(*yaml.Node, string) {}}
+	flattener := yamldoc.Flattener{Admit: func(*yaml.Node, yamldoc.Size) string { return "" }, Flaw: func(*yaml.Node, string) {}}
 	for _, root := range roots {
 		root, refusal := flattener.Flatten(root)
 		if refusal != nil {
 			return nil, fmt.Errorf("line %d: %s", refusal.At.Line, refusal.Message)
 		}
-		if list := yamltree.Child(root, "rules"); list != nil {
+		if list := yamldoc.Child(root, "rules"); list != nil {
 			trees = append(trees, list.Content...)
 		}
 	}

@@ -1,4 +1,4 @@
-package apply
+package execute
 
 import (
 	"container/list"
@@ -34,7 +34,7 @@ type Calls struct {
 
 type laneKey struct {
 	rule   string
-	action change.Action
+	action change.Kind
 }
 
 type lane struct {
@@ -107,7 +107,7 @@ func (c *Calls) enqueue(made *change.Change) *call {
 	if c.byKey == nil {
 		c.byKey, c.byOwner, c.lanes = map[string]*call{}, map[kube.Key][]*call{}, map[laneKey]*lane{}
 	}
-	key := laneKey{made.Rule, made.Action}
+	key := laneKey{made.Rule, made.Kind}
 	if c.lanes[key] == nil {
 		c.lanes[key] = &lane{}
 	}

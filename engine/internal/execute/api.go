@@ -1,6 +1,6 @@
-// Package apply is the code that carries out a planner's changes: it writes to
+// Package execute is the code that carries out a planner's changes: it writes to
 // a cluster and calls out.
-package apply
+package execute
 
 import (
 	"context"
@@ -97,7 +97,7 @@ func (a *API) patch(ctx context.Context, c *change.Change, op change.MergePatch,
 	body["metadata"] = metadata
 
 	request := writing(at(a.client.Patch(types.MergePatchType), c.Key), c.DryRun)
-	if c.Action == change.ActionPatch {
+	if c.Kind == change.KindPatch {
 		request = strictly(request)
 	}
 	if op.Subresource == "" {

@@ -1,4 +1,4 @@
-package yamltree
+package yamldoc
 
 import "go.yaml.in/yaml/v3"
 

@@ -6,21 +6,21 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/kubetend/tend/internal/yamltree"
+	"github.com/kubetend/tend/rules/yamldoc"
 )
 
 // newCheck rewrites a copy of a rule so that it deletes at once whatever it would ever take for waste.
 func newCheck(rule *yaml.Node, reason string, marks marks) (Check, error) {
 	check := Check{Reason: reason}
 	check.tree = check.unmarked(rule, "", marks)
-	if name := yamltree.Child(rule, "name"); name != nil {
+	if name := yamldoc.Child(rule, "name"); name != nil {
 		check.Rule = name.Value
 	}
 	remove(check.tree, "for", "window", "limit", "dryRun", "reportTo", "renamedFrom")
-	if match := yamltree.Child(check.tree, "match"); match != nil && len(match.Content) == 0 {
+	if match := yamldoc.Child(check.tree, "match"); match != nil && len(match.Content) == 0 {
 		remove(check.tree, "match")
 	}
-	actions := yamltree.Child(check.tree, "actions")
+	actions := yamldoc.Child(check.tree, "actions")
 	if actions == nil {
 		return check, errDeletesNothing
 	}
@@ -40,7 +40,7 @@ func (c *Check) unmarked(n *yaml.Node, key string, marks marks) *yaml.Node {
 			copied.Content = append(copied.Content, c.unmarked(element, "", marks))
 		}
 	}
-	for name, value := range yamltree.Entries(n) {
+	for name, value := range yamldoc.Entries(n) {
 		optIn := marks.has(name.Line, markOptIn)
 		c.OptIn = c.OptIn || optIn
 		switch {
@@ -61,10 +61,10 @@ func (c *Check) keepDeletes(actions *yaml.Node, marks marks) error {
 	var kept []*yaml.Node
 	deletes := false
 	for _, entry := range actions.Content {
-		for verb, options := range yamltree.Entries(entry) {
+		for verb, options := range yamldoc.Entries(entry) {
 			switch verb.Value {
 			case "http":
-				if yamltree.Child(options, "save") != nil || yamltree.Child(options, "expect") != nil {
+				if yamldoc.Child(options, "save") != nil || yamldoc.Child(options, "expect") != nil {
 					return errors.New("a rule that rests on the answer of an endpoint cannot be scanned")
 				}
 			case "wait":
@@ -86,7 +86,7 @@ func (c *Check) deleteAtOnce(verb, options *yaml.Node, marks marks) {
 	if verb.Value == "evict" {
 		verb.Value = "delete"
 	}
-	for key, value := range yamltree.Entries(options) {
+	for key, value := range yamldoc.Entries(options) {
 		switch {
 		case key.Value == "at", key.Value == "after" && marks.has(key.Line, markKeep):
 			c.Dated = true
@@ -98,7 +98,7 @@ func (c *Check) deleteAtOnce(verb, options *yaml.Node, marks marks) {
 
 func remove(mapping *yaml.Node, keys ...string) {
 	var kept []*yaml.Node
-	for key, value := range yamltree.Entries(mapping) {
+	for key, value := range yamldoc.Entries(mapping) {
 		if !slices.Contains(keys, key.Value) {
 			kept = append(kept, key, value)
 		}

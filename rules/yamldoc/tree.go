@@ -1,5 +1,5 @@
-// Package yamltree parses YAML into trees that keep their positions, and rids them of aliases and merge keys.
-package yamltree
+// Package yamldoc parses YAML into trees that keep their positions, and rids them of aliases and merge keys.
+package yamldoc
 
 import (
 	"errors"

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubetend/tend/internal/suggest"
+	"github.com/kubetend/tend/rules/suggest"
 )
 
 const (
