@@ -11,7 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 
@@ -30,13 +29,10 @@ func Check(ctx context.Context, target Cluster, set *rules.Set) (warnings []rule
 	c := &checker{cluster: target, schemas: map[*kube.Type]*spec.Schema{}, plurals: map[schema.GroupResource]string{}}
 	c.cluster.Config = rest.CopyConfig(target.Config)
 	c.cluster.Config.Timeout = time.Minute
-	if c.client, err = cluster.NewClient(target.Config); err != nil {
+	if c.clients, err = cluster.NewClients(c.cluster.Config); err != nil {
 		return nil, err
 	}
-	if c.catalog, err = c.client.Discover(ctx); err != nil {
-		return nil, err
-	}
-	if c.discovery, err = discovery.NewDiscoveryClientForConfig(c.cluster.Config); err != nil {
+	if c.catalog, err = c.clients.Reader.Discover(ctx); err != nil {
 		return nil, err
 	}
 	c.checkTypes(ctx, set)
@@ -53,11 +49,10 @@ func Check(ctx context.Context, target Cluster, set *rules.Set) (warnings []rule
 }
 
 type checker struct {
-	cluster   Cluster
-	client    *cluster.Client
-	catalog   *cluster.Catalog
-	discovery *discovery.DiscoveryClient
-	schemas   map[*kube.Type]*spec.Schema
+	cluster Cluster
+	clients *cluster.Clients
+	catalog *cluster.Catalog
+	schemas map[*kube.Type]*spec.Schema
 	// plurals corrects those that were guessed from a kind.
 	plurals          map[schema.GroupResource]string
 	errors, warnings rules.Diagnostics
@@ -86,7 +81,7 @@ func (c *checker) checkRule(ctx context.Context, rule *rules.Rule) {
 	if rule.ReportTo != "" {
 		c.checkConditions(ctx, rule, &rules.Action{Position: rule.Position}, types[""])
 	}
-	for _, action := range withSteps(rule.Actions) {
+	for _, action := range rule.AllActions() {
 		switch verb := action.Verb.(type) {
 		case *rules.SetCondition:
 			c.checkConditions(ctx, rule, action, types[action.Target])
@@ -100,18 +95,6 @@ func (c *checker) checkRule(ctx context.Context, rule *rules.Rule) {
 			c.checkCreate(rule, action, &verb.Create)
 		}
 	}
-}
-
-func withSteps(actions []*rules.Action) []*rules.Action {
-	all := slices.Clone(actions)
-	for _, action := range actions {
-		if cleanup, ok := action.Verb.(*rules.Cleanup); ok {
-			all = append(all, cleanup.Steps...)
-		} else if action.Notice != nil {
-			all = append(all, action.Notice.Steps...)
-		}
-	}
-	return all
 }
 
 func (c *checker) resolve(rule *rules.Rule, resources []rules.Resource) []*kube.Type {
@@ -156,7 +139,7 @@ func (c *checker) checkFieldSelector(ctx context.Context, rule *rules.Rule, t *k
 	if t.Namespaced && len(c.cluster.Namespaces) > 0 {
 		namespace = c.cluster.Namespaces[0]
 	}
-	switch err := c.client.CheckFieldSelector(ctx, t, namespace, rule.Match.Fields.String()); {
+	switch err := c.clients.Reader.CheckFieldSelector(ctx, t, namespace, rule.Match.Fields.String()); {
 	case apierrors.IsForbidden(err):
 		note(&c.warnings, rule, rule.Position, "fieldSelector was not checked: %v", err)
 	case err != nil:
@@ -174,7 +157,7 @@ func (c *checker) checkConditions(ctx context.Context, rule *rules.Rule, action 
 
 func (c *checker) checkScale(ctx context.Context, rule *rules.Rule, action *rules.Action, types []*kube.Type) {
 	for _, t := range types {
-		served, err := c.discovery.ServerResourcesForGroupVersionWithContext(ctx, t.APIVersion())
+		served, err := c.clients.Discovery.ServerResourcesForGroupVersionWithContext(ctx, t.APIVersion())
 		if err != nil {
 			note(&c.warnings, rule, action.Position, "the subresources of %s were not checked: %v", t, err)
 		} else if !slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Name == t.Resource+"/scale" }) {

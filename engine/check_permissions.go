@@ -11,7 +11,6 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	authorization "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/kubetend/tend/rules"
@@ -65,10 +64,6 @@ func (c *checker) unused(p rules.Permission) bool {
 
 // review asks the server which of the permissions the caller has.
 func (c *checker) review(ctx context.Context, needed []rules.Permission) ([]bool, error) {
-	client, err := authorization.NewForConfig(c.cluster.Config)
-	if err != nil {
-		return nil, err
-	}
 	const parallel = 8
 	allowed, failures := make([]bool, len(needed)), make([]error, len(needed))
 	workqueue.ParallelizeUntil(ctx, parallel, len(needed), func(i int) {
@@ -77,7 +72,7 @@ func (c *checker) review(ctx context.Context, needed []rules.Permission) ([]bool
 		question.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{
 			Namespace: p.Namespace, Verb: p.Verb, Group: p.Group, Resource: p.Resource, Subresource: p.Subresource, Name: p.Name,
 		}
-		answer, err := client.SelfSubjectAccessReviews().Create(ctx, question, metav1.CreateOptions{})
+		answer, err := c.clients.Authorization.SelfSubjectAccessReviews().Create(ctx, question, metav1.CreateOptions{})
 		allowed[i], failures[i] = err == nil && answer.Status.Allowed, err
 	})
 	return allowed, cmp.Or(ctx.Err(), cmp.Or(failures...))

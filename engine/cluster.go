@@ -6,17 +6,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/rest"
+
+	"github.com/kubetend/tend/engine/internal/cluster"
 )
 
 // Cluster is an API server and one instance's place in it.
-type Cluster struct {
-	Config *rest.Config
-	// Instance names the Lease and the state ConfigMap, both in StateNamespace.
-	Instance, StateNamespace string
-	// Namespaces is the scope; empty is the whole cluster.
-	Namespaces []string
-}
+type Cluster = cluster.Cluster
 
 // Origin is where rules come from: Paths, in which "-" is Stdin, make one rule set, and so does each ConfigMap.
 type Origin struct {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/kubetend/tend/engine/internal/cluster"
 	"github.com/kubetend/tend/engine/internal/history"
@@ -27,9 +26,13 @@ type Deletes struct {
 
 // ReadHistory returns the instance's receipts, oldest first, and says which parts of its history are unreadable.
 func ReadHistory(ctx context.Context, c Cluster, deletes Deletes) (receipts []Receipt, damage []error, err error) {
+	clients, err := cluster.NewClients(c.Config)
+	if err != nil {
+		return nil, nil, err
+	}
 	var catalog *cluster.Catalog
 	if deletes.Object != "" {
-		if catalog, err = discover(ctx, c); err != nil {
+		if catalog, err = clients.Reader.Discover(ctx); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -37,24 +40,12 @@ func ReadHistory(ctx context.Context, c Cluster, deletes Deletes) (receipts []Re
 	if err != nil {
 		return nil, nil, err
 	}
-	core, err := corev1.NewForConfig(c.Config)
-	if err != nil {
-		return nil, nil, err
-	}
-	if receipts, damage, err = history.Read(ctx, core.ConfigMaps(c.StateNamespace), c.Instance); err != nil {
+	if receipts, damage, err = history.Read(ctx, clients.Core.ConfigMaps(c.StateNamespace), c.Instance); err != nil {
 		return nil, nil, fmt.Errorf("reading the history in %s: %w", c.StateNamespace, err)
 	}
 	return slices.DeleteFunc(receipts, func(r Receipt) bool {
 		return !named(r.APIVersion, r.Kind, r.Namespace, r.Name) || deletes.Rule != "" && r.Rule != deletes.Rule || r.At.Before(deletes.Since)
 	}), damage, nil
-}
-
-func discover(ctx context.Context, c Cluster) (*cluster.Catalog, error) {
-	client, err := cluster.NewClient(c.Config)
-	if err != nil {
-		return nil, err
-	}
-	return client.Discover(ctx)
 }
 
 type filter func(apiVersion, kind, namespace, name string) bool

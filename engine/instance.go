@@ -8,9 +8,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/kubetend/tend/engine/internal/cluster"
 	"github.com/kubetend/tend/engine/internal/skew"
 	"github.com/kubetend/tend/engine/internal/state"
 )
@@ -18,15 +18,15 @@ import (
 // instance reads the state ConfigMap and the Lease of an instance, from outside.
 type instance struct {
 	Cluster
-	client kubernetes.Interface
-	clock  *skew.Estimator
+	clients *cluster.Clients
+	clock   *skew.Estimator
 }
 
-func openInstance(cluster Cluster) (_ *instance, err error) {
-	i := &instance{Cluster: cluster, clock: skew.New()}
-	config := rest.CopyConfig(cluster.Config)
+func openInstance(target Cluster) (_ *instance, err error) {
+	i := &instance{Cluster: target, clock: skew.New()}
+	config := rest.CopyConfig(target.Config)
 	config.Wrap(i.clock.Wrap)
-	i.client, err = kubernetes.NewForConfig(config)
+	i.clients, err = cluster.NewClients(config)
 	return i, err
 }
 
@@ -35,7 +35,7 @@ func (i *instance) now() time.Time { return time.Now().Add(-i.clock.Estimate()) 
 
 func (i *instance) configMap(ctx context.Context) (*corev1.ConfigMap, error) {
 	namespace, name := i.StateNamespace, state.ConfigMapName(i.Instance)
-	stored, err := i.client.CoreV1().ConfigMaps(namespace).Get(ctx, name, metav1.GetOptions{})
+	stored, err := i.clients.Core.ConfigMaps(namespace).Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("the state ConfigMap %s/%s does not exist; check --instance and --state-namespace (a dry run stores no status)", namespace, name)
 	}
@@ -60,7 +60,7 @@ func (i *instance) report(ctx context.Context) (state.Status, error) {
 
 // leader is who holds the Lease now, if anybody does.
 func (i *instance) leader(ctx context.Context) (string, error) {
-	lease, err := i.client.CoordinationV1().Leases(i.StateNamespace).Get(ctx, i.Instance, metav1.GetOptions{})
+	lease, err := i.clients.Coordination.Leases(i.StateNamespace).Get(ctx, i.Instance, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return "", nil
 	}

@@ -157,7 +157,7 @@ func (i *instance) store(ctx context.Context, names []string, change edit) (seri
 		stored.Data = map[string]string{}
 	}
 	stored.Data[state.RequestsKey] = state.Encode(requests)
-	if _, err := i.client.CoreV1().ConfigMaps(stored.Namespace).Update(ctx, stored, metav1.UpdateOptions{}); err != nil {
+	if _, err := i.clients.Core.ConfigMaps(stored.Namespace).Update(ctx, stored, metav1.UpdateOptions{}); err != nil {
 		return 0, fmt.Errorf("updating the state ConfigMap %s/%s: %w", stored.Namespace, stored.Name, err)
 	}
 	return requests.Serial, nil

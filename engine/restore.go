@@ -10,10 +10,9 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/dynamic"
-	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/kubetend/tend/engine/internal/archive"
+	"github.com/kubetend/tend/engine/internal/cluster"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/restore"
 )
@@ -39,7 +38,11 @@ func Restore(ctx context.Context, o RestoreOptions) error {
 	if o.Deletes.Object == "" && (o.Deletes.Rule == "" || o.Deletes.Since.IsZero()) {
 		return errors.New("name an object, as in `tend restore namespace/preview-42`, or pass both --rule and --since")
 	}
-	catalog, err := discover(ctx, o.Cluster)
+	clients, err := cluster.NewClients(o.Cluster.Config)
+	if err != nil {
+		return err
+	}
+	catalog, err := clients.Reader.Discover(ctx)
 	if err != nil {
 		return err
 	}
@@ -47,7 +50,7 @@ func Restore(ctx context.Context, o RestoreOptions) error {
 	if err != nil {
 		return err
 	}
-	copies, damage, err := o.findCopies(ctx, named)
+	copies, damage, err := o.findCopies(ctx, clients, named)
 	if err != nil {
 		return err
 	}
@@ -64,13 +67,10 @@ func Restore(ctx context.Context, o RestoreOptions) error {
 		}
 		return fmt.Errorf("%s was deleted in several namespaces; pick one with -n: %s", o.Deletes.Object, strings.Join(slices.Sorted(slices.Values(namespaces)), ", "))
 	}
-	client, err := dynamic.NewForConfig(o.Cluster.Config)
-	if err != nil {
-		return err
-	}
 	missing := 0
-	restorer := restore.Restorer{Client: client, Catalog: catalog, KeepUntil: o.KeepUntil, DryRun: o.DryRun, Report: func(outcome RestoreOutcome) {
-		if o.Report(outcome); outcome.Status == restore.Clash || outcome.Status == restore.Failed {
+	restorer := restore.Restorer{Client: clients.Dynamic, Catalog: catalog, KeepUntil: o.KeepUntil, DryRun: o.DryRun, Report: func(outcome RestoreOutcome) {
+		o.Report(outcome)
+		if outcome.Status == restore.Clash || outcome.Status == restore.Failed {
 			missing++
 		}
 	}}
@@ -85,7 +85,7 @@ func Restore(ctx context.Context, o RestoreOptions) error {
 	return nil
 }
 
-func (o RestoreOptions) findCopies(ctx context.Context, named filter) (copies []archive.Copy, damage []error, err error) {
+func (o RestoreOptions) findCopies(ctx context.Context, clients *cluster.Clients, named filter) (copies []archive.Copy, damage []error, err error) {
 	// A delete that was held up is later than its copy. The history knows, if it can be read.
 	recent := map[string]bool{}
 	if !o.Deletes.Since.IsZero() {
@@ -106,15 +106,12 @@ func (o RestoreOptions) findCopies(ctx context.Context, named filter) (copies []
 			newest[id] = c
 		}
 	}
-	core, err := corev1.NewForConfig(o.Cluster.Config)
-	if err != nil {
-		return nil, nil, err
-	}
-	damage, err = archive.Read(ctx, core.Secrets(o.Cluster.StateNamespace), o.Cluster.Instance, func(c archive.Copy) {
+	damage, err = archive.Read(ctx, clients.Core.Secrets(o.Cluster.StateNamespace), o.Cluster.Instance, func(c archive.Copy) {
 		if o.Deletes.Rule != "" && c.Rule != o.Deletes.Rule || c.At.Before(o.Deletes.Since) && !recent[c.Object.UID()] {
 			return
 		}
-		if offer(c, c.Object); o.Deletes.Object != "" {
+		offer(c, c.Object)
+		if o.Deletes.Object != "" {
 			for _, obj := range c.Contents {
 				offer(archive.Copy{At: c.At, Rule: c.Rule, Object: obj}, obj)
 			}

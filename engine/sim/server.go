@@ -34,15 +34,15 @@ func (s *snapshot) connect(ctx context.Context) error {
 		return errors.New("there is neither a cluster nor a file of objects to read")
 	}
 	s.progress("connecting to " + s.Cluster.Config.Host)
-	client, err := cluster.NewClient(s.Cluster.Config)
+	clients, err := cluster.NewClients(s.Cluster.Config)
 	if err != nil {
 		return err
 	}
-	catalog, err := client.Discover(ctx)
+	catalog, err := clients.Reader.Discover(ctx)
 	if err != nil {
 		return s.cutOff(err)
 	}
-	origin := &server{catalog, client, openapi.NewCache(s.Cluster.Config)}
+	origin := &server{catalog, clients.Reader, openapi.NewCache(s.Cluster.Config)}
 	if s.origin = origin; s.stateless {
 		return nil
 	}

@@ -10,8 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/kubetend/tend/engine/internal/change"
@@ -38,10 +36,8 @@ const (
 type Config struct {
 	Instance, Namespace string
 	Budget              int64
-	// REST reads the objects and writes the Secrets. Client lists what is in a Namespace.
-	REST   *rest.Config
-	Client *cluster.Client
-	Now    func() time.Time
+	Clients             *cluster.Clients
+	Now                 func() time.Time
 	// ClockDoubt keeps copies from expiring while it is an error.
 	ClockDoubt func() error
 	// Wake queues an object, and Warn is status.Log's.
@@ -53,7 +49,6 @@ type Config struct {
 type Archive struct {
 	Config
 	store               *store
-	reader              *rest.RESTClient
 	objects, namespaces *workqueue.Typed[*task]
 	// ready tells the writer that something is pending.
 	ready chan struct{}
@@ -109,19 +104,16 @@ type task struct {
 
 // New returns an Archive that sends nothing before Run and Use.
 func New(config Config) (*Archive, error) {
-	store, err := newStore(config.REST, config.Instance, config.Namespace)
+	store, err := newStore(config.Clients, config.Instance, config.Namespace)
 	if err != nil {
 		return nil, err
 	}
-	asJSON := dynamic.ConfigFor(config.REST)
-	asJSON.ContentType, asJSON.AcceptContentTypes = "application/json", "application/json"
-	reader, err := rest.UnversionedRESTClientFor(asJSON)
 	a := &Archive{
-		Config: config, store: store, reader: reader, tasks: map[taskID]*task{}, ready: make(chan struct{}, 1),
+		Config: config, store: store, tasks: map[taskID]*task{}, ready: make(chan struct{}, 1),
 		objects: workqueue.NewTyped[*task](), namespaces: workqueue.NewTyped[*task](),
 	}
 	a.drained = sync.NewCond(&a.mu)
-	return a, err
+	return a, nil
 }
 
 // Run returns when ctx ends.

@@ -102,7 +102,7 @@ func (a *Archive) get(ctx context.Context, t *task) (json.RawMessage, error) {
 	if of.Group == "" {
 		prefix = "/api"
 	}
-	result := a.reader.Get().AbsPath(prefix, of.APIVersion()).NamespaceIfScoped(t.key.Namespace, of.Namespaced).
+	result := a.Clients.JSON.Get().AbsPath(prefix, of.APIVersion()).NamespaceIfScoped(t.key.Namespace, of.Namespaced).
 		Resource(of.Resource).Name(t.key.Name).Param("resourceVersion", t.version).Do(ctx)
 	if err := result.Error(); apierrors.IsNotFound(err) {
 		return nil, errOutdated
@@ -119,7 +119,7 @@ func (a *Archive) get(ctx context.Context, t *task) (json.RawMessage, error) {
 
 // readContents compresses as it goes, so that only one type's objects are in memory at a time.
 func (a *Archive) readContents(ctx context.Context, t *task, first rawLine, read *capture) error {
-	catalog, err := a.Client.Discover(ctx)
+	catalog, err := a.Clients.Reader.Discover(ctx)
 	if err != nil {
 		return err
 	}
@@ -142,7 +142,7 @@ func (a *Archive) readContents(ctx context.Context, t *task, first rawLine, read
 		if leftOut {
 			source.Fields = &expr.Fields{}
 		}
-		objects, err := a.Client.List(ctx, source)
+		objects, err := a.Clients.Reader.List(ctx, source)
 		if err != nil {
 			return err
 		}

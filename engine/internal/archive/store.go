@@ -18,6 +18,8 @@ import (
 	typedcore "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
+
+	"github.com/kubetend/tend/engine/internal/cluster"
 )
 
 const (
@@ -61,20 +63,16 @@ type openBatch struct {
 	closes time.Time
 }
 
-func newStore(config *rest.Config, instance, namespace string) (*store, error) {
-	config = rest.CopyConfig(config)
-	config.Timeout, config.ContentType = requestTimeout, runtime.ContentTypeProtobuf
-	core, err := typedcore.NewForConfig(config)
-	if err != nil {
-		return nil, err
-	}
-	partial, err := metadata.NewForConfig(config)
+func newStore(clients *cluster.Clients, instance, namespace string) (*store, error) {
+	clients, err := clients.With(func(config *rest.Config) {
+		config.Timeout, config.ContentType = requestTimeout, runtime.ContentTypeProtobuf
+	})
 	if err != nil {
 		return nil, err
 	}
 	return &store{
-		instance: instance, secrets: core.Secrets(namespace), stale: true, known: map[string]*secret{}, open: map[time.Duration]*openBatch{},
-		metadata: partial.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(namespace),
+		instance: instance, secrets: clients.Core.Secrets(namespace), stale: true, known: map[string]*secret{}, open: map[time.Duration]*openBatch{},
+		metadata: clients.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(namespace),
 	}, nil
 }
 

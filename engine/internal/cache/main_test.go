@@ -73,9 +73,9 @@ func newRig(t *testing.T, user *testenv.User) *rig {
 		}
 		next.ServeHTTP(w, req)
 	})
-	var err error
-	r.client, err = cluster.NewClient(r.proxy.User.Config)
+	clients, err := cluster.NewClients(r.proxy.User.Config)
 	check(t, err)
+	r.client = clients.Reader
 	r.client.PageSize = 2
 	return r
 }

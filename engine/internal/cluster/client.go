@@ -1,5 +1,5 @@
-// Package cluster reads a cluster: discovery, lists, and a dynamic client for
-// informers. Objects keep only the fields that rules read.
+// Package cluster has the clients of an API server. One of them reads for the rules: discovery,
+// lists, and a dynamic client for informers. Its objects keep only the fields that rules read.
 package cluster
 
 import (
@@ -34,26 +34,16 @@ type Client struct {
 	Patience time.Duration
 }
 
-// NewClient returns a Client. A config without a rate limit gets none.
-func NewClient(config *rest.Config) (*Client, error) {
+func newClient(config *rest.Config) (*Client, error) {
 	config = rest.CopyConfig(config)
 	scheme := runtime.NewScheme()
 	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
 	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
 	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
 	config.Timeout = 0 // It would cut watches short; each request has its own deadline.
-	if config.QPS == 0 {
-		config.QPS = -1
-	}
-	if config.WarningHandler == nil && config.WarningHandlerWithContext == nil {
-		config.WarningHandler = rest.NoWarnings{}
-	}
 	client, err := rest.UnversionedRESTClientFor(config)
-	if err != nil {
-		return nil, err
-	}
 	// The server gives up on a list after a minute, and its error says more than ours.
-	return &Client{rest: client, Log: slog.Default(), PageSize: 500, WatchFor: 2 * time.Minute, Patience: 70 * time.Second}, nil
+	return &Client{rest: client, Log: slog.Default(), PageSize: 500, WatchFor: 2 * time.Minute, Patience: 70 * time.Second}, err
 }
 
 // mayDropNamespaceEvents reports whether a watch of one Namespace may stay silent through changes,

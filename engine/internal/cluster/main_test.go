@@ -49,8 +49,8 @@ type rig struct {
 
 func newRig(t *testing.T, user *testenv.User) *rig {
 	r := &rig{T: t, proxy: testenv.NewProxy(t, user), namespace: cluster.Namespace(t, "watch")}
-	var err error
-	r.client, err = NewClient(r.proxy.User.Config)
+	clients, err := NewClients(r.proxy.User.Config)
+	r.client = clients.Reader
 	check(t, err)
 	r.client.PageSize = 2
 	return r

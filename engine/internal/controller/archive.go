@@ -3,8 +3,6 @@ package controller
 import (
 	"slices"
 
-	"k8s.io/client-go/rest"
-
 	"github.com/kubetend/tend/engine/internal/archive"
 	"github.com/kubetend/tend/engine/internal/change"
 	"github.com/kubetend/tend/engine/internal/cluster"
@@ -21,16 +19,12 @@ func (r *reconcile) Copied(c *change.Change) (change.Result, bool, error) {
 
 func (r *reconcile) Copy(c *change.Change) { r.archive.Copy(c, r.item.Key) }
 
-// openRecords prepares the archive and the history, which write with the fenced config.
-func (s *session) openRecords(fenced *rest.Config) error {
+// openRecords prepares the archive and the history, which write with the fenced clients.
+func (s *session) openRecords(fenced *cluster.Clients) (err error) {
 	o := s.options
-	client, err := cluster.NewClient(o.Config)
-	if err != nil {
-		return err
-	}
 	s.receipts.Recorder = history.NewRecorder(s.configMaps, o.Instance, o.Logger, s.log.Advise)
 	s.archive, err = archive.New(archive.Config{
-		Instance: o.Instance, Namespace: o.StateNamespace, Budget: o.ArchiveBudget, REST: fenced, Client: client,
+		Instance: o.Instance, Namespace: o.StateNamespace, Budget: o.ArchiveBudget, Clients: fenced,
 		Now: s.now, ClockDoubt: s.skew.Doubt, Wake: s.queue.AddUrgent, Warn: s.log.Warn,
 	})
 	return err

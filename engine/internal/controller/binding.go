@@ -65,7 +65,7 @@ func (c *Controller) rebind(ctx context.Context, s *session, drain []state.Final
 		})
 		next.caches.Informers[of], next.caches.Health[of] = informer, informer.Err()
 	}
-	next.live = live.NewReader(c.client, next.program.Needs())
+	next.live = live.NewReader(c.clients.Reader, next.program.Needs())
 	next.interest = discovery.InterestOf(next.program, next.set, next.caches.Health)
 	stale := next.inherit(old, c.redefined)
 

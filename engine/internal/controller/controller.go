@@ -32,7 +32,7 @@ import (
 type Controller struct {
 	options   Options
 	identity  string
-	client    *cluster.Client
+	clients   *cluster.Clients
 	caches    *cache.Manager
 	web       *execute.Web
 	metrics   *metrics.Metrics
@@ -113,10 +113,10 @@ func newController(options Options) (*Controller, error) {
 	if options.Probe != nil {
 		c.web.SendThrough(options.Probe)
 	}
-	if c.client, err = cluster.NewClient(options.Config); err != nil {
+	if c.clients, err = cluster.NewClients(options.Config); err != nil {
 		return nil, err
 	}
-	c.client.Log, c.caches = options.Logger, cache.NewManager(c.client)
+	c.clients.Reader.Log, c.caches = options.Logger, cache.NewManager(c.clients.Reader)
 	return c, nil
 }
 
@@ -128,20 +128,20 @@ func (c *Controller) open(ctx context.Context) error {
 	var err error
 	if c.sets, err = source.Open(ctx, source.Config{
 		Paths: o.Paths, Stdin: o.Stdin, Own: kube.Own{StateNamespace: o.StateNamespace, ConfigMaps: o.ConfigMaps, Selector: o.RulesSelector},
-		Instance: o.Instance, Client: c.client, Caches: c.caches, Logger: o.Logger, Wake: c.signal,
+		Instance: o.Instance, Client: c.clients.Reader, Caches: c.caches, Logger: o.Logger, Wake: c.signal,
 	}); err != nil {
 		return err
 	}
 	c.inForce.accepted.Store(c.sets.InForce())
 	c.discovery, err = discovery.Open(ctx, discovery.Config{
-		Client: c.client, Caches: c.caches, Schemas: openapi.NewCache(o.Config), Namespaces: o.Namespaces, Logger: o.Logger, Warn: c.log.Warn,
+		Client: c.clients.Reader, Caches: c.caches, Schemas: openapi.NewCache(o.Config), Namespaces: o.Namespaces, Logger: o.Logger, Warn: c.log.Warn,
 	})
 	if err != nil {
 		return fmt.Errorf("cannot use the API server at %s: %w", o.Config.Host, err)
 	}
 	c.store, err = statestore.Open(ctx, statestore.Config{
 		Instance: o.Instance, StateNamespace: o.StateNamespace, Namespaces: o.Namespaces, DryRun: o.DryRun,
-		Client: c.client, Caches: c.caches, Logger: o.Logger, Changed: c.signal,
+		Client: c.clients.Reader, Caches: c.caches, Logger: o.Logger, Changed: c.signal,
 		Holds: &c.inForce.holds, Requested: c.requested, Now: c.now,
 	})
 	return err
@@ -159,7 +159,7 @@ func (c *Controller) elect() *lease.Election {
 		return lease.Uncontested()
 	}
 	return lease.Campaign(lease.Config{
-		REST: o.Config, Namespace: o.StateNamespace, Name: o.Instance, Identity: c.identity,
+		Clients: c.clients, Namespace: o.StateNamespace, Name: o.Instance, Identity: c.identity,
 		Duration: o.LeaseDuration, Logger: o.Logger, OutlastRefusals: true,
 	})
 }
@@ -273,7 +273,7 @@ func (c *Controller) beginSession(ctx context.Context, fence *lease.Fence) error
 		return nil
 	}
 	s := &session{options: c.options, inForce: &c.inForce, fence: fence, metrics: c.metrics, skew: c.skew, web: c.web, log: c.log, now: c.now}
-	if err := s.start(); err != nil {
+	if err := s.start(c.clients); err != nil {
 		return err
 	}
 	c.session.Store(s)

@@ -8,11 +8,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/kubetend/tend/engine/internal/archive"
 	"github.com/kubetend/tend/engine/internal/change"
+	"github.com/kubetend/tend/engine/internal/cluster"
 	"github.com/kubetend/tend/engine/internal/execute"
 	"github.com/kubetend/tend/engine/internal/index"
 	"github.com/kubetend/tend/engine/internal/kube"
@@ -61,18 +61,14 @@ type session struct {
 	deferred sync.Map
 }
 
-func (s *session) start() (err error) {
+func (s *session) start(clients *cluster.Clients) error {
 	o := s.options
-	fenced := rest.CopyConfig(o.Config)
-	fenced.Wrap(s.fence.Wrap)
-	if s.api, err = execute.NewAPI(fenced, o.Instance, len(o.Namespaces) > 0); err != nil {
-		return err
-	}
-	core, err := corev1.NewForConfig(fenced)
+	fenced, err := clients.With(s.fence.Enclose)
 	if err != nil {
 		return err
 	}
-	s.began, s.configMaps = s.now(), core.ConfigMaps(o.StateNamespace)
+	s.api = execute.NewAPI(fenced, o.Instance, len(o.Namespaces) > 0)
+	s.began, s.configMaps = s.now(), fenced.Core.ConfigMaps(o.StateNamespace)
 	s.queue = schedule.New(schedule.Config{Workers: o.Workers, Clock: o.Clock, Now: s.now, Metrics: s.metrics.Queue})
 	s.conflicts = workqueue.NewTypedItemExponentialFailureRateLimiter[kube.Key](50*time.Millisecond, time.Minute)
 	s.using = make([]atomic.Pointer[binding], o.Workers)

@@ -13,7 +13,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
 	"github.com/kubetend/tend/engine/internal/change"
@@ -33,11 +32,8 @@ type API struct {
 }
 
 // NewAPI returns an API whose Events name the instance as their source.
-func NewAPI(config *rest.Config, instance string, namespaced bool) (*API, error) {
-	config = dynamic.ConfigFor(config)
-	config.ContentType, config.AcceptContentTypes = "application/json", "application/json"
-	client, err := rest.UnversionedRESTClientFor(config)
-	return &API{client, instance, namespaced}, err
+func NewAPI(clients *cluster.Clients, instance string, namespaced bool) *API {
+	return &API{clients.JSON, instance, namespaced}
 }
 
 // isGone tells a missing object from a missing type or version, which also answers 404.

@@ -10,10 +10,11 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
-	coordination "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+
+	"github.com/kubetend/tend/engine/internal/cluster"
 )
 
 const (
@@ -33,7 +34,7 @@ func NewIdentity() string {
 
 // Config says which Lease to seek, and how hard.
 type Config struct {
-	REST                      *rest.Config
+	Clients                   *cluster.Clients
 	Namespace, Name, Identity string
 	Duration                  time.Duration
 	Logger                    *slog.Logger
@@ -87,16 +88,16 @@ func (e *Election) Resign() {
 
 func campaign(ctx context.Context, config Config, won chan<- *Fence) error {
 	renewDeadline := config.Duration * 2 / 3
-	direct := rest.CopyConfig(config.REST)
 	// The Lease must not queue behind --qps, nor one slow request cost it.
-	direct.QPS, direct.RateLimiter, direct.Timeout = -1, nil, max(time.Second, renewDeadline/2)
-	client, err := coordination.NewForConfig(direct)
+	direct, err := config.Clients.With(func(c *rest.Config) {
+		c.QPS, c.RateLimiter, c.Timeout = -1, nil, max(time.Second, renewDeadline/2)
+	})
 	if err != nil {
 		return err
 	}
 	l := &lock{config: config, valid: renewDeadline, starting: true, LeaseLock: resourcelock.LeaseLock{
 		LeaseMeta: metav1.ObjectMeta{Namespace: config.Namespace, Name: config.Name},
-		Client:    client, LockConfig: resourcelock.ResourceLockConfig{Identity: config.Identity},
+		Client:    direct.Coordination, LockConfig: resourcelock.ResourceLockConfig{Identity: config.Identity},
 	}}
 	defer l.vacate(ctx)
 	for err == nil && ctx.Err() == nil {

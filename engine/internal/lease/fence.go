@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"k8s.io/client-go/rest"
 )
 
 var errLost = errors.New("this process no longer holds the Lease")
@@ -47,8 +49,10 @@ func (f *Fence) extend(until time.Time) {
 	f.until, f.lapse = until, time.AfterFunc(time.Until(until), f.end)
 }
 
-// Wrap returns a transport that checks the fence at the last moment, retries included.
-func (f *Fence) Wrap(next http.RoundTripper) http.RoundTripper { return fencedTransport{next, f} }
+// Enclose has each request of a config check the fence at the last moment, retries included.
+func (f *Fence) Enclose(config *rest.Config) {
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return fencedTransport{next, f} })
+}
 
 type fencedTransport struct {
 	next  http.RoundTripper

@@ -22,7 +22,7 @@ const (
 // withLease runs work while holding the instance's Lease, and cancels it if the Lease is lost.
 func (r *Releaser) withLease(ctx context.Context, patient patience, work func(context.Context) error) (err error) {
 	election := lease.Campaign(lease.Config{
-		REST: r.config, Namespace: r.namespace, Name: r.instance, Identity: "tend-release-" + rand.Text()[:8],
+		Clients: r.clients, Namespace: r.namespace, Name: r.instance, Identity: "tend-release-" + rand.Text()[:8],
 		Duration: 15 * time.Second, Logger: slog.New(slog.DiscardHandler), RefuseIfHeld: patient == refuseIfHeld,
 	})
 	defer election.Resign()

@@ -14,7 +14,7 @@ func (r *Releaser) CalledOff(ctx context.Context, marker string) (bool, error) {
 	if marker == "" {
 		return false, nil
 	}
-	_, err := r.client.CoreV1().ConfigMaps(r.namespace).Get(ctx, marker, metav1.GetOptions{})
+	_, err := r.clients.Core.ConfigMaps(r.namespace).Get(ctx, marker, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err):
 		return false, nil

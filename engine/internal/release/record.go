@@ -31,7 +31,7 @@ type record struct {
 
 func (r *Releaser) read(ctx context.Context) (*record, error) {
 	name := state.ConfigMapName(r.instance)
-	stored, err := r.client.CoreV1().ConfigMaps(r.namespace).Get(ctx, name, metav1.GetOptions{})
+	stored, err := r.clients.Core.ConfigMaps(r.namespace).Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("the state ConfigMap %s/%s %w; check --instance and --state-namespace", r.namespace, name, errNoState)
 	}
@@ -70,7 +70,7 @@ func (r *Releaser) update(ctx context.Context, change func(*record)) error {
 			return nil
 		}
 		current.stored.Data = data
-		if _, err := r.client.CoreV1().ConfigMaps(r.namespace).Update(ctx, current.stored, metav1.UpdateOptions{}); err != nil {
+		if _, err := r.clients.Core.ConfigMaps(r.namespace).Update(ctx, current.stored, metav1.UpdateOptions{}); err != nil {
 			return fmt.Errorf("updating the state ConfigMap: %w", err)
 		}
 		return nil

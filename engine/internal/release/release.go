@@ -10,8 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
 	"github.com/kubetend/tend/engine/internal/cluster"
@@ -26,10 +24,7 @@ const (
 // Releaser works on one instance.
 type Releaser struct {
 	instance, namespace string
-	config              *rest.Config
-	client              kubernetes.Interface
-	objects             metadata.Interface
-	lister              *cluster.Client
+	clients             *cluster.Clients
 
 	reporting sync.Mutex
 	reporter  Reporter
@@ -37,18 +32,8 @@ type Releaser struct {
 
 // New returns a Releaser for the instance whose state is in namespace.
 func New(config *rest.Config, instance, namespace string, reporter Reporter) (*Releaser, error) {
-	r := &Releaser{instance: instance, namespace: namespace, config: config, reporter: reporter}
-	var err error
-	if r.client, err = kubernetes.NewForConfig(config); err != nil {
-		return nil, err
-	}
-	if r.objects, err = metadata.NewForConfig(config); err != nil {
-		return nil, err
-	}
-	if r.lister, err = cluster.NewClient(config); err != nil {
-		return nil, err
-	}
-	return r, nil
+	clients, err := cluster.NewClients(config)
+	return &Releaser{instance: instance, namespace: namespace, clients: clients, reporter: reporter}, err
 }
 
 // Release removes all that is recorded, in the given namespaces or, with none,

@@ -63,7 +63,7 @@ func (r *Releaser) reportRemoval(ctx context.Context, s sweep, t *kube.Type, obj
 
 func (r *Releaser) raiseSkipped(ctx context.Context, message string, about corev1.ObjectReference) error {
 	now := metav1.Now()
-	_, err := r.client.CoreV1().Events(cmp.Or(about.Namespace, metav1.NamespaceDefault)).Create(ctx, &corev1.Event{
+	_, err := r.clients.Core.Events(cmp.Or(about.Namespace, metav1.NamespaceDefault)).Create(ctx, &corev1.Event{
 		ObjectMeta:     metav1.ObjectMeta{GenerateName: r.instance + "-release-"},
 		InvolvedObject: about, Source: corev1.EventSource{Component: r.instance},
 		Type: corev1.EventTypeWarning, Reason: "CleanupSkipped", Message: message,

@@ -25,7 +25,7 @@ type selected struct {
 
 func (r *Releaser) readSelected(ctx context.Context, selector string) (selected, error) {
 	var s selected
-	found, err := r.client.CoreV1().ConfigMaps(r.namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
+	found, err := r.clients.Core.ConfigMaps(r.namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
 	if err != nil {
 		return s, fmt.Errorf("listing the ConfigMaps that match %s: %w", selector, err)
 	}

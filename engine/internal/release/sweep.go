@@ -51,7 +51,7 @@ func (r *Releaser) sweep(ctx context.Context, s sweep) (swept, error) {
 	if len(recorded) == 0 {
 		return result, nil
 	}
-	catalog, err := r.lister.Discover(ctx)
+	catalog, err := r.clients.Reader.Discover(ctx)
 	if err != nil {
 		return result, err
 	}
@@ -92,14 +92,14 @@ func (r *Releaser) list(ctx context.Context, catalog kube.Catalog, recorded stat
 	for _, field := range []string{"name", "namespace", "uid", "resourceVersion", "deletionTimestamp", "finalizers", "annotations"} {
 		fields.Add("metadata", field)
 	}
-	objects, err := r.lister.List(ctx, cluster.Source{Type: t, Namespaces: scope, Fields: fields})
+	objects, err := r.clients.Reader.List(ctx, cluster.Source{Type: t, Namespaces: scope, Fields: fields})
 	return t, objects, err
 }
 
 // confirmGone guards against a type that discovery lacks while its objects are still stored.
 func (r *Releaser) confirmGone(ctx context.Context, t state.Type) error {
 	// A list, since that is what the rules' permissions have.
-	found, err := r.objects.Resource(definitions).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + t.String()})
+	found, err := r.clients.Metadata.Resource(definitions).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + t.String()})
 	switch {
 	case apierrors.IsForbidden(err):
 		r.warn("%s is not served, and is taken to be gone with its objects", t)
@@ -172,7 +172,7 @@ func (r *Releaser) removalFor(s sweep, obj kube.Object, finalizers []state.Final
 }
 
 func (r *Releaser) strip(ctx context.Context, s sweep, t *kube.Type, obj kube.Object, finalizers []state.Finalizer) (removal, error) {
-	client := r.objects.Resource(t.GroupVersionResource).Namespace(obj.Namespace())
+	client := r.clients.Metadata.Resource(t.GroupVersionResource).Namespace(obj.Namespace())
 	var m removal
 	stale := false
 	err := retry.RetryOnConflict(untilNoConflict, func() error {
@@ -226,7 +226,7 @@ func (m removal) patch(obj kube.Object) []byte {
 
 // carriers returns the objects that carry one of the finalizers: the live ones, and those being deleted.
 func (r *Releaser) carriers(ctx context.Context, scope []string, finalizers []state.Finalizer) (live, deleting []kube.Key, err error) {
-	catalog, err := r.lister.Discover(ctx)
+	catalog, err := r.clients.Reader.Discover(ctx)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -22,7 +22,7 @@ const cleanupGrace = time.Minute
 // everything, and removes the state and the Lease. If it fails, it starts the
 // controller again: finalizers with nobody behind them would hold every deletion.
 func (r *Releaser) Uninstall(ctx context.Context, deployment string) error {
-	scale, err := r.client.AppsV1().Deployments(r.namespace).GetScale(ctx, deployment, metav1.GetOptions{})
+	scale, err := r.clients.Apps.Deployments(r.namespace).GetScale(ctx, deployment, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		r.warn("there is no Deployment %s/%s to stop", r.namespace, deployment)
 		return r.purge(ctx, refuseIfHeld)
@@ -73,7 +73,7 @@ func (r *Releaser) awaitCleanups(ctx context.Context) {
 
 func (r *Releaser) scale(ctx context.Context, deployment string, replicas int32) error {
 	// The answer is a Scale, which the typed Patch would try to read as a Deployment.
-	err := r.client.AppsV1().RESTClient().Patch(types.MergePatchType).
+	err := r.clients.Apps.RESTClient().Patch(types.MergePatchType).
 		Namespace(r.namespace).Resource("deployments").Name(deployment).SubResource("scale").
 		Body(fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, replicas)).Do(ctx).Error()
 	if err != nil {
@@ -91,7 +91,7 @@ func (r *Releaser) awaitPodsGone(ctx context.Context, selector string) error {
 		return !overdue && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
 	}
 	for {
-		pods, err := r.client.CoreV1().Pods(r.namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
+		pods, err := r.clients.Core.Pods(r.namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
 		if err == nil && !slices.ContainsFunc(pods.Items, mayRun) {
 			return nil
 		}
@@ -117,9 +117,9 @@ func (r *Releaser) purge(ctx context.Context, patient patience) error {
 		return err
 	}
 	for _, name := range []string{state.ConfigMapName(r.instance), r.instance + "-last-good"} {
-		r.reportDeletion("ConfigMap", name, r.client.CoreV1().ConfigMaps(r.namespace).Delete(ctx, name, metav1.DeleteOptions{}))
+		r.reportDeletion("ConfigMap", name, r.clients.Core.ConfigMaps(r.namespace).Delete(ctx, name, metav1.DeleteOptions{}))
 	}
-	r.reportDeletion("Lease", r.instance, r.client.CoordinationV1().Leases(r.namespace).Delete(ctx, r.instance, metav1.DeleteOptions{}))
+	r.reportDeletion("Lease", r.instance, r.clients.Coordination.Leases(r.namespace).Delete(ctx, r.instance, metav1.DeleteOptions{}))
 	return nil
 }
 

@@ -108,7 +108,7 @@ func (r *Releaser) checkServed(ctx context.Context, recorded []state.Type) error
 	if len(recorded) == 0 {
 		return nil
 	}
-	catalog, err := r.lister.Discover(ctx)
+	catalog, err := r.clients.Reader.Discover(ctx)
 	if err != nil {
 		return err
 	}
