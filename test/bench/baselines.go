@@ -29,6 +29,7 @@ var baselines = map[string]func(args []string){
 	"condition": bareLoop(widgets, bareCondition),
 	"watching":  watchingLoop,
 	"sleep":     sleepingLoop,
+	"confirm":   confirmingLoop,
 	"apply":     bareApply,
 	"informer":  plainInformer,
 	"decode":    plainDecode,

@@ -4,8 +4,11 @@ import (
 	"fmt"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/kubetend/tend/test/testenv"
 )
@@ -31,33 +34,49 @@ func confirmRow(b *bench) {
 	namespace, count, deletes := c.newNamespace(), b.scaled(10_000), b.scaledSeconds(12)
 	c.createPods(namespace, count, fullPod)
 	c.createConfigMaps(namespace, 1)
-	var tend, released confirmFigures
-	b.againstReleased(func(isReleased bool) {
+	var tend, loop confirmFigures
+	measure := func(figures *confirmFigures, p *process) {
 		o := c.observe(configMaps, namespace)
 		defer o.stop()
-		p := b.startTend(c.Admin, namespace, usesRules)
-		p.awaitVisits(1)
-		figures := &tend
-		if isReleased {
-			figures = &released
-		}
 		figures.rest.add(p.residentMiB())
 		cpu, serverCPU := p.cpuSeconds(), c.serverCPUSeconds()
 		everySecond(deletes, func(i int) {
 			must(c.fast.CoreV1().ConfigMaps(namespace).Create(ctx, configMap(count+i), metav1.CreateOptions{}))
-			o.await(p.process, o.gone, i+1)
+			o.await(p, o.gone, i+1)
 		})
 		figures.cpu.add((p.cpuSeconds() - cpu) / float64(deletes))
 		figures.serverCPU.add((c.serverCPUSeconds() - serverCPU) / float64(deletes))
 		figures.peak.add(p.peakMiB())
+	}
+	b.alternate(func() {
+		from := must(c.fast.CoreV1().ConfigMaps(namespace).List(ctx, metav1.ListOptions{})).ResourceVersion
+		p := b.baseline(c.Admin, nil, "confirm", namespace, from)
+		measure(&loop, p)
+		p.Kill()
+	}, func() {
+		p := b.startTend(c.Admin, namespace, usesRules)
+		p.awaitVisits(1)
+		measure(&tend, p.process)
 		p.stop()
 	})
 	work := fmt.Sprintf("One confirmed delete a second beside %d Pods", count)
-	t := table{work, releasedCommit}
-	t.line("CPU seconds a delete", tend.cpu, released.cpu, ratioAtMost(0.2))
-	t.line("API server's CPU seconds a delete", tend.serverCPU, released.serverCPU, ratioAtMost(0.5))
-	t.line("peak RSS, MiB", tend.peak, released.peak, target{})
+	t := table{work, "loop that lists"}
+	t.line("CPU seconds a delete", tend.cpu, loop.cpu, ratioAtMost(0.2))
+	t.line("API server's CPU seconds a delete", tend.serverCPU, loop.serverCPU, ratioAtMost(0.5))
+	t.line("peak RSS, MiB", tend.peak, loop.peak, target{})
 	table{work, "at rest"}.line("peak RSS, MiB", tend.peak, tend.rest, ratioAtMost(1.3))
+}
+
+// confirmingLoop takes a namespace and a resourceVersion. For each ConfigMap created since, it lists the Pods and then deletes it.
+func confirmingLoop(args []string) {
+	client := dynamicClient()
+	unused := client.Resource(configMaps).Namespace(args[0])
+	for event := range must(unused.Watch(ctx, metav1.ListOptions{ResourceVersion: args[1]})).ResultChan() {
+		if event.Type == watch.Added {
+			must(client.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace(args[0]).List(ctx, metav1.ListOptions{}))
+			check(bareDelete(unused, event.Object.(*unstructured.Unstructured)))
+		}
+	}
 }
 
 const waitRules = `
@@ -82,8 +101,14 @@ func waitRow(b *bench) {
 		patch := fmt.Appendf(nil, `{"metadata": {"labels": {"team": %q}}}`, team)
 		must(c.fast.CoreV1().Pods(namespace).Patch(ctx, nameOf(0), types.MergePatchType, patch, metav1.PatchOptions{}))
 	}
-	lists := map[bool]*sample{false: {}, true: {}}
-	b.againstReleased(func(isReleased bool) {
+	listsWhileItChanges := func(first func()) float64 {
+		before := c.requests("pods", `verb="LIST"`)
+		first()
+		everySecond(seconds, func(i int) { label(fmt.Sprint("team-", i)) })
+		return c.requests("pods", `verb="LIST"`) - before
+	}
+	var waiting, idle sample
+	b.alternate(func() {
 		label("waiting")
 		c.createConfigMaps(namespace, 1)
 		o := c.observe(configMaps, namespace)
@@ -91,15 +116,13 @@ func waitRow(b *bench) {
 		p := b.startTend(c.Admin, namespace, waitRules)
 		o.await(p.process, o.changed, 1)
 		p.awaitVisits(1)
-		before := c.requests("pods", `verb="LIST"`)
-		check(c.fast.CoreV1().ConfigMaps(namespace).Delete(ctx, nameOf(0), metav1.DeleteOptions{}))
-		everySecond(seconds, func(i int) { label(fmt.Sprint("team-", i)) })
-		lists[isReleased].add(c.requests("pods", `verb="LIST"`) - before)
+		idle.add(listsWhileItChanges(func() {}))
+		waiting.add(listsWhileItChanges(func() { check(c.fast.CoreV1().ConfigMaps(namespace).Delete(ctx, nameOf(0), metav1.DeleteOptions{})) }))
 		must(c.fast.CoreV1().ConfigMaps(namespace).Get(ctx, nameOf(0), metav1.GetOptions{})) // It has not been released early.
 		label("done")
 		o.await(p.process, o.gone, 1)
 		p.stop()
 	})
-	table{fmt.Sprintf("A cleanup waits %d s on 1 Pod of %d", seconds, count), releasedCommit}.
-		line("list requests", *lists[false], *lists[true], alwaysAtMost(0))
+	table{fmt.Sprintf("A cleanup waits %d s on 1 Pod of %d", seconds, count), "with no cleanup"}.
+		line("list requests", waiting, idle, alwaysAtMost(0))
 }

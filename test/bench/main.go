@@ -57,8 +57,6 @@ type bench struct {
 	scale   float64
 	// tend and self are the paths of the binary under test and of this program.
 	tend, self string
-	// released is the path of the binary of releasedCommit, once it is known.
-	released string
 	// quiet is tend's lateness with nothing else to do, once a row has measured it.
 	quiet sample
 
@@ -81,7 +79,6 @@ func main() {
 	picked := flag.String("rows", strings.Join(names, ","), "rows to measure")
 	flag.IntVar(&b.repeats, "repeats", 3, "runs of each measurement; the median is reported")
 	flag.Float64Var(&b.scale, "scale", 1, "factor on object counts and waiting times; the targets are meant for 1")
-	flag.StringVar(&b.released, "released", "", "the binary of commit "+releasedCommit+", a baseline of some rows (default: built with git)")
 	flag.Parse()
 	chosen := strings.Split(*picked, ",")
 	for _, name := range chosen {
