@@ -19,7 +19,6 @@ import (
 var (
 	duration = flag.Duration("duration", time.Minute, "how long faults go on")
 	seed     = flag.Uint64("seed", 1, "chooses the workload and the order of faults; even seeds use streaming lists")
-	released = flag.Bool("released", false, "use only the rules, flags and commands of the first release")
 )
 
 // overtime is how much longer a campaign may run, on a slow machine, to exercise all that it must.
@@ -54,17 +53,14 @@ func TestCampaign(t *testing.T) {
 	load := &workload{writer: c.writer, random: source(1), removed: map[string]string{}}
 	other := &rival{writer: c.writer, random: source(2)}
 	usage := usage{}
+	reports, teams := source(3), source(4)
 	stopLoad := []func(){
 		c.every(120*time.Millisecond, func() { load.step(c.ctx) }),
 		c.every(400*time.Millisecond, func() { other.step(c.ctx) }),
 		c.every(3*time.Second, func() { usage.sample(t, c.steady) }),
-	}
-	if !*released {
-		reports, teams := source(3), source(4)
-		stopLoad = append(stopLoad,
-			c.every(time.Second, func() { c.fileReport(reports) }),
-			c.every(time.Second, func() { c.stirTeam(teams) }),
-			func() { c.insist(func() error { return c.setTeam(busyTeam, "reader", "a", "b") }) })
+		c.every(time.Second, func() { c.fileReport(reports) }),
+		c.every(time.Second, func() { c.stirTeam(teams) }),
+		func() { c.insist(func() error { return c.setTeam(busyTeam, "reader", "a", "b") }) },
 	}
 	c.every(300*time.Millisecond, func() { other.release(c.ctx) })
 	c.every(time.Second, c.revive)

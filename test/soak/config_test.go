@@ -28,12 +28,7 @@ var (
 )
 
 // lastingRules are those that no reload takes away.
-func lastingRules() string {
-	if *released {
-		return baseRules + "---\n" + strings.Replace(neighbourRules, ", within: 2m", "", 1)
-	}
-	return baseRules + "---\n" + neighbourRules + "---\n" + addedRules
-}
+func lastingRules() string { return baseRules + "---\n" + neighbourRules + "---\n" + addedRules }
 
 func (c *campaign) setRules(documents ...string) {
 	text := strings.ReplaceAll(strings.Join(documents, "---\n"), "http://HOOKS", "http://"+c.hookAddress)

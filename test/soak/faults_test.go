@@ -73,10 +73,6 @@ var lanes = []lane{
 		{"calls never end", (*campaign).hangCalls},
 		{"Jobs never end", (*campaign).hangJobs},
 	}},
-}
-
-// addedLanes need what the first release lacks.
-var addedLanes = []lane{
 	{4 * time.Second, []fault{
 		{"archive full", (*campaign).fillArchive},
 		{"archive forbidden", (*campaign).forbidArchive},
@@ -90,10 +86,6 @@ var addedLanes = []lane{
 
 // runFaults injects faults until end, and past it those that have yet to fire.
 func (c *campaign) runFaults(end time.Time) {
-	lanes := lanes
-	if !*released {
-		lanes = slices.Concat(lanes, addedLanes)
-	}
 	var running sync.WaitGroup
 	for i, lane := range lanes {
 		running.Go(func() { c.runLane(lane, source(uint64(10+i)), end) })

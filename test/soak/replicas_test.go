@@ -29,14 +29,8 @@ func (c *campaign) startReplicas() {
 }
 
 func (c *campaign) startReplica(number int) *testenv.Controller {
-	args := []string{
-		"run", "--configmap=" + stateNamespace + "/rules", "--state-namespace=" + stateNamespace,
-		"--lease-duration=4s", "--allow-host=" + c.hookAddress,
-	}
-	if !*released {
-		args = append(args, "--archive-budget="+strconv.Itoa(archiveBudget))
-	}
-	return c.proxies[number].User.StartTend(c.t, args...)
+	return c.proxies[number].User.StartTend(c.t, "run", "--configmap="+stateNamespace+"/rules", "--state-namespace="+stateNamespace,
+		"--lease-duration=4s", "--allow-host="+c.hookAddress, "--archive-budget="+strconv.Itoa(archiveBudget))
 }
 
 func (c *campaign) mortal() *testenv.Controller {

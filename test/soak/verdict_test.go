@@ -24,10 +24,8 @@ var required = map[string]int{
 	"delete tickets": 5, "delete sessions": 2, "delete configmaps": 2, "delete runs": 2, "delete volumes": 2,
 	"cleanup databases": 2, "cleanup tunnels": 1, "release after timeout": 1, "release live": 1,
 	"update beside a rival": 10, "delete deployments": 3, "delete backups": 1, "release after an endless step": 2,
+	"delete reports": 3, "delete seats": 2, "apply": 5,
 }
-
-// requiredOfAdditions is the same for the rules that the first release lacks.
-var requiredOfAdditions = map[string]int{"delete reports": 3, "delete seats": 2, "apply": 5}
 
 // awaitAudit waits until the audit log, which trails the answers, has all of the writer's writes. The writer must be paused.
 func (c *campaign) awaitAudit() {
@@ -87,10 +85,6 @@ func (c *campaign) check() checker.Report {
 
 // awaitCoverage lets the workload run until tend has done enough for a pass to mean something.
 func (c *campaign) awaitCoverage() {
-	required := maps.Clone(required)
-	if !*released {
-		maps.Copy(required, requiredOfAdditions)
-	}
 	var lacking []string
 	if !within(overtime, func() bool {
 		judged := c.check().Judged

@@ -1,6 +1,5 @@
 // Command mutants shows that the campaign's checker works. It builds tend with one
 // safeguard taken out at a time, and expects the campaign to fail for that very reason.
-// It does the same with the first release, whose faults are known.
 package main
 
 import (
@@ -20,8 +19,6 @@ import (
 // A mutant replaces one piece of text in one file.
 type mutant struct {
 	name, file, old, replacement string
-	// commit, if set, is built as it is, and given only the rules of the first release.
-	commit string
 	// verdicts match what the checker must say of it.
 	verdicts []string
 }
@@ -68,13 +65,28 @@ var mutants = []mutant{
 		verdicts:    []string{`wrong delete: seats .* had not dropped its member`},
 	},
 	{
-		name: "first-release", commit: "9612af2",
-		verdicts: []string{
-			`wrong delete: deployments .* broken for only .*`,
-			`wrong delete: claims .* due since its rule was halted`,
-			`wrong delete: claims .* with no halt`,
-			`wrong delete: backups .* to be retained`,
-		},
+		name: "timer", file: "engine/internal/plan/progress.go",
+		old:         "func interrupts(err error) bool {",
+		replacement: "func interrupts(err error) bool {\nif err != nil { return false }",
+		verdicts:    []string{`wrong delete: deployments .* broken for only .*`},
+	},
+	{
+		name: "halt", file: "engine/internal/holds/halt.go",
+		old:         "if e.halt == nil {",
+		replacement: "if e.standing == \"\" { e.halt = nil }\nif e.halt == nil {",
+		verdicts:    []string{`wrong delete: claims .* due since its rule was halted`},
+	},
+	{
+		name: "within", file: "engine/internal/holds/halt.go",
+		old:         "count.Due+count.Soon+deleted,",
+		replacement: "count.Due,",
+		verdicts:    []string{`wrong delete: claims .* with no halt`},
+	},
+	{
+		name: "version", file: "engine/internal/holds/versions.go",
+		old:         "func (v *versions) changed(rule Rule) (types []*kube.Type) {",
+		replacement: "func (v *versions) changed(rule Rule) (types []*kube.Type) {\nif v != nil { return nil }",
+		verdicts:    []string{`wrong delete: backups .* to be retained`},
 	},
 }
 
@@ -115,25 +127,7 @@ func (m mutant) source() ([]byte, error) {
 	return []byte(strings.Replace(string(original), m.old, m.replacement, 1)), nil
 }
 
-// buildCommit needs a clone that has the commit.
-func (m mutant) buildCommit(dir string) (binary string, err error) {
-	binary, tarball := filepath.Join(dir, "tend"), filepath.Join(dir, "source.tar")
-	for _, args := range [][]string{
-		{"git", "-C", testenv.Root(), "archive", "--output", tarball, m.commit},
-		{"tar", "-xf", tarball, "-C", dir},
-		{"go", "-C", dir, "build", "-o", binary, "./cmd/tend"},
-	} {
-		if out, err := exec.Command(args[0], args[1:]...).CombinedOutput(); err != nil {
-			return "", fmt.Errorf("%s: %w\n%s", args[0], err, out)
-		}
-	}
-	return binary, nil
-}
-
 func (m mutant) build(dir string) (binary string, err error) {
-	if m.commit != "" {
-		return m.buildCommit(dir)
-	}
 	source, err := m.source()
 	if err != nil {
 		return "", err
@@ -161,10 +155,6 @@ func (m mutant) try() ([][]string, error) {
 		return nil, err
 	}
 	campaign := goCommand("test", "-count=1", "-timeout=20m", "-run=TestCampaign", "./test/soak")
-	if m.commit != "" {
-		// Another fault can delay a wrong delete until it is right, so each of its faults gets several turns.
-		campaign.Args = append(campaign.Args, "-released", "-duration=3m")
-	}
 	campaign.Env = append(os.Environ(), "TEND_BINARY="+binary)
 	out, err := campaign.CombinedOutput()
 	if err == nil {

@@ -1,4 +1,4 @@
-# Rules that the first release does not take.
+# Rules that archive and prune.
 rules:
   - name: archived
     resource: reports.soak.example.com

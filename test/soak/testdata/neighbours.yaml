@@ -1,4 +1,4 @@
-# Rules on what ordinary tools and accidents do. But for `within`, the first release takes all of this.
+# Rules on what ordinary tools and accidents do.
 rules:
   - name: broken
     resource: deployments
