@@ -15,14 +15,14 @@ type Result struct {
 	// Held are the changes that a halt, a pause or keep-until holds back, with the cause as their Reason.
 	Held []Change `json:"held,omitempty"`
 	// Waiting are the cleanups that still hold a finalizer at the end, each with its step.
-	Waiting  []Problem `json:"waiting,omitempty"`
-	Warnings []Problem `json:"-"`
+	Waiting []Problem `json:"waiting,omitempty"`
 	// Notes say why the plan may be shorter than expected.
 	Notes []Problem `json:"notes,omitempty"`
 	// RestartedTimers, RepeatedCalls and GainedPermissions are what the edit from Options.Base brings about.
 	RestartedTimers   []Problem `json:"restartedTimers,omitempty"`
 	RepeatedCalls     []Problem `json:"repeatedCalls,omitempty"`
 	GainedPermissions []string  `json:"gainedPermissions,omitempty"`
+	Warnings          []Problem `json:"warnings,omitempty"`
 	// Objects counts the objects that the rules read.
 	Objects int `json:"-"`
 	// Next is the first change after the end, if Options.FindNext found one. If

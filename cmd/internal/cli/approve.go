@@ -39,7 +39,7 @@ state ConfigMap, and needs no rules.`,
 			}
 			var r report
 			r.heldList(args[0], reason, list)
-			if err := r.flush(cmd.OutOrStdout()); err != nil {
+			if err := r.Flush(cmd.OutOrStdout()); err != nil {
 				return err
 			}
 			deletes := counted(len(list.Objects), "delete")
@@ -58,18 +58,18 @@ state ConfigMap, and needs no rules.`,
 }
 
 func (r *report) heldList(rule, reason string, list engine.HeldList) {
-	r.line("Rule %s is halted: %s", rule, reason)
-	r.line("")
+	r.Line("Rule %s is halted: %s", rule, reason)
+	r.Line("")
 	for _, held := range list.Objects {
-		r.line("  %s", held.Object)
+		r.Line("  %s", held.Object)
 	}
 	if list.Count == 0 {
-		r.line("It holds no delete at the moment.")
+		r.Line("It holds no delete at the moment.")
 	}
 	if unlisted := list.Count - len(list.Objects); unlisted > 0 {
-		r.line("It holds %d more, which stay held. Approve again once these have gone.", unlisted)
+		r.Line("It holds %d more, which stay held. Approve again once these have gone.", unlisted)
 	}
-	r.line("")
+	r.Line("")
 }
 
 // confirmed asks, and takes anything but a yes for a no.

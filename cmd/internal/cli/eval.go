@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubetend/tend/cmd/internal/printers"
 	"github.com/kubetend/tend/engine/sim"
 	"github.com/kubetend/tend/rules/expr"
 )
@@ -88,6 +89,6 @@ func printValues(cmd *cobra.Command, output outputFormat, values []sim.Value) er
 		rows = append(rows, []string{v.Object(), text})
 	}
 	var r report
-	r.table("", rows, 0)
-	return r.flush(cmd.OutOrStdout())
+	r.Table(printers.Table{Rows: rows})
+	return r.Flush(cmd.OutOrStdout())
 }

@@ -72,7 +72,7 @@ func printExplanation(cmd *cobra.Command, output outputFormat, e *sim.Explanatio
 	if output == "table" {
 		var r report
 		r.explanation(e, input.Now, input.Rules != nil)
-		err = r.flush(cmd.OutOrStdout())
+		err = r.Flush(cmd.OutOrStdout())
 	} else {
 		err = output.printData(cmd.OutOrStdout(), e)
 	}
@@ -87,43 +87,43 @@ func (r *report) explanation(e *sim.Explanation, now time.Time, withRules bool) 
 	if e.Deleting {
 		heading += ", being deleted,"
 	}
-	r.line("%s at %s", heading, now.Format(time.RFC3339))
+	r.Line("%s at %s", heading, now.Format(time.RFC3339))
 	if e.Deletion != nil {
-		r.line("")
+		r.Line("")
 		r.deletion(e.Deletion, now)
 	}
 	for _, verdict := range e.Verdicts {
-		r.line("")
+		r.Line("")
 		r.verdict(verdict, e.Object, now)
 	}
 	switch {
 	case len(e.Verdicts) == 0 && withRules:
-		r.line("")
-		r.line("No rule is for its type.")
+		r.Line("")
+		r.Line("No rule is for its type.")
 	case len(e.OtherRules) > 0:
-		r.line("")
-		r.line("For other types: %s", strings.Join(e.OtherRules, ", "))
+		r.Line("")
+		r.Line("For other types: %s", strings.Join(e.OtherRules, ", "))
 	}
 }
 
 func (r *report) verdict(v sim.Verdict, object string, now time.Time) {
-	r.line("%s: %s", cmp.Or(v.Rule, "(a removed rule)"), standing(v))
+	r.Line("%s: %s", cmp.Or(v.Rule, "(a removed rule)"), standing(v))
 	for _, line := range v.Trace {
 		if !saidBelow(v, line) {
-			r.line("  %s", line)
+			r.Line("  %s", line)
 		}
 	}
 	if v.Step != "" && !slices.ContainsFunc(slices.Concat(v.Trace, v.Errors), func(line string) bool { return strings.Contains(line, v.Step) }) {
-		r.line("  held at: %s", v.Step)
+		r.Line("  held at: %s", v.Step)
 	}
 	if v.Reported != "" && v.Reported != v.Step {
-		r.line("  the running instance reports: %s", v.Reported)
+		r.Line("  the running instance reports: %s", v.Reported)
 	}
 	for _, message := range v.Warnings {
-		r.line("  warning: %s", message)
+		r.Line("  warning: %s", message)
 	}
 	for _, message := range v.Errors {
-		r.line("  error: %s", message)
+		r.Line("  error: %s", message)
 	}
 	describe := func(change sim.Change) string {
 		what := actionLabel(change)
@@ -133,7 +133,7 @@ func (r *report) verdict(v sim.Verdict, object string, now time.Time) {
 		return what + " " + relativeTo(now, change.At)
 	}
 	for _, held := range v.Held {
-		r.line("  held: %s: %s", describe(held), held.Reason)
+		r.Line("  held: %s: %s", describe(held), held.Reason)
 	}
 	for _, change := range v.Changes {
 		what := describe(change)
@@ -141,13 +141,13 @@ func (r *report) verdict(v sim.Verdict, object string, now time.Time) {
 		if !removes(change) {
 			what += ": " + change.Reason
 		}
-		r.line("  next: %s", what)
+		r.Line("  next: %s", what)
 	}
 	if len(v.Changes) == 0 {
-		r.line("  next: nothing is scheduled")
+		r.Line("  next: nothing is scheduled")
 	}
 	if v.Limited && slices.ContainsFunc(v.Changes, removes) {
-		r.line("  limit: other objects that are due may delay or halt this; `tend plan --until` counts them")
+		r.Line("  limit: other objects that are due may delay or halt this; `tend plan --until` counts them")
 	}
 }
 

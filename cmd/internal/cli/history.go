@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubetend/tend/cmd/internal/printers"
 	"github.com/kubetend/tend/engine"
 	"github.com/kubetend/tend/rules/expr"
 )
@@ -76,7 +76,7 @@ It reads the instance's history ConfigMaps, and needs no rules.`,
 			} else {
 				var r report
 				r.historyTable(cluster, receipts)
-				err = r.flush(cmd.OutOrStdout())
+				err = r.Flush(cmd.OutOrStdout())
 			}
 			return errors.Join(append(damage, err)...)
 		},
@@ -88,11 +88,10 @@ It reads the instance's history ConfigMaps, and needs no rules.`,
 
 func (r *report) historyTable(cluster engine.Cluster, receipts []engine.Receipt) {
 	if len(receipts) == 0 {
-		r.line("The history of the instance %s in %s has no such delete.", cluster.Instance, cluster.StateNamespace)
+		r.Line("The history of the instance %s in %s has no such delete.", cluster.Instance, cluster.StateNamespace)
 		return
 	}
-	var rows report
-	rows.line("TIME\tRULE\tOBJECT\tARCHIVED\tREASON")
+	rows := [][]string{{"TIME", "RULE", "OBJECT", "ARCHIVED", "REASON"}}
 	for _, receipt := range receipts {
 		archived, reason := "no", receipt.Reason
 		if receipt.Archived {
@@ -107,9 +106,8 @@ func (r *report) historyTable(cluster engine.Cluster, receipts []engine.Receipt)
 		if receipt.Unanswered {
 			reason += " (gone after a request that got no answer)"
 		}
-		rows.line("%s\t%s\t%s %s\t%s\t%s", receipt.At.UTC().Format(time.RFC3339), receipt.Rule,
-			receipt.Kind, strings.TrimPrefix(receipt.Namespace+"/"+receipt.Name, "/"), archived, reason)
+		object := receipt.Kind + " " + strings.TrimPrefix(receipt.Namespace+"/"+receipt.Name, "/")
+		rows = append(rows, []string{receipt.At.UTC().Format(time.RFC3339), receipt.Rule, object, archived, reason})
 	}
-	table := tabwriter.NewWriter(&r.text, 0, 0, 2, ' ', 0)
-	_, _ = rows.flush(table), table.Flush() // A buffer does not fail.
+	r.Table(printers.Table{Rows: rows, Aligned: true})
 }

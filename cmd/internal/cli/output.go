@@ -9,6 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
+
+	"github.com/kubetend/tend/cmd/internal/printers"
 )
 
 // outputFormat is the value of -o.
@@ -47,4 +49,23 @@ func (o outputFormat) printData(out io.Writer, data any) error {
 		_, err = out.Write(text)
 	}
 	return err
+}
+
+// report is the output of a command, to which each command adds its own sections.
+type report struct{ printers.Text }
+
+// firstFew joins some names, and counts the rest.
+func firstFew(names []string, shown int) string {
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return strings.Join(names[:shown], ", ") + " and " + counted(len(names)-shown, "other")
+}
+
+// counted is "1 change" or "2 changes".
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
 }

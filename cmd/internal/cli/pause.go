@@ -84,9 +84,9 @@ func printAnswer(cmd *cobra.Command, answer engine.Answer, done string) error {
 	case engine.NoLeader:
 		cmd.PrintErrln("warning: nobody holds the Lease; the request is stored for whoever runs the instance")
 	case engine.Unanswered:
-		cmd.PrintErrln("warning: the request is stored, but the leader has not confirmed it: it may be down, cut off, or too old a release to know of it")
+		cmd.PrintErrln("warning: the request is stored, but the leader has not confirmed it: it may be down or cut off")
 	}
 	var r report
-	r.line("%s", done)
-	return r.flush(cmd.OutOrStdout())
+	r.Line("%s", done)
+	return r.Flush(cmd.OutOrStdout())
 }

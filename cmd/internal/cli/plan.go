@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubetend/tend/cmd/internal/printers"
 	"github.com/kubetend/tend/engine/sim"
 	"github.com/kubetend/tend/rules"
 	"github.com/kubetend/tend/rules/expr"
@@ -68,7 +69,7 @@ func (p *planFlags) completeRule(*cobra.Command, []string, string) (names []cobr
 	sources, _ := rules.ReadPaths(slices.Compact(slices.Sorted(slices.Values(p.rules.paths))), nil)
 	if set, err := rules.Load(sources); err == nil {
 		for _, rule := range set.Rules {
-			names = append(names, cobra.CompletionWithDesc(rule.Name, printable(rule.Description)))
+			names = append(names, cobra.CompletionWithDesc(rule.Name, printers.Printable(rule.Description)))
 		}
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
@@ -150,15 +151,12 @@ func (p *planFlags) print(cmd *cobra.Command, options sim.Options, result *sim.R
 	if p.output == "markdown" {
 		var r report
 		r.planMarkdown(options, result)
-		return r.flush(cmd.OutOrStdout())
+		return r.Flush(cmd.OutOrStdout())
 	}
 	if !options.Until.IsZero() {
 		cmd.PrintErrln(forecastCaveat)
 	}
-	return p.output.printData(cmd.OutOrStdout(), struct {
-		*sim.Result
-		Warnings []sim.Problem `json:"warnings,omitempty"`
-	}{result, result.Warnings})
+	return p.output.printData(cmd.OutOrStdout(), result)
 }
 
 // printProblems names the first few objects that share a problem, and counts the rest.
@@ -174,7 +172,7 @@ func printProblems(out io.Writer, level string, problems []sim.Problem) {
 		if printed[same]++; printed[same] > shown {
 			continue
 		}
-		line := level + ": " + printable(problem.String())
+		line := level + ": " + printers.Printable(problem.String())
 		if !problem.At.IsZero() {
 			line += " (from " + problem.At.Format(time.RFC3339) + ")"
 		}

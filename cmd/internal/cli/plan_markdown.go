@@ -11,16 +11,16 @@ import (
 
 // planMarkdown writes a comment for a pull request. What matters most comes first, since the length is bounded.
 func (r *report) planMarkdown(options sim.Options, result *sim.Result) {
-	r.line("### tend plan")
-	r.paragraph("**" + planTotal(options, result) + "**")
+	r.Line("### tend plan")
+	r.Paragraph("**" + planTotal(options, result) + "**")
 	if total := cascadeTotal(result.Changes); total != "" {
-		r.paragraph(total)
+		r.Paragraph(total)
 	}
 	if !options.Until.IsZero() {
-		r.paragraph(forecastCaveat)
+		r.Paragraph(forecastCaveat)
 	}
 	r.markdownProblems("Errors", result.Errors)
-	r.markdownTable("Consequences of the edit", []string{"what", "detail"}, consequences(result))
+	r.MarkdownTable("Consequences of the edit", []string{"what", "detail"}, consequences(result))
 	var removals, others []sim.Change
 	for _, change := range result.Changes {
 		if change.Action == "delete" || change.Action == "evict" {
@@ -30,10 +30,10 @@ func (r *report) planMarkdown(options sim.Options, result *sim.Result) {
 		}
 	}
 	r.markdownChanges("Deletes", removals, options)
-	r.markdownTable("Deleted along with them", []string{"object", "with", "note"}, casualtyRows(removals))
+	r.MarkdownTable("Deleted along with them", []string{"object", "with", "note"}, casualtyRows(removals))
 	r.markdownChanges("Held back", result.Held, options)
 	r.markdownChanges("Other changes", others, options)
-	r.markdownTable("Fields written", []string{"object", "field", "from", "to"}, editRows(others))
+	r.MarkdownTable("Fields written", []string{"object", "field", "from", "to"}, editRows(others))
 	r.markdownProblems("Cleanups that wait", result.Waiting)
 	r.markdownProblems("Warnings", slices.Concat(result.Warnings, result.Notes))
 }
@@ -50,7 +50,7 @@ func (r *report) markdownChanges(heading string, changes []sim.Change, options s
 			rows[i] = rows[i][1:]
 		}
 	}
-	r.markdownTable(fmt.Sprintf("%s (%d)", heading, len(changes)), columns, rows)
+	r.MarkdownTable(fmt.Sprintf("%s (%d)", heading, len(changes)), columns, rows)
 }
 
 func (r *report) markdownProblems(heading string, problems []sim.Problem) {
@@ -63,7 +63,7 @@ func (r *report) markdownProblems(heading string, problems []sim.Problem) {
 	if len(rows) > shown {
 		heading, rows = fmt.Sprintf("%s (the first %d of %d)", heading, shown, len(rows)), rows[:shown]
 	}
-	r.markdownTable(heading, []string{"message"}, rows)
+	r.MarkdownTable(heading, []string{"message"}, rows)
 }
 
 // casualtyRows has the hazards first.

@@ -62,15 +62,15 @@ func (r *report) casualties(all []sim.Casualty) {
 	ordinary, unlisted := 0, map[string]int{}
 	for _, c := range all {
 		if hazard(c) != "" {
-			r.line("    takes %s (%s)", c.Object(), hazard(c))
+			r.Line("    takes %s (%s)", c.Object(), hazard(c))
 		} else if ordinary++; ordinary <= shownCasualties {
-			r.line("    takes %s", c.Object())
+			r.Line("    takes %s", c.Object())
 		} else {
 			unlisted[c.Kind]++
 		}
 	}
 	if len(unlisted) > 0 {
-		r.line("    takes %d more: %s", ordinary-shownCasualties, firstFew(commonestFirst(unlisted), 4))
+		r.Line("    takes %d more: %s", ordinary-shownCasualties, firstFew(commonestFirst(unlisted), 4))
 	}
 }
 

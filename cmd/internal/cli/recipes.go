@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubetend/tend/cmd/internal/printers"
 	"github.com/kubetend/tend/rules/recipe"
 	"github.com/kubetend/tend/rules/suggest"
 )
@@ -64,8 +65,8 @@ func listRecipes(cmd *cobra.Command, library []recipe.Recipe) error {
 		rows = append(rows, []string{r.Name, scanned, strings.TrimSpace(r.Description)})
 	}
 	var r report
-	r.table("", rows, terminalWidth(cmd.OutOrStdout()))
-	r.line("")
-	r.line("To use one: %s NAME > rules.yaml", cmd.CommandPath())
-	return r.flush(cmd.OutOrStdout())
+	r.Table(printers.Table{Rows: rows, Width: terminalWidth(cmd.OutOrStdout())})
+	r.Line("")
+	r.Line("To use one: %s NAME > rules.yaml", cmd.CommandPath())
+	return r.Flush(cmd.OutOrStdout())
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubetend/tend/cmd/internal/printers"
 	"github.com/kubetend/tend/engine"
 	"github.com/kubetend/tend/rules"
 )
@@ -64,8 +65,8 @@ run, and it fails if that would strand a finalizer.`,
 			if options.Cluster, err = g.cluster(); err != nil {
 				return err
 			}
-			options.Done = func(line string) { _, _ = fmt.Fprintln(cmd.OutOrStdout(), printable(line)) }
-			options.Warn = func(line string) { cmd.PrintErrln("warning:", printable(line)) }
+			options.Done = func(line string) { _, _ = fmt.Fprintln(cmd.OutOrStdout(), printers.Printable(line)) }
+			options.Warn = func(line string) { cmd.PrintErrln("warning:", printers.Printable(line)) }
 			ctx, cancel := context.WithTimeoutCause(cmd.Context(), timeout, fmt.Errorf("timed out after %s", timeout))
 			defer cancel()
 			return engine.Release(ctx, options)

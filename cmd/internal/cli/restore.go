@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubetend/tend/cmd/internal/printers"
 	"github.com/kubetend/tend/engine"
 	"github.com/kubetend/tend/rules/expr"
 )
@@ -57,7 +58,7 @@ func (f *restoreFlags) run(cmd *cobra.Command, g *globals, args []string) error 
 	// A restore goes on even if nobody reads its output.
 	say := func(format string, args ...any) { _, _ = fmt.Fprintf(cmd.OutOrStdout(), format+"\n", args...) }
 	reported, restored := false, 0
-	options.Warn = func(err error) { cmd.PrintErrln(printable("warning: " + err.Error())) }
+	options.Warn = func(err error) { cmd.PrintErrln(printers.Printable("warning: " + err.Error())) }
 	options.Report = func(outcome engine.RestoreOutcome) {
 		status, detail := string(outcome.Status), ""
 		if reported = true; status == "restored" {
@@ -68,7 +69,7 @@ func (f *restoreFlags) run(cmd *cobra.Command, g *globals, args []string) error 
 		if outcome.Detail != "" {
 			detail = ": " + outcome.Detail
 		}
-		say("%s", printable(status+" "+outcome.Object+detail))
+		say("%s", printers.Printable(status+" "+outcome.Object+detail))
 	}
 	err = engine.Restore(cmd.Context(), options)
 	if !reported {

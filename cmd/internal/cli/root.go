@@ -11,13 +11,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // kubeconfigs with the oidc auth provider
 	"k8s.io/klog/v2"
+
+	"github.com/kubetend/tend/cmd/internal/printers"
 )
 
 // commands is filled by each command's file.
@@ -44,7 +45,7 @@ func Main(ctx context.Context, args []string) int {
 		return int(status)
 	}
 	for line := range strings.SplitSeq(strings.TrimRight(err.Error(), "\n"), "\n") {
-		fmt.Fprintln(os.Stderr, printable(line))
+		fmt.Fprintln(os.Stderr, printers.Printable(line))
 	}
 	return 1
 }
@@ -89,20 +90,3 @@ func NewRoot(program string) *cobra.Command {
 }
 
 var exampleCall = regexp.MustCompile(`(?m)(^  |\| )tend `)
-
-// printable escapes whatever could move a terminal's cursor or fake a line.
-func printable(text string) string {
-	unsafe := func(r rune) bool { return r != '\t' && !unicode.IsGraphic(r) }
-	if !strings.ContainsFunc(text, unsafe) {
-		return text
-	}
-	var safe strings.Builder
-	for _, r := range text {
-		if unsafe(r) {
-			safe.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		} else {
-			safe.WriteRune(r)
-		}
-	}
-	return safe.String()
-}

@@ -67,7 +67,7 @@ one of them might use.`,
 			} else {
 				r.scanTable(summary, terminalWidth(cmd.OutOrStdout()))
 			}
-			return r.flush(cmd.OutOrStdout())
+			return r.Flush(cmd.OutOrStdout())
 		},
 	}
 	source.register(cmd)

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/kubetend/tend/cmd/internal/printers"
 	"github.com/kubetend/tend/engine/sim"
 )
 
@@ -136,29 +137,29 @@ func (r *report) scanTable(s scanSummary, width int) {
 	groups := byRecipe(s.Findings)
 	for _, g := range groups {
 		r.findings(g, width)
-		r.line("")
+		r.Line("")
 	}
 	for _, gap := range s.gaps() {
-		r.wrapped("Skipped: ", gap.what, width)
-		r.wrapped("  needed by: ", gap.recipes, width)
-		r.wrapped("  because: ", printable(gap.reason), width)
-		r.line("")
+		r.Wrapped("Skipped: ", gap.what, width)
+		r.Wrapped("  needed by: ", gap.recipes, width)
+		r.Wrapped("  because: ", printers.Printable(gap.reason), width)
+		r.Line("")
 	}
 	if rows := s.labelRows(); rows != nil {
-		r.table("", append([][]string{{strings.ToUpper(s.groupBy), "FOUND", "STORAGE"}}, rows...), width)
-		r.line("")
+		r.Table(printers.Table{Rows: append([][]string{{strings.ToUpper(s.groupBy), "FOUND", "STORAGE"}}, rows...), Width: width})
+		r.Line("")
 	}
 	if len(groups) > 0 {
-		r.table("", append([][]string{{"RECIPE", "FOUND", "STORAGE"}}, totalRows(groups)...), width)
-		r.line("")
+		r.Table(printers.Table{Rows: append([][]string{{"RECIPE", "FOUND", "STORAGE"}}, totalRows(groups)...), Width: width})
+		r.Line("")
 	}
-	r.wrapped("", s.total(), width)
+	r.Wrapped("", s.total(), width)
 	if s.fromFiles {
-		r.wrapped("", filesCaveat, width)
+		r.Wrapped("", filesCaveat, width)
 	}
-	r.wrapped("", s.advice, width)
+	r.Wrapped("", s.advice, width)
 	for _, command := range s.next {
-		r.line("  %s", command)
+		r.Line("  %s", command)
 	}
 }
 
@@ -167,9 +168,9 @@ func (r *report) findings(g findingGroup, width int) {
 	reason := g.findings[0].Reason
 	shared := !slices.ContainsFunc(g.findings, func(f sim.Finding) bool { return f.Reason != reason })
 	if shared {
-		r.wrapped(g.name+": ", printable(reason), width)
+		r.Wrapped(g.name+": ", printers.Printable(reason), width)
 	} else {
-		r.line("%s:", g.name)
+		r.Line("%s:", g.name)
 	}
 	shown := g.findings
 	if width > 0 && len(shown) > shownOnTerminal+1 {
@@ -186,36 +187,36 @@ func (r *report) findings(g findingGroup, width int) {
 		}
 		rows = append(rows, row)
 	}
-	r.table("  ", rows, width)
+	r.Table(printers.Table{Rows: rows, Indent: "  ", Width: width})
 	if len(shown) < len(g.findings) {
-		r.line("  and %d more, which a pipe or -o json shows", len(g.findings)-len(shown))
+		r.Line("  and %d more, which a pipe or -o json shows", len(g.findings)-len(shown))
 	}
 }
 
 func (r *report) scanMarkdown(s scanSummary) {
-	r.line("### tend scan")
-	r.paragraph(s.total())
+	r.Line("### tend scan")
+	r.Paragraph(s.total())
 	if s.fromFiles {
-		r.paragraph(filesCaveat)
+		r.Paragraph(filesCaveat)
 	}
 	groups := byRecipe(s.Findings)
-	r.markdownTable("By recipe", []string{"recipe", "found", "storage"}, totalRows(groups))
-	r.markdownTable("By "+code(s.groupBy), []string{"value", "found", "storage"}, s.labelRows())
+	r.MarkdownTable("By recipe", []string{"recipe", "found", "storage"}, totalRows(groups))
+	r.MarkdownTable("By "+printers.Code(s.groupBy), []string{"value", "found", "storage"}, s.labelRows())
 	var skipped [][]string
 	for _, gap := range s.gaps() {
 		skipped = append(skipped, []string{gap.what, gap.recipes, gap.reason})
 	}
-	r.markdownTable("Skipped", []string{"what", "needed by", "because"}, skipped)
+	r.MarkdownTable("Skipped", []string{"what", "needed by", "because"}, skipped)
 	for _, g := range groups {
 		var rows [][]string
 		for _, f := range g.findings {
 			rows = append(rows, []string{f.Object(), f.Age, f.Size, f.Reason})
 		}
-		r.markdownTable(g.name, []string{"object", "age", "size", "reason"}, rows)
+		r.MarkdownTable(g.name, []string{"object", "age", "size", "reason"}, rows)
 	}
-	r.paragraph(s.advice)
-	r.line("")
+	r.Paragraph(s.advice)
+	r.Line("")
 	for _, command := range s.next {
-		r.line("- %s", code(command))
+		r.Line("- %s", printers.Code(command))
 	}
 }

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/kubetend/tend/cmd/internal/printers"
 	"github.com/kubetend/tend/engine"
 )
 
@@ -47,7 +47,7 @@ or a rule is halted, forbidden or has a stuck cleanup.`,
 				var r report
 				r.statusHeading(status)
 				r.statusTable(status)
-				err = r.flush(cmd.OutOrStdout())
+				err = r.Flush(cmd.OutOrStdout())
 			} else {
 				err = format.printData(cmd.OutOrStdout(), status)
 			}
@@ -64,11 +64,10 @@ or a rule is halted, forbidden or has a stuck cleanup.`,
 
 func (r *report) statusTable(status *engine.Status) {
 	if len(status.Rules) == 0 {
-		r.line("No rules are in force.")
+		r.Line("No rules are in force.")
 		return
 	}
-	var rows report
-	rows.line("RULE\tSTATE\tMATCHES\tFAILING\tCLEANUPS\tNEXT EXPIRY")
+	rows := [][]string{{"RULE", "STATE", "MATCHES", "FAILING", "CLEANUPS", "NEXT EXPIRY"}}
 	for _, rule := range status.Rules {
 		phase, cleanups, expiry := string(rule.State), fmt.Sprint(rule.Cleaning), "-"
 		if rule.Paused && phase != "paused" {
@@ -83,18 +82,17 @@ func (r *report) statusTable(status *engine.Status) {
 		if !rule.NextExpiry.IsZero() {
 			expiry = rule.NextExpiry.UTC().Format(time.RFC3339)
 		}
-		rows.line("%s\t%s\t%d\t%d\t%s\t%s", rule.Name, phase, rule.Matches, rule.Failing, cleanups, expiry)
+		rows = append(rows, []string{rule.Name, phase, fmt.Sprint(rule.Matches), fmt.Sprint(rule.Failing), cleanups, expiry})
 	}
-	r.line("")
-	table := tabwriter.NewWriter(&r.text, 0, 0, 2, ' ', 0)
-	_, _ = rows.flush(table), table.Flush() // A buffer does not fail.
+	r.Line("")
+	r.Table(printers.Table{Rows: rows, Aligned: true})
 
 	for _, rule := range status.Rules {
 		if notes := ruleStatusNotes(rule); len(notes) > 0 {
-			r.line("")
-			r.line("%s", rule.Name)
+			r.Line("")
+			r.Line("%s", rule.Name)
 			for _, note := range notes {
-				r.line("  %s", note)
+				r.Line("  %s", note)
 			}
 		}
 	}
@@ -110,14 +108,14 @@ func (r *report) statusHeading(status *engine.Status) {
 	default:
 		heading += " is led by " + status.Leader + ", which has not reported yet."
 	}
-	r.line("%s", heading)
+	r.Line("%s", heading)
 	for _, warning := range status.Warnings {
-		r.line("Warning: %s", warning)
+		r.Line("Warning: %s", warning)
 	}
 	if status.RulesError != "" {
-		r.line("The latest rules were refused, and the ones before them are in force:")
+		r.Line("The latest rules were refused, and the ones before them are in force:")
 		for line := range strings.Lines(status.RulesError) {
-			r.line("  %s", strings.TrimSuffix(line, "\n"))
+			r.Line("  %s", strings.TrimSuffix(line, "\n"))
 		}
 	}
 }

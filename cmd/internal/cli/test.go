@@ -58,22 +58,22 @@ func runTests(cmd *cobra.Command, paths []string, filter *regexp.Regexp, output 
 		}
 		if result.File != file {
 			file = result.File
-			r.line("%s", file)
+			r.Line("%s", file)
 		}
 		if result.Failure == "" {
-			r.line("  ok    %s", result.Name)
+			r.Line("  ok    %s", result.Name)
 		} else {
 			r.testFailure(result)
 		}
-		writeErr = r.flush(cmd.OutOrStdout())
+		writeErr = r.Flush(cmd.OutOrStdout())
 	})
 	if err != nil {
 		return err
 	}
 	switch output {
 	case "table":
-		r.line("%d passed, %d failed", all.Passed, all.Failed)
-		err = errors.Join(writeErr, r.flush(cmd.OutOrStdout()))
+		r.Line("%d passed, %d failed", all.Passed, all.Failed)
+		err = errors.Join(writeErr, r.Flush(cmd.OutOrStdout()))
 	case "junit":
 		err = all.printJUnit(cmd.OutOrStdout())
 	default:
@@ -88,16 +88,16 @@ func runTests(cmd *cobra.Command, paths []string, filter *regexp.Regexp, output 
 func (r *report) testFailure(result sim.TestResult) {
 	const indent = "        "
 	if result.Name == "" {
-		r.line("  FAIL  it does not load")
+		r.Line("  FAIL  it does not load")
 	} else {
-		r.line("  FAIL  %s", result.Name)
+		r.Line("  FAIL  %s", result.Name)
 	}
 	for line := range strings.SplitSeq(strings.TrimRight(result.Failure, "\n"), "\n") {
-		r.line("%s%s", indent, line)
+		r.Line("%s%s", indent, line)
 	}
 	labelled := func(label string, lines []string) {
 		for _, line := range lines {
-			r.line("%s  %-9s %s", indent, label, line)
+			r.Line("%s  %-9s %s", indent, label, line)
 			label = ""
 		}
 	}

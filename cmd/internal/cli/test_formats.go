@@ -73,7 +73,7 @@ func (t *testReport) printJUnit(out io.Writer) error {
 			var detail report
 			detail.testFailure(sim.TestResult{Name: test.Name, Failure: test.Failure, Expected: test.Expected, Actual: test.Actual})
 			message, _, _ := strings.Cut(test.Failure, "\n")
-			entry.Failure = &junitFailure{Message: message, Detail: detail.text.String()}
+			entry.Failure = &junitFailure{Message: message, Detail: detail.String()}
 			suite.Failures++
 		}
 		suite.Tests++
