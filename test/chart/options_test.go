@@ -50,8 +50,9 @@ func TestOptionsOfTheHooks(t *testing.T) {
 	if slices.ContainsFunc(render(t, "--set=hooks.enabled=false"), isHook) {
 		t.Error("hooks.enabled=false leaves hooks")
 	}
+	wantFailure(t, template(t, "--set=hooks.enabled=null"), "enabled")
 	// Under --reuse-values, a release of an older chart lacks the newer values.
-	objects := render(t, "--set=hooks.enabled=null,dashboard=null,extraArgs=null,rulesSelector=null,nameOverride=null",
+	objects := render(t, "--set=dashboard=null,extraArgs=null,rulesSelector=null,nameOverride=null",
 		"--set=podLabels.mesh=in,podAnnotations.mesh=in,hooks.podLabels.mesh=out,hooks.podAnnotations.mesh=out")
 	var got []string
 	for _, obj := range objects {

@@ -1,8 +1,3 @@
-{{/* Not empty unless hooks are off. Under --reuse-values, an older release has no such value. */}}
-{{- define "tend.hooksEnabled" -}}
-  {{- if ne (toString .Values.hooks.enabled) "false" }}true{{ end -}}
-{{- end -}}
-
 {{/* Not empty under Helm, Flux and Argo CD, which know the cluster's kinds. Empty under `helm template`. */}}
 {{- define "tend.knowsCluster" -}}
   {{- if .Capabilities.APIVersions.Has "batch/v1/Job" }}true{{ end -}}

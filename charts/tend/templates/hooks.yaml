@@ -1,4 +1,4 @@
-{{- if include "tend.hooksEnabled" . }}
+{{- if .Values.hooks.enabled }}
 {{- $name := include "tend.name" . }}
 {{- $upgrade := "pre-upgrade,pre-rollback" }}
 {{- /*

@@ -3,7 +3,7 @@ Helm uninstalls the objects of the latest revision, even if that upgrade was ref
 What only the running revision has is therefore named here as a hook, which Helm deletes.
 */}}
 {{- $running := include "tend.runningArgs" . }}
-{{- if and $running (include "tend.hooksEnabled" .) }}
+{{- if and $running .Values.hooks.enabled }}
 {{- $name := include "tend.name" . }}
 {{- if and .Values.namespaces (not (contains "\n--namespace=" $running)) }}
 {{- $leftover := dict "root" . "namespace" "" "hook" "post-delete" }}

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"reflect"
 	"strings"
 	"time"
 )
@@ -36,21 +35,15 @@ func (Progress) Newest() int { return 2 }
 
 // Empty reports whether there is nothing to store.
 func (p Progress) Empty() bool {
-	return p.Since.IsZero() && len(p.Started) == 0 && len(p.Done) == 0 && p.fitsVersion1()
+	return p.Since.IsZero() && len(p.Started)+len(p.Done)+len(p.Saved)+len(p.Attempted)+len(p.Notices) == 0
 }
 
-// Annotation encodes it in the oldest format that holds it, so that a rollback of tend can still read most.
+// Annotation encodes it in the newest format.
 func (p Progress) Annotation() string {
-	if p.Version = p.Newest(); p.fitsVersion1() {
-		p.Version = 1
-	}
+	p.Version = p.Newest()
 	return Encode(p)
 }
 
-func (p Progress) fitsVersion1() bool {
-	p.Version, p.Since, p.Condition, p.Started, p.Done = 0, time.Time{}, "", nil, nil
-	return reflect.ValueOf(&p).Elem().IsZero() || Encode(p) == Encode(Progress{})
-}
 
 // AnnotationPrefix starts the key of every annotation of an instance.
 func AnnotationPrefix(instance string) string { return instance + ".kubetend.io/" }

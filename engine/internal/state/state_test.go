@@ -35,8 +35,8 @@ func TestVersion2OpensWhole(t *testing.T) {
 	opensWhole[Progress](t, "testdata/v2/annotation.json")
 }
 
-func TestAnAnnotationHasTheOldestVersionThatHoldsIt(t *testing.T) {
-	if got, want := (Progress{Version: 2, Done: []string{"a"}}).Annotation(), `{"version":1,"done":["a"]}`; got != want {
+func TestAnAnnotationIsWrittenInTheNewestVersion(t *testing.T) {
+	if got, want := (Progress{Version: 1, Done: []string{"a"}}).Annotation(), `{"version":2,"done":["a"]}`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
