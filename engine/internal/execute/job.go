@@ -63,17 +63,10 @@ func timed(ctx context.Context, request func(context.Context) (kube.Object, erro
 }
 
 func outcomeOf(job kube.Object) (finished bool, failure error) {
-	for _, element := range job.List("status", "conditions") {
-		entries, _ := element.(map[string]any)
-		switch condition := kube.Object(entries); {
-		case condition.Text("status") != "True":
-		case condition.Text("type") == "Complete":
-			return true, nil
-		case condition.Text("type") == "Failed":
-			return true, fmt.Errorf("%s: %s", condition.Text("reason"), condition.Text("message"))
-		}
+	if failed, _ := job.Condition("Failed"); failed.Text("status") == "True" {
+		return true, fmt.Errorf("%s: %s", failed.Text("reason"), failed.Text("message"))
 	}
-	return false, nil
+	return job.ConditionIsTrue("Complete"), nil
 }
 
 // awaitEnd returns once a watch shows the Job finished or gone, or itself ends.

@@ -89,6 +89,22 @@ func (o Object) Condition(conditionType string) (Object, int) {
 	return nil, -1
 }
 
+// ConditionIsTrue reports whether the object has a condition of that type with the status True.
+func (o Object) ConditionIsTrue(conditionType string) bool {
+	condition, _ := o.Condition(conditionType)
+	return condition.Text("status") == "True"
+}
+
+// Objects returns the maps in the list at path.
+func (o Object) Objects(path ...string) (objects []Object) {
+	for _, element := range o.List(path...) {
+		if entries, isMap := element.(map[string]any); isMap {
+			objects = append(objects, entries)
+		}
+	}
+	return objects
+}
+
 // Labels is metadata.labels, as selectors take it.
 func (o Object) Labels() Labels { return o.Map("metadata", "labels") }
 

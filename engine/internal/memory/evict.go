@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -37,7 +36,7 @@ func (c *Cluster) ChargeBudget(key kube.Key) (change.Result, error) {
 	budget := budgets[0]
 	policy, status := budget.Spec.UnhealthyPodEvictionPolicy, budget.Status
 	switch {
-	case !ready(pod) && (policy != nil && *policy == policyv1.AlwaysAllow || status.DesiredHealthy > 0 && status.CurrentHealthy >= status.DesiredHealthy):
+	case !pod.ConditionIsTrue("Ready") && (policy != nil && *policy == policyv1.AlwaysAllow || status.DesiredHealthy > 0 && status.CurrentHealthy >= status.DesiredHealthy):
 		return change.Result{}, nil
 	case status.ObservedGeneration < budget.Generation || status.DisruptionsAllowed <= 0:
 		return change.OverBudget(), nil
@@ -63,11 +62,4 @@ func (c *Cluster) budgetsOf(pod kube.Object) (of *kube.Type, budgets []policyv1.
 		}
 	}
 	return of, budgets, nil
-}
-
-func ready(pod kube.Object) bool {
-	return slices.ContainsFunc(pod.List("status", "conditions"), func(entry any) bool {
-		condition, _ := entry.(map[string]any)
-		return condition["type"] == string(corev1.PodReady) && condition["status"] == string(corev1.ConditionTrue)
-	})
 }

@@ -2,7 +2,6 @@ package restore
 
 import (
 	"context"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -13,9 +12,7 @@ import (
 )
 
 func isFinishedJob(obj kube.Object) bool {
-	return kindOf(obj) == "Job.batch" && slices.ContainsFunc(mapsIn(obj.List("status", "conditions")), func(condition kube.Object) bool {
-		return (condition.Text("type") == "Complete" || condition.Text("type") == "Failed") && condition.Text("status") == "True"
-	})
+	return kindOf(obj) == "Job.batch" && (obj.ConditionIsTrue("Complete") || obj.ConditionIsTrue("Failed"))
 }
 
 // finish gives a finished Job its status back, and only then resumes it. So it does not run, wherever this stops.
