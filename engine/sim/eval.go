@@ -78,7 +78,8 @@ func Eval(ctx context.Context, in Input, expression *expr.Expr, objects string) 
 			Object: item.Object, Now: s.Now, NearFields: near,
 			Namespace: func() (map[string]any, error) { return s.homeOf(ctx, namespaceType, item.Key) },
 		}).Value(expression)
-		if hide.piecesOf = nil; isSecret(t) {
+		hide.piecesOf = nil
+		if isSecret(t) {
 			hide.piecesOf = valuesOf(item.Object)
 		}
 		values[i] = Value{Kind: t.Kind, Namespace: item.Key.Namespace, Name: item.Key.Name, Value: hide.within(timesAsText(value))}

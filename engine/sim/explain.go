@@ -188,7 +188,7 @@ func (e *explainer) follow(ctx context.Context, key kube.Key) error {
 		e.verdict(rule.Name).Limited = rule.Limit != rules.Limit{}
 	}
 	driver := memory.NewDriverFor(key, e.cluster, e.program, memory.Hooks{
-		Explain: true, Intercept: e.holdCalls, Changed: e.changed, Visited: e.visited,
+		Explain: true, Intercept: e.holdCalls, Changed: e.changed, Reconciled: e.reconciled,
 	})
 	for e.ahead = newLookAhead(e.Now, 0); ; {
 		if err := driver.Settle(ctx); err != nil {
@@ -233,10 +233,11 @@ func (e *explainer) changed(c *change.Change) {
 	}
 }
 
-// visited keeps each rule's first verdict: later ones see changes that have not happened.
-func (e *explainer) visited(key kube.Key, outcome plan.Outcome) {
-	e.ahead.visited(outcome)
-	if e.noteHeld(outcome); e.cluster.Now().After(e.Now) {
+// reconciled keeps each rule's first verdict: later ones see changes that have not happened.
+func (e *explainer) reconciled(key kube.Key, outcome plan.Outcome) {
+	e.ahead.reconciled(outcome)
+	e.noteHeld(outcome)
+	if e.cluster.Now().After(e.Now) {
 		return
 	}
 	after := e.cluster.Get(key)

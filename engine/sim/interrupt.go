@@ -2,7 +2,7 @@ package sim
 
 import "context"
 
-// unlessInterrupted returns as soon as ctx ends, and leaves read to finish unheard.
+// unlessInterrupted returns as soon as ctx ends, and leaves read to finish in the background.
 // Neither a wait for standard input nor the YAML parser can be stopped.
 func unlessInterrupted[T any](ctx context.Context, read func() ([]T, error)) ([]T, error) {
 	var found []T

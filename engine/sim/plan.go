@@ -118,8 +118,8 @@ type forecast struct {
 	driver  *memory.Driver
 	result  *Result
 
-	// latest has the problems of each object's last visit at this instant. Those of
-	// earlier visits depend on the order, and may be mended before the rules rest.
+	// latest has the problems of each object's last reconcile at this instant. Those of
+	// earlier reconciles depend on the order, and may be mended before the rules rest.
 	latest   map[kube.Key][]plan.Problem
 	waiting  map[kube.Key][]Problem
 	reported map[Problem]bool
@@ -141,7 +141,7 @@ func (f *forecast) run(ctx context.Context) (*Result, error) {
 	for _, problem := range f.warnings {
 		f.report(&f.result.Warnings, problem)
 	}
-	f.driver = memory.NewDriver(f.cluster, f.program, memory.Hooks{Changed: f.changed, Visited: f.visited})
+	f.driver = memory.NewDriver(f.cluster, f.program, memory.Hooks{Changed: f.changed, Reconciled: f.reconciled})
 	err := f.advance(ctx)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
@@ -209,15 +209,15 @@ func (f *forecast) shows(rule string) bool {
 
 func (f *forecast) changed(c *change.Change) {
 	f.secrets.learnFrom(c)
-	var casualties []Casualty
+	var dependents []Casualty
 	if f.cascade != nil {
-		casualties = f.cascade.follow(c, f.cluster)
+		dependents = f.cascade.follow(c, f.cluster)
 	}
 	if !f.shows(c.Rule) {
 		return
 	}
 	listed := newChange(c, f.cluster.Now(), f.options.Diff)
-	listed.Cascade = casualties
+	listed.Cascade = dependents
 	if f.options.Base != nil {
 		f.contents = append(f.contents, contentOf(c))
 	}
@@ -229,12 +229,12 @@ func (f *forecast) changed(c *change.Change) {
 	}
 }
 
-func (f *forecast) visited(key kube.Key, outcome plan.Outcome) {
+func (f *forecast) reconciled(key kube.Key, outcome plan.Outcome) {
 	if f.ahead != nil {
-		f.ahead.visited(outcome)
+		f.ahead.reconciled(outcome)
 		return
 	}
-	if f.driver.Visits()%progressEvery == 0 {
+	if f.driver.Reconciles()%progressEvery == 0 {
 		f.progress(fmt.Sprintf("planning %s: %d changes so far", f.cluster.Now().Format(time.DateTime), len(f.result.Changes)))
 	}
 	if len(outcome.Problems) > 0 {

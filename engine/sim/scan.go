@@ -205,7 +205,8 @@ func (sc *scanner) runRecipes(ctx context.Context) error {
 	judged, said := 0, map[plan.Problem]bool{}
 	for _, t := range sc.program.Subjects() {
 		for _, obj := range sc.cluster.All(t) {
-			if judged++; judged%progressEvery == 1 {
+			judged++
+			if judged%progressEvery == 1 {
 				sc.progress(fmt.Sprintf("checking object %d of %d: %d found", judged, sc.objects, len(sc.result.Findings)))
 			}
 			key := kube.KeyOf(t, obj)

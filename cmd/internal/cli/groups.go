@@ -25,7 +25,8 @@ func groupByTask(root *cobra.Command) {
 			if !slices.Contains(task.commands, cmd.Name()) {
 				continue
 			}
-			if cmd.GroupID = task.title; !root.ContainsGroup(task.title) {
+			cmd.GroupID = task.title
+			if !root.ContainsGroup(task.title) {
 				root.AddGroup(&cobra.Group{ID: task.title, Title: task.title})
 			}
 		}

@@ -169,7 +169,8 @@ func printProblems(out io.Writer, level string, problems []sim.Problem) {
 	}
 	for _, problem := range problems {
 		same := cause{problem.Rule, problem.Message}
-		if printed[same]++; printed[same] > shown {
+		printed[same]++
+		if printed[same] > shown {
 			continue
 		}
 		line := level + ": " + printers.Printable(problem.String())

@@ -56,7 +56,8 @@ func (f *objectFlags) input(cmd *cobra.Command, g *globals) (in sim.Input, err e
 	}
 	if cmd.Flags().Changed("now") {
 		var ok bool
-		if in.Now, ok = parseTime(f.now); !ok {
+		in.Now, ok = parseTime(f.now)
+		if !ok {
 			return in, fmt.Errorf("--now %q: want a time such as 2026-01-31T09:00:00Z, or a date", f.now)
 		}
 	}

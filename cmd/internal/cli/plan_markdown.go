@@ -30,7 +30,7 @@ func (r *report) planMarkdown(options sim.Options, result *sim.Result) {
 		}
 	}
 	r.markdownChanges("Deletes", removals, options)
-	r.MarkdownTable("Deleted along with them", []string{"object", "with", "note"}, casualtyRows(removals))
+	r.MarkdownTable("Deleted along with them", []string{"object", "with", "note"}, dependentRows(removals))
 	r.markdownChanges("Held back", result.Held, options)
 	r.markdownChanges("Other changes", others, options)
 	r.MarkdownTable("Fields written", []string{"object", "field", "from", "to"}, editRows(others))
@@ -66,8 +66,8 @@ func (r *report) markdownProblems(heading string, problems []sim.Problem) {
 	r.MarkdownTable(heading, []string{"message"}, rows)
 }
 
-// casualtyRows has the hazards first.
-func casualtyRows(changes []sim.Change) (rows [][]string) {
+// dependentRows has the hazards first.
+func dependentRows(changes []sim.Change) (rows [][]string) {
 	for _, change := range changes {
 		for _, c := range change.Cascade {
 			if change.Delta != "removed" {

@@ -11,8 +11,8 @@ import (
 	"github.com/kubetend/tend/rules/expr"
 )
 
-// shownCasualties bounds the ordinary objects that the table lists under one delete.
-const shownCasualties = 10
+// shownDependents bounds the ordinary objects that the table lists under one delete.
+const shownDependents = 10
 
 // differs reports whether a plan has anything to review.
 func differs(result *sim.Result) bool {
@@ -57,20 +57,23 @@ func hazard(c sim.Casualty) string {
 	return strings.Join(words, ", ")
 }
 
-// casualties lists what a delete takes along. Whatever is protected or holds data is always named.
-func (r *report) casualties(all []sim.Casualty) {
-	ordinary, unlisted := 0, map[string]int{}
+// dependents lists what a delete takes along. Whatever is protected or holds data is always named.
+func (r *report) dependents(all []sim.Casualty) {
+	ordinary, more, unlisted := 0, 0, map[string]int{}
 	for _, c := range all {
-		if hazard(c) != "" {
+		switch {
+		case hazard(c) != "":
 			r.Line("    takes %s (%s)", c.Object(), hazard(c))
-		} else if ordinary++; ordinary <= shownCasualties {
+		case ordinary < shownDependents:
 			r.Line("    takes %s", c.Object())
-		} else {
+			ordinary++
+		default:
+			more++
 			unlisted[c.Kind]++
 		}
 	}
 	if len(unlisted) > 0 {
-		r.Line("    takes %d more: %s", ordinary-shownCasualties, firstFew(commonestFirst(unlisted), 4))
+		r.Line("    takes %d more: %s", more, firstFew(commonestFirst(unlisted), 4))
 	}
 }
 

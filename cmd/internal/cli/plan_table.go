@@ -89,7 +89,7 @@ func (r *report) changeRows(changes []sim.Change, layout string, width int) {
 		Folded: func(row int) string { return "rule " + changes[row-1].Rule + ": " + reasonOf(changes[row-1]) },
 		Below: func(row int) {
 			r.edits(changes[row-1].Diff)
-			r.casualties(changes[row-1].Cascade)
+			r.dependents(changes[row-1].Cascade)
 		},
 	})
 }

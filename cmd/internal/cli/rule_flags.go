@@ -54,7 +54,8 @@ func (r *ruleFlags) origin(cmd *cobra.Command) (origin engine.Origin, err error)
 	}
 	for _, text := range r.configMaps {
 		var name types.NamespacedName
-		if name.Namespace, name.Name, _ = strings.Cut(text, "/"); name.Namespace == "" || name.Name == "" {
+		name.Namespace, name.Name, _ = strings.Cut(text, "/")
+		if name.Namespace == "" || name.Name == "" {
 			return origin, fmt.Errorf("--configmap %s: want NAMESPACE/NAME", text)
 		}
 		if !slices.Contains(origin.ConfigMaps, name) {

@@ -53,7 +53,8 @@ func runTests(cmd *cobra.Command, paths []string, filter *regexp.Regexp, output 
 	var file string
 	var writeErr error
 	err := sim.Test(cmd.Context(), paths, filter, func(result sim.TestResult) {
-		if all.add(result); output != "table" {
+		all.add(result)
+		if output != "table" {
 			return
 		}
 		if result.File != file {

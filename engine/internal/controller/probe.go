@@ -15,8 +15,8 @@ type Probe interface {
 	http.RoundTripper
 	// Reconciling is called before each reconcile, and may hold it back.
 	Reconciling()
-	// Visited has the outcome of a reconcile of an object that exists.
-	Visited(kube.Key, plan.Outcome)
+	// Reconciled has the outcome of a reconcile of an object that exists.
+	Reconciled(kube.Key, plan.Outcome)
 	// Changed has each change that succeeded.
 	Changed(*change.Change)
 	// Noticed has each object that a watch brought, nil if it is gone, once all that it concerns is queued.

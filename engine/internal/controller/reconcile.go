@@ -113,7 +113,7 @@ func (r *reconcile) run() {
 		return
 	}
 	if r.options.Probe != nil {
-		r.options.Probe.Visited(key, outcome)
+		r.options.Probe.Reconciled(key, outcome)
 	}
 	if outcome.Conflict {
 		r.countConflict(obj)

@@ -24,7 +24,8 @@ func (h *hanging) reconcile(n int, wanted bool) (result change.Result) {
 	if wanted {
 		_, result = h.do(h.t.Context(), &change.Change{Rule: "r", Key: key, CallKey: key.Name}, func(ctx context.Context) (change.Response, error) {
 			h.started <- n
-			if <-ctx.Done(); h.t.Context().Err() == nil && !errors.Is(context.Cause(ctx), errUnwanted) {
+			<-ctx.Done()
+			if h.t.Context().Err() == nil && !errors.Is(context.Cause(ctx), errUnwanted) {
 				h.t.Errorf("call %d ended with %v", n, context.Cause(ctx))
 			}
 			return change.Response{}, ctx.Err()

@@ -52,10 +52,12 @@ func (t *Table[E]) Get(key kube.Key) E {
 // Put adds an entry, in the place of any with its key.
 func (t *Table[E]) Put(entry E) {
 	slot, found := t.find(entry.Key())
-	if t.slots[slot] = entry; found {
+	t.slots[slot] = entry
+	if found {
 		return
 	}
-	if t.count++; t.count > len(t.slots)/4*3 {
+	t.count++
+	if t.count > len(t.slots)/4*3 {
 		t.resize(2 * len(t.slots))
 	}
 }
@@ -74,7 +76,8 @@ func (t *Table[E]) Delete(key kube.Key) {
 		}
 	}
 	t.slots[gap] = free
-	if t.count--; len(t.slots) > minSlots && t.count < len(t.slots)/8 {
+	t.count--
+	if len(t.slots) > minSlots && t.count < len(t.slots)/8 {
 		t.resize(len(t.slots) / 2)
 	}
 }

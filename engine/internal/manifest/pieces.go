@@ -102,7 +102,8 @@ func (p piece) items(name string) ([]piece, error) {
 	obj, _ := value.(map[string]any)
 	// If the List still has items, then what was taken out was quoted text.
 	left := kube.Object(obj).List("items")
-	if parts[1].list = headerOf(obj); err != nil || !parts[1].list.isList() || left == nil || len(left) > 0 {
+	parts[1].list = headerOf(obj)
+	if err != nil || !parts[1].list.isList() || left == nil || len(left) > 0 {
 		return []piece{p}, err
 	}
 	return parts[1].cut(func(line []byte) bool { return startsWith(line, dash) }), nil

@@ -27,9 +27,9 @@ type Hooks struct {
 	Intercept func(*change.Change) (change.Result, error)
 	// Changed is told of each change that was made, or that a dry rule would make.
 	Changed func(*change.Change)
-	// Visited is told the outcome of each visit of an object that exists.
-	Visited func(kube.Key, plan.Outcome)
-	// Explain asks every visit for its trace.
+	// Reconciled is told the outcome of each reconcile of an object that exists.
+	Reconciled func(kube.Key, plan.Outcome)
+	// Explain asks every reconcile for its trace.
 	Explain bool
 }
 
@@ -38,21 +38,21 @@ type Driver struct {
 	cluster *Cluster
 	program *plan.Program
 	hooks   Hooks
-	// follows says which objects are visited.
+	// follows says which objects are reconciled.
 	follows func(kube.Key) bool
 
 	subjects      map[kube.Key]*subject
 	queue         []*subject
-	alarms        alarms
+	timers        timers
 	subscriptions index.Subscriptions
-	// current is the subject being visited.
+	// current is the subject being reconciled.
 	current *subject
 
 	// perObject is how many changes each object may take at one instant.
 	perObject int
 
-	visits, changes, creates int
-	lastChange               *change.Change
+	reconciles, changes, creates int
+	lastChange                   *change.Change
 }
 
 type subject struct {
@@ -76,7 +76,7 @@ func NewDriver(cluster *Cluster, program *plan.Program, hooks Hooks) *Driver {
 	return d
 }
 
-// NewDriverFor visits one object and no other.
+// NewDriverFor reconciles one object and no other.
 func NewDriverFor(only kube.Key, cluster *Cluster, program *plan.Program, hooks Hooks) *Driver {
 	d := newDriver(cluster, program, hooks, func(key kube.Key) bool { return key == only })
 	d.Enqueue(only)
@@ -95,7 +95,7 @@ func newDriver(cluster *Cluster, program *plan.Program, hooks Hooks, follows fun
 	return d
 }
 
-// Enqueue asks for a visit at the next Settle.
+// Enqueue asks for a reconcile at the next Settle.
 func (d *Driver) Enqueue(key kube.Key) {
 	if !d.follows(key) {
 		return
@@ -111,13 +111,13 @@ func (d *Driver) Enqueue(key kube.Key) {
 	}
 }
 
-// Visits counts the visits so far.
-func (d *Driver) Visits() int { return d.visits }
+// Reconciles counts the reconciles so far.
+func (d *Driver) Reconciles() int { return d.reconciles }
 
-// Settle visits objects, without moving the clock, until none has anything left to do.
+// Settle reconciles objects, without moving the clock, until none has anything left to do.
 func (d *Driver) Settle(ctx context.Context) error {
 	for due := d.NextWake(); !due.IsZero() && !due.After(d.cluster.now); due = d.NextWake() {
-		s := heap.Pop(&d.alarms).(alarm).subject
+		s := heap.Pop(&d.timers).(timer).subject
 		s.wake = time.Time{}
 		d.Enqueue(s.key)
 	}
@@ -128,7 +128,7 @@ func (d *Driver) Settle(ctx context.Context) error {
 		d.queue = nil
 		slices.SortFunc(round, func(a, b *subject) int { return a.key.Compare(b.key) })
 		for _, s := range round {
-			d.visit(ctx, s)
+			d.reconcile(ctx, s)
 			if err := ctx.Err(); err != nil {
 				return err
 			}
@@ -153,11 +153,11 @@ func (e *EndlessError) Error() string {
 
 // NextWake is when something next falls due, or zero for never.
 func (d *Driver) NextWake() time.Time {
-	for len(d.alarms) > 0 {
-		if first := d.alarms[0]; first.at.Equal(first.subject.wake) {
+	for len(d.timers) > 0 {
+		if first := d.timers[0]; first.at.Equal(first.subject.wake) {
 			return first.at
 		}
-		heap.Pop(&d.alarms) // Its subject has since asked for another time.
+		heap.Pop(&d.timers) // Its subject has since asked for another time.
 	}
 	return time.Time{}
 }
@@ -165,13 +165,13 @@ func (d *Driver) NextWake() time.Time {
 // SetTime moves the clock. What falls due waits for Settle.
 func (d *Driver) SetTime(now time.Time) { d.cluster.now = now }
 
-func (d *Driver) visit(ctx context.Context, s *subject) {
+func (d *Driver) reconcile(ctx context.Context, s *subject) {
 	s.queued, d.current = false, s
 	if s.subscribed {
 		s.subscribed = false
 		d.subscriptions.Set(s.key, nil)
 	}
-	d.visits++
+	d.reconciles++
 	obj, now := d.cluster.Get(s.key), d.cluster.now
 	outcome := d.program.Reconcile(ctx, plan.Input{
 		Key: s.key, Object: obj, Now: now, Memory: &s.memory,
@@ -189,16 +189,17 @@ func (d *Driver) visit(ctx context.Context, s *subject) {
 		d.Enqueue(s.key)
 	}
 	if wake := outcome.Wake; !wake.Equal(s.wake) {
-		if s.wake = wake; !wake.IsZero() {
-			heap.Push(&d.alarms, alarm{wake, s})
+		s.wake = wake
+		if !wake.IsZero() {
+			heap.Push(&d.timers, timer{wake, s})
 		}
 	}
-	if d.hooks.Visited != nil {
-		d.hooks.Visited(s.key, outcome)
+	if d.hooks.Reconciled != nil {
+		d.hooks.Reconciled(s.key, outcome)
 	}
 }
 
-// notingReader subscribes the subject being visited to what it looks up.
+// notingReader subscribes the subject being reconciled to what it looks up.
 type notingReader Driver
 
 func (r *notingReader) Find(ctx context.Context, query index.Query) ([]kube.Object, error) {
@@ -207,20 +208,20 @@ func (r *notingReader) Find(ctx context.Context, query index.Query) ([]kube.Obje
 	return r.cluster.Find(ctx, query)
 }
 
-type alarm struct {
+type timer struct {
 	at      time.Time
 	subject *subject
 }
 
-// alarms implements heap.Interface, earliest first.
-type alarms []alarm
+// timers implements heap.Interface, earliest first.
+type timers []timer
 
-func (a alarms) Len() int           { return len(a) }
-func (a alarms) Less(i, j int) bool { return a[i].at.Before(a[j].at) }
-func (a alarms) Swap(i, j int)      { a[i], a[j] = a[j], a[i] }
-func (a *alarms) Push(value any)    { *a = append(*a, value.(alarm)) }
+func (a timers) Len() int           { return len(a) }
+func (a timers) Less(i, j int) bool { return a[i].at.Before(a[j].at) }
+func (a timers) Swap(i, j int)      { a[i], a[j] = a[j], a[i] }
+func (a *timers) Push(value any)    { *a = append(*a, value.(timer)) }
 
-func (a *alarms) Pop() any {
+func (a *timers) Pop() any {
 	last := (*a)[len(*a)-1]
 	*a = (*a)[:len(*a)-1]
 	return last

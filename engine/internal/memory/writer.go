@@ -15,12 +15,14 @@ type writer Driver
 
 func (w *writer) Apply(ctx context.Context, c *change.Change) (result change.Result, err error) {
 	if !c.DryRun && w.hooks.Intercept != nil {
-		if result, err = w.hooks.Intercept(c); err != nil || result.Waits() {
+		result, err = w.hooks.Intercept(c)
+		if err != nil || result.Waits() {
 			return result, err
 		}
 	}
 	answer := result.Answer
-	if result, err = w.cluster.Apply(ctx, c); err != nil || result.Status != change.Done {
+	result, err = w.cluster.Apply(ctx, c)
+	if err != nil || result.Status != change.Done {
 		return result, err
 	}
 	result.Answer = answer

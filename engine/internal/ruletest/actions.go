@@ -111,7 +111,8 @@ func pairUp(patterns []pattern, actions []Action) bool {
 			if tried[i] || !p.matches(action) {
 				continue
 			}
-			if tried[i] = true; takenBy[i] == nil || place(takenBy[i], tried) {
+			tried[i] = true
+			if takenBy[i] == nil || place(takenBy[i], tried) {
 				takenBy[i] = p
 				return true
 			}

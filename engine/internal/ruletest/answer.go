@@ -56,7 +56,8 @@ func parseAnswerFields(n node) (given answer, _ error) {
 	}
 	status, body := fields["status"], fields["body"]
 	if !body.absent() {
-		if given.response, err = parseResponseBody(body); err != nil || status.absent() {
+		given.response, err = parseResponseBody(body)
+		if err != nil || status.absent() {
 			return given, err
 		}
 	}

@@ -134,7 +134,8 @@ func (b *batch) fill(ctx context.Context, key kube.Key, object *given) (kube.Obj
 	entries, _ := value.(map[string]any)
 	body := kube.Object(entries)
 	body["apiVersion"] = cmp.Or(body.Text("apiVersion"), key.Type.APIVersion())
-	if delete(body.Map("metadata"), "namespace"); key.Namespace != "" {
+	delete(body.Map("metadata"), "namespace")
+	if key.Namespace != "" {
 		body.Map("metadata")["namespace"] = key.Namespace
 	}
 	for _, entry := range body.List("metadata", "ownerReferences") {

@@ -41,7 +41,7 @@ func InMemory(_ context.Context, setup Setup) (Cluster, error) {
 	if found := program.Findings().Errors; len(found) > 0 {
 		return nil, found
 	}
-	m.driver = memory.NewDriver(m.cluster, program, memory.Hooks{Intercept: m.intercept, Changed: m.world.Changed, Visited: m.visited})
+	m.driver = memory.NewDriver(m.cluster, program, memory.Hooks{Intercept: m.intercept, Changed: m.world.Changed, Reconciled: m.reconciled})
 	return m, nil
 }
 
@@ -56,7 +56,8 @@ func (m *inMemory) intercept(c *change.Change) (result change.Result, err error)
 		return op.Answered(response)
 	case change.Job:
 		var done bool
-		if err, done = m.finished[c.CallKey]; !done {
+		err, done = m.finished[c.CallKey]
+		if !done {
 			m.running[c.CallKey], result.Status = runningJob{c.Key, c.Call()}, change.Running
 		}
 		delete(m.finished, c.CallKey)
@@ -70,10 +71,10 @@ func (m *inMemory) intercept(c *change.Change) (result change.Result, err error)
 	return result, err
 }
 
-// visited cancels the Jobs that are no longer wanted.
-func (m *inMemory) visited(key kube.Key, outcome plan.Outcome) {
+// reconciled cancels the Jobs that are no longer wanted.
+func (m *inMemory) reconciled(key kube.Key, outcome plan.Outcome) {
 	maps.DeleteFunc(m.running, func(_ string, job runningJob) bool { return job.owner == key && !outcome.Calls.Wants(job.call) })
-	m.world.Visited(key, outcome)
+	m.world.Reconciled(key, outcome)
 }
 
 func (m *inMemory) Get(_ context.Context, key kube.Key) (kube.Object, error) {

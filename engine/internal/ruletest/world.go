@@ -64,8 +64,8 @@ func (w *World) Changed(c *change.Change) {
 	}
 }
 
-// Visited records the problems of the latest visit of an object that existed.
-func (w *World) Visited(key kube.Key, outcome plan.Outcome) {
+// Reconciled records the problems of the latest reconcile of an object that existed.
+func (w *World) Reconciled(key kube.Key, outcome plan.Outcome) {
 	var problems []problem
 	for _, p := range outcome.Problems {
 		text := fmt.Sprintf("%s: rule %s: %s", key, p.Rule, p.Message)
@@ -76,7 +76,8 @@ func (w *World) Visited(key kube.Key, outcome plan.Outcome) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.problems[key] = problems; problems == nil {
+	w.problems[key] = problems
+	if problems == nil {
 		delete(w.problems, key)
 	}
 }

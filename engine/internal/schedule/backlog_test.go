@@ -22,7 +22,8 @@ func TestBacklogPassesThroughAWindowAndLosesNoKey(t *testing.T) {
 		return keys
 	}
 	began := time.Now()
-	if q.AddAll(batch(0)); q.keys.Len() != window {
+	q.AddAll(batch(0))
+	if q.keys.Len() != window {
 		t.Fatalf("the workqueue has %d keys, want %d", q.keys.Len(), window)
 	}
 	q.AddAll(batch(window))

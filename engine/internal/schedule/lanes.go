@@ -58,7 +58,8 @@ func (l *lane) pop() kube.Key {
 	flow := shift(&l.turns)
 	keys := l.byFlow[flow]
 	key := shift(&keys)
-	if l.byFlow[flow] = keys; len(keys) > 0 {
+	l.byFlow[flow] = keys
+	if len(keys) > 0 {
 		l.turns = append(l.turns, flow)
 	} else {
 		delete(l.byFlow, flow)
@@ -69,7 +70,8 @@ func (l *lane) pop() kube.Key {
 // shift takes the first element, and lets go of the array once it is empty.
 func shift[T any](list *[]T) T {
 	first := (*list)[0]
-	if *list = (*list)[1:]; len(*list) == 0 {
+	*list = (*list)[1:]
+	if len(*list) == 0 {
 		*list = nil
 	}
 	return first

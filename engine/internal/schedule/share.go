@@ -99,7 +99,8 @@ func (s *fairShare) vacate(slot *flow) (resumed []kube.Key) {
 	}
 	for s.taken < s.slots && len(s.turns) > 0 {
 		f := shift(&s.turns)
-		if resumed, f.inTurns = s.grant(f, resumed); f.inTurns {
+		resumed, f.inTurns = s.grant(f, resumed)
+		if f.inTurns {
 			s.turns = append(s.turns, f)
 		}
 	}

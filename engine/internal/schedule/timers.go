@@ -55,7 +55,8 @@ func (t *timers) set(flow string, key kube.Key, at time.Time) {
 	}
 	next := &timer{key: key, flow: unique.Make(flow), at: at}
 	t.byKey.Put(next)
-	if heap.Push(&t.soonest, next); next.index == 0 {
+	heap.Push(&t.soonest, next)
+	if next.index == 0 {
 		t.nudge()
 	}
 }

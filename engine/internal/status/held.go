@@ -20,7 +20,8 @@ func (r *Records[W]) Held(standings []plan.Standing) map[string]state.HeldList {
 		list.Count = len(objects)
 		room := maxHeldBytes / len(halted)
 		for _, held := range objects {
-			if room -= len(held.Object) + len(held.UID) + len(`{"object":"","uid":""},`); room < 0 {
+			room -= len(held.Object) + len(held.UID) + len(`{"object":"","uid":""},`)
+			if room < 0 {
 				break
 			}
 			list.Objects = append(list.Objects, held)

@@ -49,7 +49,8 @@ func (c counts) add(s *standing, verdict *plan.Verdict) {
 		c[verdict.Rule] = rule
 	}
 	*s = standing{rule: rule, seconds: verdict.Expiry.Unix(), nanos: int32(verdict.Expiry.Nanosecond()), index: -1, matched: verdict.Matched}
-	if rule.standings++; s.matched {
+	rule.standings++
+	if s.matched {
 		rule.matches++
 	}
 	if !verdict.Expiry.IsZero() {
@@ -64,7 +65,8 @@ func (c counts) remove(s *standing) {
 	if s.matched {
 		s.rule.matches--
 	}
-	if s.rule.standings--; s.rule.standings == 0 {
+	s.rule.standings--
+	if s.rule.standings == 0 {
 		delete(c, s.rule.name)
 	}
 }

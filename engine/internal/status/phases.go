@@ -73,12 +73,15 @@ func (p *Phases) phase(standing plan.Standing) state.RuleStatus {
 	}
 	// A halt that is being counted again must not hide why the count cannot be made.
 	if standing.Halted != "" {
-		if details = append(details, standing.Halted); !standing.Counting || status.State == state.Active {
+		details = append(details, standing.Halted)
+		if !standing.Counting || status.State == state.Active {
 			status.State = state.Halted
 		}
 	}
-	if status.Paused = standing.Paused != ""; status.Paused {
-		if details = append(details, standing.Paused); status.State == state.Active {
+	status.Paused = standing.Paused != ""
+	if status.Paused {
+		details = append(details, standing.Paused)
+		if status.State == state.Active {
 			status.State = state.Paused
 		}
 	}

@@ -122,7 +122,8 @@ func (r *Records[W]) Update(key kube.Key, outcome plan.Outcome, partial bool) (n
 	known.problems = slices.DeleteFunc(known.problems, func(problem plan.Problem) bool {
 		over := !slices.Contains(outcome.Problems, problem)
 		if over && problem.General {
-			if r.general[problem]--; r.general[problem] == 0 {
+			r.general[problem]--
+			if r.general[problem] == 0 {
 				delete(r.general, problem)
 			}
 		}

@@ -23,13 +23,15 @@ func TestTallyAgreesWithACountOfTheLatestOutcomes(t *testing.T) {
 			if random.IntN(2) == 0 {
 				verdict.Expiry = time.Unix(random.Int64N(5)<<32, random.Int64N(3))
 			}
-			if outcome.Verdicts = append(outcome.Verdicts, verdict); random.IntN(4) == 0 {
+			outcome.Verdicts = append(outcome.Verdicts, verdict)
+			if random.IntN(4) == 0 {
 				outcome.Problems = append(outcome.Problems, plan.Problem{Rule: rule, Message: "broken"})
 			}
 		}
 		records.Open(key)
 		records.Update(key, outcome, false)
-		if latest[key] = outcome; random.IntN(5) == 0 {
+		latest[key] = outcome
+		if random.IntN(5) == 0 {
 			records.Forget(key)
 			delete(latest, key)
 		}
