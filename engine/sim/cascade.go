@@ -107,8 +107,8 @@ func (g *cascade) put(key kube.Key, obj kube.Object) {
 }
 
 func ownerUIDs(obj kube.Object) (uids []string) {
-	for _, reference := range obj.List("metadata", "ownerReferences") {
-		uids = append(uids, asObject(reference).Text("uid"))
+	for _, reference := range obj.Objects("metadata", "ownerReferences") {
+		uids = append(uids, reference.Text("uid"))
 	}
 	return uids
 }

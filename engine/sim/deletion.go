@@ -84,8 +84,8 @@ func (s *snapshot) explainDeletion(ctx context.Context, key kube.Key) (*Deletion
 }
 
 func trueConditions(obj kube.Object) (messages []string) {
-	for _, entry := range obj.List("status", "conditions") {
-		if condition := asObject(entry); condition.Text("status") == "True" {
+	for _, condition := range obj.Objects("status", "conditions") {
+		if condition.Text("status") == "True" {
 			messages = append(messages, condition.Text("type")+": "+condition.Text("message"))
 		}
 	}
@@ -93,18 +93,14 @@ func trueConditions(obj kube.Object) (messages []string) {
 }
 
 func managersOf(obj kube.Object, finalizer string) (managers []string) {
-	for _, entry := range obj.List("metadata", "managedFields") {
-		if managed := asObject(entry); managed.Field("fieldsV1", "f:metadata", "f:finalizers", "v:"+strconv.Quote(finalizer)) != nil {
+	for _, managed := range obj.Objects("metadata", "managedFields") {
+		if managed.Field("fieldsV1", "f:metadata", "f:finalizers", "v:"+strconv.Quote(finalizer)) != nil {
 			managers = append(managers, managed.Text("manager"))
 		}
 	}
 	return managers
 }
 
-func asObject(element any) kube.Object {
-	entries, _ := element.(map[string]any)
-	return entries
-}
 
 func (s *snapshot) findRemaining(ctx context.Context, held kube.Item, d *Deletion) error {
 	needed := needs{}
@@ -151,13 +147,13 @@ func waitsForPods(held kube.Item, t *kube.Type) bool {
 }
 
 func blocks(dependent, owner kube.Object) bool {
-	return slices.ContainsFunc(dependent.List("metadata", "ownerReferences"), func(entry any) bool {
-		return asObject(entry).Text("uid") == owner.UID() && asObject(entry)["blockOwnerDeletion"] == true
+	return slices.ContainsFunc(dependent.Objects("metadata", "ownerReferences"), func(reference kube.Object) bool {
+		return reference.Text("uid") == owner.UID() && reference["blockOwnerDeletion"] == true
 	})
 }
 
 func mounts(pod kube.Object, claim string) bool {
-	return slices.ContainsFunc(pod.List("spec", "volumes"), func(volume any) bool {
-		return asObject(volume).Text("persistentVolumeClaim", "claimName") == claim
+	return slices.ContainsFunc(pod.Objects("spec", "volumes"), func(volume kube.Object) bool {
+		return volume.Text("persistentVolumeClaim", "claimName") == claim
 	})
 }

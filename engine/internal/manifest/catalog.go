@@ -108,8 +108,8 @@ func (c *Catalog) addCRD(item *Item) error {
 
 func storedVersion(crd kube.Object) kube.Object {
 	var chosen kube.Object
-	for _, entry := range crd.List("spec", "versions") {
-		if version, _ := entry.(map[string]any); chosen == nil || version["storage"] == true {
+	for _, version := range crd.Objects("spec", "versions") {
+		if chosen == nil || version["storage"] == true {
 			chosen = version
 		}
 	}

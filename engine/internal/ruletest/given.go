@@ -2,6 +2,7 @@ package ruletest
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -91,9 +92,7 @@ func parseBody(f field) (*given, error) {
 		}
 	}
 	// Nulls stay, for a body that is used as a patch.
-	for key, value := range body.Map("metadata") {
-		metadata[key] = value
-	}
+	maps.Copy(metadata, body.Map("metadata"))
 	metadata["name"] = n.name
 	if n.namespace != "" {
 		metadata["namespace"] = n.namespace

@@ -136,24 +136,17 @@ func missingFrom(some, all []any) string {
 	return strings.Join(missing, " ")
 }
 
-func conditions(obj kube.Object) (entries []kube.Object) {
-	for _, entry := range obj.List("status", "conditions") {
-		condition, _ := entry.(map[string]any)
-		entries = append(entries, condition)
-	}
-	return entries
-}
 
 func conditionTypes(obj kube.Object) (types []any) {
-	for _, condition := range conditions(obj) {
+	for _, condition := range obj.Objects("status", "conditions") {
 		types = append(types, condition.Text("type"))
 	}
 	return types
 }
 
 func changedConditions(obj, patch kube.Object) (changed []string) {
-	before := conditions(obj)
-	for _, c := range conditions(patch) {
+	before := obj.Objects("status", "conditions")
+	for _, c := range patch.Objects("status", "conditions") {
 		if !slices.ContainsFunc(before, func(old kube.Object) bool { return compact(old) == compact(c) }) {
 			changed = append(changed, strings.TrimSpace(c.Text("type")+"="+c.Text("status")+" "+c.Text("reason")+" "+c.Text("message")))
 		}
