@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -9,6 +10,10 @@ import (
 	"strings"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/managedfields"
+	"k8s.io/client-go/applyconfigurations"
+	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v6/merge"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
@@ -16,14 +21,12 @@ import (
 	"github.com/kubetend/tend/engine/internal/change"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/state"
-	"github.com/kubetend/tend/rules"
 )
 
-// mergeSchema stands in for the types' own schemas. Maps merge by key, and so do the few lists named here.
-const mergeSchema = `
+// customSchema stands in for a schema that client-go lacks. Maps merge by key, and so do the two lists named here.
+const customSchema = `
 types:
 - {name: custom, map: {fields: [{name: metadata, type: {namedType: metadata}}], elementType: {namedType: any}}}
-- {name: builtin, map: {fields: [{name: metadata, type: {namedType: metadata}}], elementType: {namedType: anyBuiltin}}}
 - name: metadata
   map:
     elementType: {namedType: any}
@@ -34,25 +37,12 @@ types:
   scalar: untyped
   list: {elementType: {namedType: any}, elementRelationship: atomic}
   map: {elementType: {namedType: any}}
-- name: anyBuiltin
-  scalar: untyped
-  list: {elementType: {namedType: any}, elementRelationship: atomic}
-  map:
-    elementType: {namedType: anyBuiltin}
-    fields:
-    - {name: containers, type: {namedType: byName}}
-    - {name: initContainers, type: {namedType: byName}}
-    - {name: env, type: {namedType: byName}}
-    - {name: volumes, type: {namedType: byName}}
-- name: byName
-  scalar: untyped
-  list: {elementType: {namedType: anyBuiltin}, elementRelationship: associative, keys: [name]}
-  map: {elementType: {namedType: any}}
 `
 
 var (
-	mergeParser = sync.OnceValues(func() (*typed.Parser, error) { return typed.NewParser(mergeSchema) })
-	updater     = (&merge.UpdaterBuilder{Converter: oneVersion{}, ReturnInputOnNoop: true}).BuildUpdater()
+	builtinTypes = sync.OnceValue(func() managedfields.TypeConverter { return applyconfigurations.NewTypeConverter(scheme.Scheme) })
+	customTypes  = sync.OnceValues(func() (*typed.Parser, error) { return typed.NewParser(customSchema) })
+	updater      = (&merge.UpdaterBuilder{Converter: oneVersion{}, ReturnInputOnNoop: true}).BuildUpdater()
 )
 
 // oneVersion takes all versions of a type to have the same fields.
@@ -104,9 +94,8 @@ func Applied(t *kube.Type, before kube.Object, op change.Apply) (after kube.Obje
 
 // tracked credits a writer with the fields that it has changed, on an object to which an entry has applied.
 func tracked(t *kube.Type, before, after kube.Object, writer kube.Manager) (kube.Object, error) {
-	if !slices.ContainsFunc(after.List("metadata", "managedFields"), func(element any) bool {
-		entry, _ := element.(map[string]any)
-		return strings.HasPrefix(kube.Object(entry).Text("manager"), state.ManagerPrefix)
+	if !slices.ContainsFunc(after.Objects("metadata", "managedFields"), func(entry kube.Object) bool {
+		return strings.HasPrefix(entry.Text("manager"), state.ManagerPrefix)
 	}) {
 		return after, nil
 	}
@@ -119,11 +108,7 @@ func managed(t *kube.Type, before, sent kube.Object, writer kube.Manager) (kube.
 	if err != nil {
 		return nil, err
 	}
-	live, err := asTyped(t, before)
-	if err != nil {
-		return nil, err
-	}
-	result, err := asTyped(t, sent)
+	live, result, err := asTyped(t, before, sent)
 	if err != nil {
 		return nil, err
 	}
@@ -151,16 +136,24 @@ func managed(t *kube.Type, before, sent kube.Object, writer kube.Manager) (kube.
 	return withMetadata(kube.Object{}.Merged(merged), "managedFields", kube.ManagedFields(managers)), nil
 }
 
-func asTyped(t *kube.Type, obj kube.Object) (*typed.TypedValue, error) {
-	parser, err := mergeParser()
-	if err != nil {
-		return nil, err
+// asTyped reads two objects under one schema: their type's own if client-go has one that both fit.
+// An object of a newer cluster, or a sketch in a rule test, may not.
+func asTyped(t *kube.Type, a, b kube.Object) (typedA, typedB *typed.TypedValue, err error) {
+	parse := func(as typed.ParseableType) error {
+		var errA, errB error
+		typedA, errA = as.FromUnstructured(map[string]any(withMetadata(a, "managedFields", nil)), typed.AllowDuplicates)
+		typedB, errB = as.FromUnstructured(map[string]any(withMetadata(b, "managedFields", nil)), typed.AllowDuplicates)
+		return cmp.Or(errA, errB)
 	}
-	name := "custom"
-	if _, builtin := rules.FindBuiltin(t.Group, t.Resource); builtin {
-		name = "builtin"
+	empty, err := builtinTypes().ObjectToTyped(&unstructured.Unstructured{Object: map[string]any{"apiVersion": t.APIVersion(), "kind": t.Kind}})
+	if err == nil && parse(typed.ParseableType{Schema: empty.Schema(), TypeRef: empty.TypeRef()}) == nil {
+		return typedA, typedB, nil
 	}
-	return parser.Type(name).FromUnstructured(map[string]any(withMetadata(obj, "managedFields", nil)), typed.AllowDuplicates)
+	parser, err := customTypes()
+	if err == nil {
+		err = parse(parser.Type("custom"))
+	}
+	return typedA, typedB, err
 }
 
 // immutableChange names a field that the server would not let change. It knows the commonest only.
