@@ -101,7 +101,6 @@ func managersOf(obj kube.Object, finalizer string) (managers []string) {
 	return managers
 }
 
-
 func (s *snapshot) findRemaining(ctx context.Context, held kube.Item, d *Deletion) error {
 	needed := needs{}
 	var types []*kube.Type

@@ -198,7 +198,7 @@ func (e *explainer) follow(ctx context.Context, key kube.Key) error {
 		if !open || driver.NextWake().IsZero() || e.ahead.exhausted(driver) {
 			return nil
 		}
-		driver.SetTime(driver.NextWake())
+		e.cluster.SetTime(driver.NextWake())
 	}
 }
 

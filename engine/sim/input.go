@@ -171,17 +171,13 @@ func (f *files) schema(_ context.Context, t *kube.Type) (*typecheck.Schema, erro
 
 func (f *files) fill(ctx context.Context, s *snapshot, needs map[*kube.Type]*expr.Fields) error {
 	items, now := f.items, s.Now
-	entries, err := unlessInterrupted(ctx, func() ([]manifest.Entry, error) { return f.Load(items, needs, now) })
+	entries, err := unlessInterrupted(ctx, func() ([]kube.Item, error) { return f.Load(items, needs, now) })
 	if !s.readsMore {
 		f.items = nil // They hold the whole input.
 	}
 	scope := s.Cluster.Namespaces
 	for _, entry := range entries {
-		namespace := entry.Key.Namespace
-		if entry.Key.Type.IsNamespace() {
-			namespace = entry.Key.Name
-		}
-		if len(scope) == 0 || slices.Contains(scope, namespace) {
+		if len(scope) == 0 || slices.Contains(scope, entry.Key.Home()) {
 			s.cluster.Load(entry.Key.Type, entry.Object)
 			s.objects++
 		}

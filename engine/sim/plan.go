@@ -180,7 +180,7 @@ func (f *forecast) advance(ctx context.Context) error {
 		if len(f.result.Changes) > maxChanges {
 			return fmt.Errorf("the forecast stops at %s, after %d changes", f.cluster.Now().Format(time.RFC3339), len(f.result.Changes))
 		}
-		f.driver.SetTime(next)
+		f.cluster.SetTime(next)
 	}
 }
 
@@ -193,7 +193,7 @@ func (f *forecast) findNext(ctx context.Context) {
 			f.result.QuietUntil = f.cluster.Now().Truncate(time.Second)
 			return
 		}
-		f.driver.SetTime(f.driver.NextWake())
+		f.cluster.SetTime(f.driver.NextWake())
 		if err := f.driver.Settle(ctx); err != nil {
 			if endless, is := errors.AsType[*memory.EndlessError](err); is {
 				f.result.QuietUntil = endless.At.Truncate(time.Second)

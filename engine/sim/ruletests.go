@@ -11,12 +11,15 @@ import (
 
 // TestResult is how one test went.
 type TestResult struct {
+	File string `json:"file"`
 	// Name is empty if the file or its rules did not load.
-	File, Name string
-	// Failure is empty if it passed. Otherwise it starts with a position, and may have several lines.
-	Failure string
+	Name   string `json:"name"`
+	Passed bool   `json:"passed"`
+	// Failure starts with a position, and may have several lines.
+	Failure string `json:"failure,omitempty"`
 	// Expected and Actual have a line for each thing, where there is something to compare.
-	Expected, Actual []string
+	Expected []string `json:"expected,omitempty"`
+	Actual   []string `json:"actual,omitempty"`
 }
 
 // Test runs the *_test.yaml files in paths, and reports each test as it ends. A
@@ -41,9 +44,9 @@ func Test(ctx context.Context, paths []string, filter *regexp.Regexp, report fun
 			if filter != nil && !filter.MatchString(test.Name) {
 				continue
 			}
-			result := TestResult{File: path, Name: test.Name}
+			result := TestResult{File: path, Name: test.Name, Passed: true}
 			if failure := test.Run(ctx, ruletest.InMemory).Failure; failure != nil {
-				result.Failure, result.Expected, result.Actual = failure.Error(), failure.Expected, failure.Actual
+				result.Passed, result.Failure, result.Expected, result.Actual = false, failure.Error(), failure.Expected, failure.Actual
 			}
 			if err := ctx.Err(); err != nil {
 				return err

@@ -11,8 +11,6 @@ import (
 	"github.com/kubetend/tend/engine"
 )
 
-func init() { commands = append(commands, newApproveCommand) }
-
 func newApproveCommand(g *globals) *cobra.Command {
 	var yes bool
 	cmd := &cobra.Command{

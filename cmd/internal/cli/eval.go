@@ -14,8 +14,6 @@ import (
 	"github.com/kubetend/tend/rules/expr"
 )
 
-func init() { commands = append(commands, newEvalCommand) }
-
 func newEvalCommand(g *globals) *cobra.Command {
 	var source objectFlags
 	var output outputFormat
@@ -32,9 +30,6 @@ The exit status is 1 if the expression fails on any object.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) != 2 {
 				return errors.New("give one expression, in quotes, and one type, as in `tend eval 'object.status.phase' pods`")
-			}
-			if err := output.check(); err != nil {
-				return err
 			}
 			expression, err := expr.Compile(args[0], expr.Scope{}, expr.Any, "")
 			if err != nil {

@@ -13,8 +13,6 @@ import (
 	"github.com/kubetend/tend/engine/sim"
 )
 
-func init() { commands = append(commands, newExplainCommand) }
-
 func newExplainCommand(g *globals) *cobra.Command {
 	var f inputFlags
 	var output outputFormat
@@ -36,9 +34,6 @@ The name is looked for in every namespace. TYPE/NAMESPACE/NAME picks one; so doe
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 || len(args) > 2 {
 				return errors.New("name one object, as in `tend explain job/build-1 -f rules.yaml`")
-			}
-			if err := output.check(); err != nil {
-				return err
 			}
 			read := f.input
 			if !cmd.Flags().Changed("filename") && !cmd.Flags().Changed("configmap") {
@@ -66,16 +61,10 @@ The name is looked for in every namespace. TYPE/NAMESPACE/NAME picks one; so doe
 	return cmd
 }
 
-func printExplanation(cmd *cobra.Command, output outputFormat, e *sim.Explanation, input sim.Input) (err error) {
+func printExplanation(cmd *cobra.Command, output outputFormat, e *sim.Explanation, input sim.Input) error {
 	printProblems(cmd.ErrOrStderr(), "warning", e.Warnings)
 	printProblems(cmd.ErrOrStderr(), "error", e.Errors)
-	if output == "table" {
-		var r report
-		r.explanation(e, input.Now, input.Rules != nil)
-		err = r.Flush(cmd.OutOrStdout())
-	} else {
-		err = output.printData(cmd.OutOrStdout(), e)
-	}
+	err := output.print(cmd, e, func(r *report) { r.explanation(e, input.Now, input.Rules != nil) })
 	if err == nil && (len(e.Errors) > 0 || slices.ContainsFunc(e.Verdicts, func(v sim.Verdict) bool { return len(v.Errors) > 0 })) {
 		return exitStatus(1)
 	}

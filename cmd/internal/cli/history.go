@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -13,8 +12,6 @@ import (
 	"github.com/kubetend/tend/engine"
 	"github.com/kubetend/tend/rules/expr"
 )
-
-func init() { commands = append(commands, newHistoryCommand) }
 
 // deletesFlags choose among past deletes.
 type deletesFlags struct{ rule, since string }
@@ -60,7 +57,7 @@ It reads the instance's history ConfigMaps, and needs no rules.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			deletes, err := flags.deletes(cmd, args)
-			if err = cmp.Or(err, format.check()); err != nil {
+			if err != nil {
 				return err
 			}
 			cluster, err := g.cluster()
@@ -71,13 +68,8 @@ It reads the instance's history ConfigMaps, and needs no rules.`,
 			if err != nil {
 				return err
 			}
-			if format != "table" {
-				err = format.printData(cmd.OutOrStdout(), map[string][]engine.Receipt{"deletes": append([]engine.Receipt{}, receipts...)})
-			} else {
-				var r report
-				r.historyTable(cluster, receipts)
-				err = r.Flush(cmd.OutOrStdout())
-			}
+			data := map[string][]engine.Receipt{"deletes": append([]engine.Receipt{}, receipts...)}
+			err = format.print(cmd, data, func(r *report) { r.historyTable(cluster, receipts) })
 			return errors.Join(append(damage, err)...)
 		},
 	}

@@ -16,27 +16,31 @@ import (
 // outputFormat is the value of -o.
 type outputFormat string
 
-// outputFormats are those of every command, and then a command's own.
-func outputFormats(own []string) []string { return append([]string{"table", "json", "yaml"}, own...) }
-
-func anyOf(words []string) string {
-	last := len(words) - 1
-	return strings.Join(words[:last], ", ") + " or " + words[last]
-}
-
+// register adds -o, with the formats of every command and then its own. Any other is refused before the command runs.
 func (o *outputFormat) register(cmd *cobra.Command, own ...string) {
-	cmd.Flags().StringVarP((*string)(o), "output", "o", "table", anyOf(outputFormats(own)))
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(outputFormats(own), cobra.ShellCompDirectiveNoFileComp)) // The flag is there.
-}
-
-func (o outputFormat) check(own ...string) error {
-	if !slices.Contains(outputFormats(own), string(o)) {
-		return fmt.Errorf("-o %s: want %s", o, anyOf(outputFormats(own)))
+	formats := append([]string{"table", "json", "yaml"}, own...)
+	choice := strings.Join(formats[:len(formats)-1], ", ") + " or " + formats[len(formats)-1]
+	cmd.Flags().StringVarP((*string)(o), "output", "o", "table", choice)
+	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)) // The flag is there.
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if !slices.Contains(formats, string(*o)) {
+			return fmt.Errorf("-o %s: want %s", *o, choice)
+		}
+		return nil
 	}
-	return nil
 }
 
-// printData writes JSON or YAML. Each command has a table of its own.
+// print writes data as JSON or YAML, or else what describe makes of it.
+func (o outputFormat) print(cmd *cobra.Command, data any, describe func(*report)) error {
+	if o == "json" || o == "yaml" {
+		return o.printData(cmd.OutOrStdout(), data)
+	}
+	var r report
+	describe(&r)
+	return r.Flush(cmd.OutOrStdout())
+}
+
+// printData writes JSON or YAML.
 func (o outputFormat) printData(out io.Writer, data any) error {
 	if o == "json" {
 		encoder := json.NewEncoder(out)

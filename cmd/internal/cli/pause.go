@@ -9,8 +9,6 @@ import (
 	"github.com/kubetend/tend/engine"
 )
 
-func init() { commands = append(commands, newPauseCommand, newResumeCommand) }
-
 func newPauseCommand(g *globals) *cobra.Command {
 	var reason string
 	cmd := &cobra.Command{

@@ -15,8 +15,6 @@ import (
 	"github.com/kubetend/tend/rules/expr"
 )
 
-func init() { commands = append(commands, newPlanCommand) }
-
 const forecastCaveat = "This forecast assumes that HTTP calls and Jobs succeed, and that no other controller or person acts."
 
 type planFlags struct {
@@ -76,9 +74,6 @@ func (p *planFlags) completeRule(*cobra.Command, []string, string) (names []cobr
 }
 
 func (p *planFlags) run(cmd *cobra.Command, g *globals) error {
-	if err := p.output.check("markdown"); err != nil {
-		return err
-	}
 	base, err := p.loadBase(cmd)
 	if err != nil {
 		return err

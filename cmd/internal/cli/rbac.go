@@ -15,8 +15,6 @@ import (
 	"github.com/kubetend/tend/rules"
 )
 
-func init() { commands = append(commands, newRBACCommand) }
-
 func newRBACCommand(g *globals) *cobra.Command {
 	var source ruleFlags
 	cmd := &cobra.Command{

@@ -11,9 +11,7 @@ import (
 	"github.com/kubetend/tend/rules/suggest"
 )
 
-func init() { commands = append(commands, newRecipesCommand) }
-
-func newRecipesCommand(*globals) *cobra.Command {
+func newRecipesCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "recipes [NAME]",
 		Short: "List the built-in recipes, or print one as a rules file",

@@ -16,8 +16,6 @@ import (
 	"github.com/kubetend/tend/rules"
 )
 
-func init() { commands = append(commands, newReleaseCommand) }
-
 func newReleaseCommand(g *globals) *cobra.Command {
 	var (
 		options   engine.ReleaseOptions

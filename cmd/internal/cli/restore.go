@@ -11,8 +11,6 @@ import (
 	"github.com/kubetend/tend/rules/expr"
 )
 
-func init() { commands = append(commands, newRestoreCommand) }
-
 type restoreFlags struct {
 	deletes deletesFlags
 	keepFor string

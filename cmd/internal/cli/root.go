@@ -21,9 +21,6 @@ import (
 	"github.com/kubetend/tend/cmd/internal/printers"
 )
 
-// commands is filled by each command's file.
-var commands []func(*globals) *cobra.Command
-
 // exitStatus ends the process with that status and no message.
 type exitStatus int
 
@@ -74,9 +71,7 @@ func NewRoot(program string) *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	g := newGlobals(root.PersistentFlags())
-	for _, newCommand := range commands {
-		root.AddCommand(newCommand(g))
-	}
+	addCommands(root, g)
 	if strings.HasPrefix(program, "kubectl-") {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl tend"}
 		for _, cmd := range append(root.Commands(), root) {
@@ -85,7 +80,6 @@ func NewRoot(program string) *cobra.Command {
 	}
 	completeGlobals(root, g)
 	refuseUnknownShells(root)
-	groupByTask(root)
 	return root
 }
 

@@ -15,8 +15,6 @@ import (
 	"github.com/kubetend/tend/engine"
 )
 
-func init() { commands = append(commands, newRunCommand) }
-
 type runFlags struct {
 	rules             ruleFlags
 	options           engine.Options

@@ -14,8 +14,6 @@ import (
 	"github.com/kubetend/tend/rules/recipe"
 )
 
-func init() { commands = append(commands, newScanCommand) }
-
 func newScanCommand(g *globals) *cobra.Command {
 	var (
 		source  objectFlags
@@ -34,9 +32,6 @@ one of them might use.`,
   tend scan --group-by team -o markdown`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := output.check("markdown"); err != nil {
-				return err
-			}
 			if cmd.Flags().Changed("group-by") && len(content.IsLabelKey(groupBy)) > 0 {
 				return fmt.Errorf("--group-by %q: want the key of a Namespace label, such as team", groupBy)
 			}
@@ -54,20 +49,17 @@ one of them might use.`,
 				return err
 			}
 			printProblems(cmd.ErrOrStderr(), "warning", result.Warnings)
-			if output == "json" || output == "yaml" {
-				return output.printData(cmd.OutOrStdout(), result)
-			}
 			summary := scanSummary{ScanResult: result, groupBy: groupBy, fromFiles: len(input.Objects) > 0}
 			if summary.advice, summary.next, err = nextSteps(cmd, result, repeatedFlags(cmd, g)); err != nil {
 				return err
 			}
-			var r report
-			if output == "markdown" {
-				r.scanMarkdown(summary)
-			} else {
-				r.scanTable(summary, terminalWidth(cmd.OutOrStdout()))
-			}
-			return r.Flush(cmd.OutOrStdout())
+			return output.print(cmd, result, func(r *report) {
+				if output == "markdown" {
+					r.scanMarkdown(summary)
+				} else {
+					r.scanTable(summary, terminalWidth(cmd.OutOrStdout()))
+				}
+			})
 		},
 	}
 	source.register(cmd)

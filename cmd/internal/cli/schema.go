@@ -6,9 +6,7 @@ import (
 	"github.com/kubetend/tend/rules"
 )
 
-func init() { commands = append(commands, newSchemaCommand) }
-
-func newSchemaCommand(*globals) *cobra.Command {
+func newSchemaCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "schema",
 		Short: "Print the JSON Schema of a rules file, for editors",

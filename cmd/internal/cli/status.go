@@ -13,8 +13,6 @@ import (
 	"github.com/kubetend/tend/engine"
 )
 
-func init() { commands = append(commands, newStatusCommand) }
-
 func newStatusCommand(g *globals) *cobra.Command {
 	var format outputFormat
 	var exitCode bool
@@ -32,9 +30,6 @@ or a rule is halted, forbidden or has a stuck cleanup.`,
   tend status --state-namespace tend --instance previews-tend -o json`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := format.check(); err != nil {
-				return err
-			}
 			cluster, err := g.wholeInstance(cmd)
 			if err != nil {
 				return err
@@ -43,14 +38,10 @@ or a rule is halted, forbidden or has a stuck cleanup.`,
 			if err != nil {
 				return err
 			}
-			if format == "table" {
-				var r report
+			err = format.print(cmd, status, func(r *report) {
 				r.statusHeading(status)
 				r.statusTable(status)
-				err = r.Flush(cmd.OutOrStdout())
-			} else {
-				err = format.printData(cmd.OutOrStdout(), status)
-			}
+			})
 			if err == nil && exitCode && status.NeedsAttention() {
 				return exitStatus(2)
 			}

@@ -11,9 +11,7 @@ import (
 	"github.com/kubetend/tend/engine/sim"
 )
 
-func init() { commands = append(commands, newTestCommand) }
-
-func newTestCommand(*globals) *cobra.Command {
+func newTestCommand() *cobra.Command {
 	var pattern string
 	var output outputFormat
 	cmd := &cobra.Command{
@@ -31,9 +29,6 @@ against an in-memory cluster and a virtual clock. Finding no test is an error.`,
 				if cmd.Flags().Changed(name) {
 					return fmt.Errorf("--%s does not apply to tests", name)
 				}
-			}
-			if err := output.check("junit"); err != nil {
-				return err
 			}
 			filter, err := regexp.Compile(pattern)
 			if err != nil {
@@ -61,7 +56,7 @@ func runTests(cmd *cobra.Command, paths []string, filter *regexp.Regexp, output 
 			file = result.File
 			r.Line("%s", file)
 		}
-		if result.Failure == "" {
+		if result.Passed {
 			r.Line("  ok    %s", result.Name)
 		} else {
 			r.testFailure(result)

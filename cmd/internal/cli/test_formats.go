@@ -11,29 +11,18 @@ import (
 
 // testReport is the JSON of a test run.
 type testReport struct {
-	Passed int        `json:"passed"`
-	Failed int        `json:"failed"`
-	Tests  []testCase `json:"tests"`
-}
-
-type testCase struct {
-	File     string   `json:"file"`
-	Name     string   `json:"name"`
-	Passed   bool     `json:"passed"`
-	Failure  string   `json:"failure,omitempty"`
-	Expected []string `json:"expected,omitempty"`
-	Actual   []string `json:"actual,omitempty"`
+	Passed int              `json:"passed"`
+	Failed int              `json:"failed"`
+	Tests  []sim.TestResult `json:"tests"`
 }
 
 func (t *testReport) add(result sim.TestResult) {
-	if result.Failure == "" {
+	if result.Passed {
 		t.Passed++
 	} else {
 		t.Failed++
 	}
-	t.Tests = append(t.Tests, testCase{
-		File: result.File, Name: result.Name, Passed: result.Failure == "", Failure: result.Failure, Expected: result.Expected, Actual: result.Actual,
-	})
+	t.Tests = append(t.Tests, result)
 }
 
 type junitSuites struct {
@@ -71,7 +60,7 @@ func (t *testReport) printJUnit(out io.Writer) error {
 		suite, entry := &all.Suites[len(all.Suites)-1], junitCase{Name: cmp.Or(test.Name, "it does not load"), Class: test.File}
 		if !test.Passed {
 			var detail report
-			detail.testFailure(sim.TestResult{Name: test.Name, Failure: test.Failure, Expected: test.Expected, Actual: test.Actual})
+			detail.testFailure(test)
 			message, _, _ := strings.Cut(test.Failure, "\n")
 			entry.Failure = &junitFailure{Message: message, Detail: detail.String()}
 			suite.Failures++

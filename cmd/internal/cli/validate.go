@@ -11,8 +11,6 @@ import (
 	"github.com/kubetend/tend/rules"
 )
 
-func init() { commands = append(commands, newValidateCommand) }
-
 func newValidateCommand(g *globals) *cobra.Command {
 	var source ruleFlags
 	var againstCluster, strict bool
@@ -34,9 +32,6 @@ Errors make the exit status 1; warnings do so only with --strict.`,
   tend validate -f rules.yaml --cluster --state-namespace tend --as system:serviceaccount:tend:tend`,
 		Args: noPathArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := output.check(); err != nil {
-				return err
-			}
 			var ruleCount int
 			var warnings []rules.Diagnostic
 			set, err := source.load(cmd, g)

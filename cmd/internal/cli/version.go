@@ -11,9 +11,7 @@ import (
 // version is set by release builds, with -ldflags -X.
 var version string
 
-func init() { commands = append(commands, newVersionCommand) }
-
-func newVersionCommand(*globals) *cobra.Command {
+func newVersionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "version",
 		Short:   "Print the version",

@@ -26,7 +26,7 @@ func (x Executor) HTTP(ctx context.Context, c *change.Change, op change.HTTP) (c
 
 // Job implements change.Executor.
 func (x Executor) Job(ctx context.Context, c *change.Change, op change.Job) (change.Result, error) {
-	api, logger, rule, key := x.API, x.Logger, c.Rule, kube.KeyOf(jobs, op.Object)
+	api, logger, rule, key := x.API, x.Logger, c.Rule, kube.KeyOf(kube.Jobs, op.Object)
 	_, result, err := x.call(ctx, c, func(wanted context.Context) (change.Response, error) {
 		// If the create were cut short, it could reach the server after the delete.
 		err := api.createJob(ctx, key, op.Object)

@@ -9,7 +9,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 	watchtools "k8s.io/client-go/tools/watch"
@@ -18,12 +17,7 @@ import (
 	"github.com/kubetend/tend/rules/expr"
 )
 
-var (
-	jobs = kube.Intern(kube.Type{
-		GroupVersionResource: schema.GroupVersionResource{Group: "batch", Version: "v1", Resource: "jobs"}, Kind: "Job", Namespaced: true,
-	})
-	wholeObject = &expr.Fields{All: true}
-)
+var wholeObject = &expr.Fields{All: true}
 
 // createJob creates a Job unless an earlier try has.
 func (a *API) createJob(ctx context.Context, key kube.Key, job kube.Object) error {
@@ -75,7 +69,7 @@ func outcomeOf(job kube.Object) (finished bool, failure error) {
 func (a *API) awaitEnd(ctx context.Context, key kube.Key) error {
 	watching, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	defer cancel()
-	changes, err := dynamic.New(a.client).Resource(jobs.GroupVersionResource).Namespace(key.Namespace).
+	changes, err := dynamic.New(a.client).Resource(kube.Jobs.GroupVersionResource).Namespace(key.Namespace).
 		Watch(watching, metav1.SingleObject(metav1.ObjectMeta{Name: key.Name}))
 	if err != nil {
 		return err

@@ -135,7 +135,7 @@ func references(obj kube.Object) []string {
 		}
 		found.follow(spec, podSpecPaths)
 		found.add(serviceAccount, cmp.Or(spec.Text("serviceAccountName"), spec.Text("serviceAccount"), "default"))
-		for _, volume := range objectsOf(spec.List("volumes")) {
+		for _, volume := range spec.Objects("volumes") {
 			if kind == "Pod" && volume.Map("ephemeral") != nil {
 				found.add(claim, obj.Name()+"-"+volume.Text("name"))
 			}
@@ -143,7 +143,7 @@ func references(obj kube.Object) []string {
 		}
 	}
 	found.follow(obj, otherPaths[kind])
-	for _, template := range objectsOf(obj.List("spec", "volumeClaimTemplates")) {
+	for _, template := range obj.Objects("spec", "volumeClaimTemplates") {
 		found.add(claimSeries, template.Name()+"-"+obj.Name())
 		found.clonedFrom(template)
 	}
@@ -184,13 +184,4 @@ func (l *referenceList) clonedFrom(claimTemplate kube.Object) {
 			l.addIn(cmp.Or(claimTemplate.Text("spec", source, "namespace"), l.namespace), claim, claimTemplate.Text("spec", source, "name"))
 		}
 	}
-}
-
-func objectsOf(list []any) (objects []kube.Object) {
-	for _, element := range list {
-		if obj, ok := element.(map[string]any); ok {
-			objects = append(objects, obj)
-		}
-	}
-	return objects
 }

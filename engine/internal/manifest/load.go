@@ -16,15 +16,9 @@ import (
 	"github.com/kubetend/tend/rules/expr"
 )
 
-// Entry is an object in its place.
-type Entry struct {
-	Key    kube.Key
-	Object kube.Object
-}
-
 // Load decodes the objects of the types in needs, each trimmed to those fields,
 // and supplies the metadata and the Namespaces that a cluster would have.
-func (c *Catalog) Load(items []*Item, needs map[*kube.Type]*expr.Fields, now time.Time) ([]Entry, error) {
+func (c *Catalog) Load(items []*Item, needs map[*kube.Type]*expr.Fields, now time.Time) ([]kube.Item, error) {
 	var identity expr.Fields
 	for _, key := range []string{"name", "generateName", "namespace"} {
 		identity.Add("metadata", key)
@@ -36,7 +30,7 @@ func (c *Catalog) Load(items []*Item, needs map[*kube.Type]*expr.Fields, now tim
 		fields[t].Merge(&identity)
 	}
 	created := now.UTC().Format(time.RFC3339)
-	entries := make([]Entry, len(items))
+	entries := make([]kube.Item, len(items))
 	err := inParallel(len(items), func(i int) error {
 		t := c.byKind[items[i].groupKind()]
 		obj, err := items[i].Decode(cmp.Or(fields[t], &identity))
@@ -67,7 +61,7 @@ func (c *Catalog) Load(items []*Item, needs map[*kube.Type]*expr.Fields, now tim
 			entries = append(entries, implied)
 		}
 	}
-	return slices.DeleteFunc(entries, func(entry Entry) bool { return fields[entry.Key.Type] == nil }), nil
+	return slices.DeleteFunc(entries, func(entry kube.Item) bool { return fields[entry.Key.Type] == nil }), nil
 }
 
 // inParallel calls do for 0 to n-1, and returns the error of the lowest.
@@ -85,7 +79,7 @@ func inParallel(n int, do func(int) error) error {
 	return cmp.Or(errs...)
 }
 
-func complete(t *kube.Type, obj kube.Object, item *Item, created string) (Entry, error) {
+func complete(t *kube.Type, obj kube.Object, item *Item, created string) (kube.Item, error) {
 	metadata := obj.Map("metadata")
 	if item != nil && item.raw == nil {
 		metadata = maps.Clone(metadata) // It may be the item's own.
@@ -95,7 +89,7 @@ func complete(t *kube.Type, obj kube.Object, item *Item, created string) (Entry,
 		metadata["name"] = prefix + state.Hash(item.Position())[:5]
 	}
 	if obj.Name() == "" {
-		return Entry{}, item.errorf("the %s has no metadata.name", t.Kind)
+		return kube.Item{}, item.errorf("the %s has no metadata.name", t.Kind)
 	}
 	if !t.Namespaced {
 		delete(metadata, "namespace")
@@ -104,7 +98,7 @@ func complete(t *kube.Type, obj kube.Object, item *Item, created string) (Entry,
 	}
 	key := kube.KeyOf(t, obj)
 	if problem := CheckMetadata(obj); problem != "" {
-		return Entry{}, item.errorf("%s: %s", key, problem)
+		return kube.Item{}, item.errorf("%s: %s", key, problem)
 	}
 	if obj.UID() == "" {
 		metadata["uid"] = UID(t.String(), key.Namespace, key.Name)
@@ -124,7 +118,7 @@ func complete(t *kube.Type, obj kube.Object, item *Item, created string) (Entry,
 	case t.IsNamespace():
 		obj = obj.Merged(kube.Nest(key.Name, "metadata", "labels", "kubernetes.io/metadata.name"))
 	}
-	return Entry{key, obj}, nil
+	return kube.Item{Key: key, Object: obj}, nil
 }
 
 // UID makes up a UID that depends only on parts.

@@ -24,27 +24,17 @@ func namedResources(set *rules.Set) []rules.Resource {
 	return named
 }
 
-// Creates lists the create and apply verbs of the rules, cleanup steps included.
-func Creates(set *rules.Set) []*rules.Create {
-	var found []*rules.Create
-	var search func([]*rules.Action)
-	search = func(actions []*rules.Action) {
-		for _, action := range actions {
+// Creates lists the create and apply verbs of the rules, steps included.
+func Creates(set *rules.Set) (found []*rules.Create) {
+	for _, rule := range set.Rules {
+		for _, action := range rule.AllActions() {
 			switch verb := action.Verb.(type) {
 			case *rules.Create:
 				found = append(found, verb)
 			case *rules.Apply:
 				found = append(found, &verb.Create)
-			case *rules.Cleanup:
-				search(verb.Steps)
-			}
-			if action.Notice != nil {
-				search(action.Notice.Steps)
 			}
 		}
-	}
-	for _, rule := range set.Rules {
-		search(rule.Actions)
 	}
 	return found
 }

@@ -94,7 +94,7 @@ func (c *Cluster) store(t *kube.Type) *index.Store {
 // Now is the virtual time.
 func (c *Cluster) Now() time.Time { return c.now }
 
-// SetTime moves the clock.
+// SetTime moves the clock. What falls due waits for a driver's Settle.
 func (c *Cluster) SetTime(now time.Time) { c.now = now }
 
 // Load stores an object as it is, before any driver starts.

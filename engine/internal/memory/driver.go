@@ -162,9 +162,6 @@ func (d *Driver) NextWake() time.Time {
 	return time.Time{}
 }
 
-// SetTime moves the clock. What falls due waits for Settle.
-func (d *Driver) SetTime(now time.Time) { d.cluster.now = now }
-
 func (d *Driver) reconcile(ctx context.Context, s *subject) {
 	s.queued, d.current = false, s
 	if s.subscribed {

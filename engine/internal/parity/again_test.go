@@ -61,7 +61,7 @@ func TestPlanningAgainChangesNothing(t *testing.T) {
 				made(c)
 				return change.Result{}, nil
 			}})
-			driver.SetTime(now)
+			cluster.SetTime(now)
 			must(rt, driver.Settle(t.Context()))
 		}
 		for now := start; now.Before(start.Add(12 * time.Hour)); now = now.Add(time.Duration(rapid.IntRange(60, 300).Draw(rt, "minutes")) * time.Minute) {

@@ -32,7 +32,7 @@ import (
 type situation struct {
 	rules   *rules.Set
 	catalog kube.Catalog
-	objects []manifest.Entry
+	objects []kube.Item
 	// began is when the rules came into force.
 	began, now time.Time
 }
@@ -160,7 +160,7 @@ func (c comparing) Settle(ctx context.Context, now time.Time) (time.Time, error)
 	for key := range c.keys {
 		obj, err := c.Get(ctx, key)
 		if must(c.t, err); obj != nil {
-			s.objects = append(s.objects, manifest.Entry{Key: key, Object: obj})
+			s.objects = append(s.objects, kube.Item{Key: key, Object: obj})
 		}
 	}
 	*c.actions = append(*c.actions, s.compare(c.t)...)

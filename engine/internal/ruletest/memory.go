@@ -122,7 +122,7 @@ func (m *inMemory) FinishJobs(_ context.Context, succeeded bool) (int, error) {
 }
 
 func (m *inMemory) Settle(ctx context.Context, now time.Time) (time.Time, error) {
-	m.driver.SetTime(now)
+	m.cluster.SetTime(now)
 	err := m.driver.Settle(ctx)
 	return m.driver.NextWake(), err
 }
