@@ -16,7 +16,7 @@ archives:
     format_overrides:
       - goos: windows
         formats: [zip]
-    files: [README.md, docs, examples, charts]
+    files: [README.md, CHANGELOG.md, docs, examples, charts]
 
 release:
   draft: true

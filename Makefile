@@ -36,7 +36,7 @@ soak:
 soak-mutants:
 	@go run ./test/soak/mutants
 
-# For example: make image IMAGE=registry.example.com/tend:0.2.0 ARCH=arm64
+# For example: make image IMAGE=registry.example.com/tend:0.3.0 ARCH=arm64
 VERSION ?= $(shell sed -n 's/^appVersion: //p' charts/tend/Chart.yaml)
 IMAGE ?= tend:$(VERSION)
 ARCH ?= $(shell go env GOARCH)

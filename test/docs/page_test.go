@@ -1,4 +1,4 @@
-// Package docs checks README.md and docs/*.md against the product.
+// Package docs checks README.md, CHANGELOG.md and docs/*.md against the product.
 //
 // A console block is run with no cluster and its output compared; -update
 // rewrites that output. A block with title="FILE" is that file for the page's
@@ -42,7 +42,7 @@ func readPage(t *testing.T, name string) *page {
 
 func readPages(t *testing.T) []*page {
 	t.Helper()
-	pages := []*page{readPage(t, "README.md")}
+	pages := []*page{readPage(t, "README.md"), readPage(t, "CHANGELOG.md")}
 	entries, err := os.ReadDir(inCheckout("docs"))
 	testenv.Must(t, err)
 	for _, entry := range entries {
