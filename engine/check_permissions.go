@@ -14,11 +14,11 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/kubetend/tend/rules"
-	"github.com/kubetend/tend/rules/historyname"
+	"github.com/kubetend/tend/rules/rbac"
 )
 
 func (c *checker) checkPermissions(ctx context.Context, set *rules.Set) error {
-	needed := slices.DeleteFunc(set.Permissions(c.cluster.Instance, c.cluster.StateNamespace, c.cluster.Namespaces), c.unused)
+	needed := slices.DeleteFunc(rbac.Permissions(set, c.cluster.Instance, c.cluster.StateNamespace, c.cluster.Namespaces), c.unused)
 	for i, p := range needed {
 		needed[i].Resource = cmp.Or(c.plurals[schema.GroupResource{Group: p.Group, Resource: p.Resource}], p.Resource)
 	}
@@ -26,14 +26,14 @@ func (c *checker) checkPermissions(ctx context.Context, set *rules.Set) error {
 	if err != nil {
 		return fmt.Errorf("checking permissions: %w", err)
 	}
-	var lacking []rules.Permission
+	var lacking []rbac.Permission
 	noHistory := false
-	verbs := map[rules.Permission][]string{}
+	verbs := map[rbac.Permission][]string{}
 	for i, p := range needed {
 		if allowed[i] {
 			continue
 		}
-		if slices.Contains(historyname.All(c.cluster.Instance), p.Name) {
+		if slices.Contains(rbac.HistoryNames(c.cluster.Instance), p.Name) {
 			noHistory = true
 			continue
 		}
@@ -57,13 +57,13 @@ func (c *checker) checkPermissions(ctx context.Context, set *rules.Set) error {
 }
 
 // unused reports whether a permission is for the way of writing status that the type does not take.
-func (c *checker) unused(p rules.Permission) bool {
+func (c *checker) unused(p rbac.Permission) bool {
 	t, err := c.catalog.Resolve(rules.Resource{Group: p.Group, Resource: p.Resource})
 	return err == nil && (p.UnlessStatus && t.HasStatus || p.Subresource == "status" && !t.HasStatus)
 }
 
 // review asks the server which of the permissions the caller has.
-func (c *checker) review(ctx context.Context, needed []rules.Permission) ([]bool, error) {
+func (c *checker) review(ctx context.Context, needed []rbac.Permission) ([]bool, error) {
 	const parallel = 8
 	allowed, failures := make([]bool, len(needed)), make([]error, len(needed))
 	workqueue.ParallelizeUntil(ctx, parallel, len(needed), func(i int) {
@@ -78,7 +78,7 @@ func (c *checker) review(ctx context.Context, needed []rules.Permission) ([]bool
 	return allowed, cmp.Or(ctx.Err(), cmp.Or(failures...))
 }
 
-func describePermission(p rules.Permission) string {
+func describePermission(p rbac.Permission) string {
 	text := path.Join(rules.Resource{Group: p.Group, Resource: p.Resource}.String(), p.Subresource)
 	if p.Resource == "*" {
 		text = "every type"

@@ -8,21 +8,21 @@ import (
 	"github.com/kubetend/tend/rules/expr"
 )
 
-// Action is one entry of a rule's actions, or one step of a cleanup.
+// Action is one of a rule's actions, or one step of a cleanup.
 type Action struct {
-	// ID is a short hash of the entry's id or else of its own text, whatever its formatting, and
+	// ID is a short hash of the action's id or else of its own text, whatever its formatting, and
 	// is unique within the rule. It is stored on objects, so it never changes
 	// between releases.
 	ID string
-	// GivenID is the entry's id, if it has one. FormerID is then the ID that it would have without.
+	// GivenID is the action's id, if it has one. FormerID is then the ID that it would have without.
 	GivenID, FormerID string
 	Position          Position
-	// When is nil when the entry has none. With a Target, it may use item.
+	// When is nil when the action has none. With a Target, it may use item.
 	When            *expr.Expr
 	ContinueOnError bool
 	// Target names the look-up whose items the verb changes; empty for the object itself.
 	Target string
-	// ForEach, if set, gives the list for each element of which the entry runs.
+	// ForEach, if set, gives the list for each element of which the action runs.
 	ForEach *expr.Expr
 	Verb    Verb
 	// Notice is nil unless the verb destroys, and announces that first.
@@ -63,6 +63,14 @@ var verbs = []struct {
 	{newVerb[Wait], true, "CEL: hold back what follows until this is true."},
 }
 
+// Verbs has each verb, with no option set.
+func Verbs() (all []Verb) {
+	for _, known := range verbs {
+		all = append(all, known.create())
+	}
+	return all
+}
+
 func newVerb[T any, P interface {
 	*T
 	Verb
@@ -78,7 +86,7 @@ func actionsSyntax(into *[]*Action, inCleanup bool) value {
 
 func actionSyntax(a *Action, inCleanup bool) value {
 	a.isStep = inCleanup
-	entry := mapping(func(f *form) {
+	keys := mapping(func(f *form) {
 		f.optional("id", "The entry's identity, so that editing it repeats no call and keeps its objects.", givenIDSyntax(a))
 		f.optional("onError", "With continue, a failure is reported and holds nothing back.", toggle(&a.ContinueOnError, "retry", "continue"))
 		a.statesOnError = f.has("onError")
@@ -104,19 +112,19 @@ func actionSyntax(a *Action, inCleanup bool) value {
 		f.optional("when", "CEL: the entry applies only while this is true.", expression(&a.When, expr.Bool))
 		f.exactlyOne(names...)
 	})
-	return value{entry.schema, func(p *parser, n *yaml.Node) {
+	return value{keys.schema, func(p *parser, n *yaml.Node) {
 		outer := p.field
 		p.field = "an action"
-		p.nodes[a], a.Position = n, p.position(n)
+		p.nodes[a], a.Position = n, p.Position(n)
 		if n.Kind == yaml.ScalarNode && identifier.MatchString(n.Value) {
-			p.errorf(n, "an action is a map with one verb, such as %s", quoted(n.Value+": {}"))
+			p.Errorf(n, "an action is a map with one verb, such as %s", quoted(n.Value+": {}"))
 		} else {
-			withSaved(a, entry).read(p, n)
+			withSaved(a, keys).read(p, n)
 		}
 		if cleanup, ok := a.Verb.(*Cleanup); ok && a.ContinueOnError {
 			cleanup.continueOnErrors()
 		}
-		p.identify(a, n)
+		p.hashes.identify(a, n)
 		p.field, p.scope.Item, p.scope.Each = outer, "", nil
 	}}
 }
@@ -127,11 +135,11 @@ func (a *Action) target(f *form) {
 		p.scope.Item = a.Target
 		switch {
 		case len(p.scope.Related) == 0:
-			p.errorf(n, "unknown target %s: a target names a look-up, and the rule has no related", quoted(a.Target))
+			p.Errorf(n, "unknown target %s: a target names a look-up, and the rule has no related", quoted(a.Target))
 		case !slices.Contains(p.scope.Related, a.Target):
-			p.errorf(n, "unknown target %s%s", quoted(a.Target), didYouMean(a.Target, p.scope.Related))
+			p.Errorf(n, "unknown target %s%s", quoted(a.Target), didYouMean(a.Target, p.scope.Related))
 		case p.rule.Limit.HaltAbove != nil:
-			p.errorf(n, "a rule with haltAbove cannot use target: it counts only its own objects")
+			p.Errorf(n, "a rule with haltAbove cannot use target: it counts only its own objects")
 		}
 	}))
 }
@@ -158,26 +166,10 @@ func (r *Rule) changedBuiltins(a *Action) []Builtin {
 	return known
 }
 
-// checkActions tests how the entries of a rule fit together.
+// checkActions tests how the actions of a rule fit together.
 func (p *parser) checkActions(n *yaml.Node) {
 	p.pairFinalizers()
-	p.warnUnreachable()
-	p.checkSaved(n)
-	p.checkLimit(n)
-}
-
-func (p *parser) warnUnreachable() {
-	deleted := false
-	for _, a := range p.rule.Actions {
-		effects := a.Effects()
-		if effects.finalizes {
-			continue
-		}
-		if deleted {
-			p.warnf(p.nodes[a], "this entry never runs: the delete above it ends the pass; move it before the delete")
-		}
-		if effects.Destroys && !effects.timed && a.When == nil && a.Target == "" && !a.ContinueOnError {
-			deleted = true
-		}
-	}
+	p.review().warnUnreachable()
+	p.review().checkSaved(n)
+	p.review().checkLimit(n)
 }

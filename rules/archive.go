@@ -16,14 +16,13 @@ type Archive struct {
 
 var (
 	secretType     = Resource{Resource: "secrets"}
-	namespaceType  = Resource{Resource: "namespaces"}
 	definitionType = Resource{Group: "apiextensions.k8s.io", Resource: "customresourcedefinitions"}
 )
 
 func (v *Archive) syntax(a *Action) value {
 	keepFor := duration(&v.KeepFor).then(func(p *parser, n *yaml.Node) {
 		if v.KeepFor < time.Second {
-			p.errorf(n, "%s must be at least 1s", p.field)
+			p.Errorf(n, "%s must be at least 1s", p.field)
 		}
 	})
 	return either(yaml.MappingNode, mapping(func(f *form) {
@@ -32,19 +31,19 @@ func (v *Archive) syntax(a *Action) value {
 	}), keepFor).then(func(p *parser, n *yaml.Node) {
 		switch deleted := p.rule.changedTypes(a); {
 		case slices.ContainsFunc(deleted, definitionType.sameType):
-			p.errorf(n, "archive cannot be used on CRDs: the objects that go with one would not be in the copy")
+			p.Errorf(n, "archive cannot be used on CRDs: the objects that go with one would not be in the copy")
 		case slices.ContainsFunc(deleted, secretType.sameType) && !v.Secrets:
-			p.warnf(n, "no Secret is deleted unless its copy may be stored: write archive: {keepFor: ..., secrets: true}")
+			p.Warnf(n, "no Secret is deleted unless its copy may be stored: write archive: {keepFor: ..., secrets: true}")
 		}
 	})
 }
 
 // archiveRequests keep the archive, and read what is in a Namespace.
-func archiveRequests(v *Archive) []request {
+func archiveRequests(v *Archive) []Request {
 	only := withKey("archive", v != nil)
-	return []request{
-		{on: fixedType, resource: secretType, verbs: []string{"list", "create", "update", "delete"}, inStateNamespace: true, only: only},
-		{on: contentsType, verbs: []string{"list"}, only: only},
+	return []Request{
+		{On: FixedType, Resource: secretType, Verbs: []string{"list", "create", "update", "delete"}, InStateNamespace: true, Only: only},
+		{On: ContentsType, Verbs: []string{"list"}, Only: only},
 	}
 }
 

@@ -133,11 +133,11 @@ func isBuiltinGroup(group string) bool {
 	return found
 }
 
-// spellings are the names, in lower case, that kubectl takes for this type.
-func (b *Builtin) spellings() []string {
+// Spellings are the names, in lower case, that kubectl takes for this type.
+func (b *Builtin) Spellings() []string {
 	return append([]string{b.Resource.Resource, strings.ToLower(b.Kind)}, b.ShortNames...)
 }
 
 func (b *Builtin) spelled(name string) bool {
-	return slices.Contains(b.spellings(), strings.ToLower(name))
+	return slices.Contains(b.Spellings(), strings.ToLower(name))
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/kubetend/tend/rules/yamldoc"
 )
 
 const (
@@ -14,7 +16,22 @@ const (
 	fileKind       = "Rules"
 )
 
-func documentSyntax() value {
+// finder finds the rules in documents, without compiling any.
+type finder struct {
+	yamldoc.Reader
+	rules []writtenRule
+	// anyRules is set by a list of rules, even an empty one.
+	anyRules bool
+	// embeddedTexts are the values of ConfigMaps that were read.
+	embeddedTexts map[string]bool
+}
+
+type writtenRule struct {
+	file *yamldoc.File
+	node *yaml.Node
+}
+
+func documentSyntax(collect func(*parser, *yaml.Node)) value {
 	var ignored string
 	return mapping(func(f *form) {
 		f.optional("apiVersion", "The version of this format.", oneOf(&ignored, fileAPIVersion))
@@ -23,50 +40,49 @@ func documentSyntax() value {
 			schema: func() jsonSchema {
 				return jsonSchema{"type": "array", "maxItems": maxRules, "items": ruleSyntax(&Rule{}).schema()}
 			},
-			read: (*parser).collectRules,
+			read: collect,
 		})
 	})
 }
 
-func (p *parser) collectRules(n *yaml.Node) {
+func (d *finder) collectRules(p *parser, n *yaml.Node) {
 	if !p.is(n, yaml.SequenceNode) {
 		return
 	}
-	p.anyRules = true
+	d.anyRules = true
 	for _, rule := range n.Content {
-		if len(p.written) == maxRules {
-			p.exceed(rule, tooManyRules)
+		if len(d.rules) == maxRules {
+			d.Exceed(rule, tooManyRules)
 			return
 		}
-		p.written = append(p.written, writtenRule{p.file, rule})
+		d.rules = append(d.rules, writtenRule{d.File, rule})
 	}
 }
 
-// readDocument takes rules, a ConfigMap that holds them, or any other manifest that plainly holds none.
-func (p *parser) readDocument(n *yaml.Node) {
+// readDocument takes rules, a ConfigMap that has them, or any other manifest that plainly has none.
+func (d *finder) readDocument(n *yaml.Node) {
 	apiVersion, kind := childText(n, "apiVersion"), childText(n, "kind")
 	switch items := child(n, "items"); {
 	case apiVersion == "" || kind == "" || kind == fileKind || strings.HasPrefix(apiVersion, "kubetend."):
-		p.readRulesDocument(n)
+		d.readRulesDocument(n)
 	case apiVersion == "v1" && kind == "ConfigMap":
-		p.readConfigMap(n)
+		d.readConfigMap(n)
 	case apiVersion == "v1" && strings.HasSuffix(kind, "List") && items != nil && items.Kind == yaml.SequenceNode:
-		p.refuseHiddenRules(n, "items")
+		d.refuseHiddenRules(n, "items")
 		for _, item := range items.Content {
-			p.readDocument(item)
+			d.readDocument(item)
 		}
 	default:
-		p.refuseHiddenRules(n)
+		d.refuseHiddenRules(n)
 	}
 }
 
-func (p *parser) readRulesDocument(n *yaml.Node) {
-	p.field = "a rules file"
+func (d *finder) readRulesDocument(n *yaml.Node) {
 	if n.Kind == yaml.SequenceNode || child(n, "rules") == nil && child(n, "actions") != nil {
-		p.errorf(n, `rules go in a list under the key "rules"`)
+		d.Errorf(n, `rules go in a list under the key "rules"`)
 		return
 	}
-	documentSyntax().read(p, n)
+	documentSyntax(d.collectRules).read(&parser{Report: &d.Report, field: "a rules file"}, n)
 }
 
 var (
@@ -80,49 +96,48 @@ func mentionsRule(text string) bool {
 }
 
 // readConfigMap reads the keys that the controller would, if any of them looks like rules.
-func (p *parser) readConfigMap(n *yaml.Node) {
-	p.refuseHiddenRules(n, "data", "metadata")
+func (d *finder) readConfigMap(n *yaml.Node) {
+	d.refuseHiddenRules(n, "data", "metadata")
 	var files [][2]*yaml.Node
-	holdsRules := false
+	hasRules := false
 	data := child(n, "data")
 	if data != nil && data.Kind != yaml.MappingNode && !isNull(data) {
-		p.errorf(data, "a ConfigMap's data must be a map of file names to text")
+		d.Errorf(data, "a ConfigMap's data must be a map of file names to text")
 	}
 	for key, value := range entries(data) {
 		switch {
 		case value.Kind != yaml.ScalarNode:
-			p.errorf(value, "a ConfigMap's value must be text: put | after %s", quoted(key.Value+":"))
-		case hasRulesExtension(key.Value):
+			d.Errorf(value, "a ConfigMap's value must be text: put | after %s", quoted(key.Value+":"))
+		case yamldoc.HasExtension(key.Value):
 			files = append(files, [2]*yaml.Node{key, value})
-			holdsRules = holdsRules || rulesKey.MatchString(value.Value) || actionsKey.MatchString(value.Value) || resourceKey.MatchString(value.Value)
+			hasRules = hasRules || rulesKey.MatchString(value.Value) || actionsKey.MatchString(value.Value) || resourceKey.MatchString(value.Value)
 		case mentionsRule(value.Value):
-			p.errorf(key, "%s seems to hold rules, but only keys that end in .yaml, .yml or .json are read", quoted(key.Value))
+			d.Errorf(key, "%s seems to hold rules, but only keys that end in .yaml, .yml or .json are read", quoted(key.Value))
 		}
 	}
 	for key := range entries(child(n, "binaryData")) {
-		if hasRulesExtension(key.Value) {
-			p.errorf(key, inBinaryData, quoted(key.Value))
+		if yamldoc.HasExtension(key.Value) {
+			d.Errorf(key, yamldoc.InBinaryData, quoted(key.Value))
 		}
 	}
-	if !holdsRules {
+	if !hasRules {
 		return
 	}
 	slices.SortFunc(files, func(a, b [2]*yaml.Node) int { return strings.Compare(a[0].Value, b[0].Value) })
-	metadata := child(n, "metadata")
 	// A chart hands its hooks a copy of the rules, which `helm template` prints last.
-	isHook := child(child(metadata, "annotations"), "helm.sh/hook") != nil
+	isHook := child(n, "metadata", "annotations", "helm.sh/hook") != nil
 	for _, f := range files {
 		key, text := f[0].Value, f[1]
-		if p.overLimit || isHook && p.embeddedTexts[text.Value] {
+		if d.OverLimit || isHook && d.embeddedTexts[text.Value] {
 			continue
 		}
-		p.embeddedTexts[text.Value] = true
-		p.readFile(p.file.embedded(path.Join(childText(metadata, "name"), key), text), p.readRulesDocument)
+		d.embeddedTexts[text.Value] = true
+		d.ReadEmbedded(path.Join(childText(n, "metadata", "name"), key), text, d.readRulesDocument)
 	}
 }
 
 // refuseHiddenRules makes sure that skipping a manifest, but for some keys, skips no rule.
-func (p *parser) refuseHiddenRules(manifest *yaml.Node, except ...string) {
+func (d *finder) refuseHiddenRules(manifest *yaml.Node, except ...string) {
 	kind := childText(manifest, "kind")
 	for key, value := range entries(manifest) {
 		if slices.Contains(except, key.Value) {
@@ -137,7 +152,7 @@ func (p *parser) refuseHiddenRules(manifest *yaml.Node, except ...string) {
 			hidden = hidden || child(n, "actions") != nil && child(n, "resource") != nil || mentionsRule(n.Value)
 		})
 		if hidden {
-			p.errorf(key, `this seems to hold rules, which are not read from here in a document of kind %s; `+
+			d.Errorf(key, `this seems to hold rules, which are not read from here in a document of kind %s; `+
 				`use a ConfigMap's data, or a document of its own (after "---") with "kind: Rules" or no kind`, quoted(kind))
 		}
 	}

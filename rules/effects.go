@@ -13,17 +13,17 @@ type Effects struct {
 	Records bool
 	// Waits is set if the action only holds back what follows.
 	Waits bool
+	// StepsPath is the keys, joined by dots, that lead from the verb to any steps it can have.
+	StepsPath string
 
-	// timed is set if the item is destroyed at a later time, so that the entries below still run.
+	// timed is set if the item is destroyed at a later time, so that the actions below still run.
 	timed bool
 	// archives is set if the item is copied before it is destroyed.
 	archives bool
 	// finalizes is set if the action changes the object's finalizers. It runs whatever its place.
 	finalizes bool
-	// The chart's table is made from a verb with no options set. So requests
-	// has those of every option, and steps has its path even with no actions.
-	requests []request
-	steps    steps
+	requests  []Request
+	steps     []*Action
 }
 
 // Effects describes the action itself. Each of its steps has effects of its own.
@@ -38,7 +38,7 @@ func (a *Action) Effects() Effects {
 func (e Effects) Removes() bool { return e.Destroys || e.Prunes }
 
 // Steps are the actions of a cleanup, or of a notice.
-func (a *Action) Steps() []*Action { return a.Effects().steps.actions }
+func (a *Action) Steps() []*Action { return a.Effects().steps }
 
 // AllActions lists the rule's actions, each followed by its steps.
 func (r *Rule) AllActions() []*Action {
@@ -54,62 +54,54 @@ func (r *Rule) Removes() bool {
 	return slices.ContainsFunc(r.AllActions(), func(a *Action) bool { return a.Effects().Removes() })
 }
 
-// steps are the actions that a verb holds.
-type steps struct {
-	// path is the keys that lead to them from the verb, joined by dots.
-	path    string
-	actions []*Action
+// Request is something that a verb asks of the API server.
+type Request struct {
+	On Operand
+	// Resource is the type of a ManifestType or a FixedType.
+	Resource Resource
+	// Subresource "status" stands for the object itself where the type has no such subresource.
+	Subresource      string
+	Verbs            []string
+	InStateNamespace bool
+	Only             Option
 }
 
-// request is something that a verb asks of the API server.
-type request struct {
-	on operand
-	// resource is the type of a manifestType or a fixedType.
-	resource Resource
-	// subresource "status" stands for the object itself where the type has no such subresource.
-	subresource      string
-	verbs            []string
-	inStateNamespace bool
-	only             option
-}
-
-// operand says where a request's type comes from.
-type operand string
+// Operand says where a request's type comes from.
+type Operand string
 
 const (
-	// objectType is that of the rule's object.
-	objectType operand = "object"
-	// itemType is that of the action's target or, with none, of the rule's object.
-	itemType operand = "item"
-	// contentsType is every type if the item may be a Namespace, and none otherwise.
-	contentsType operand = "contents"
-	// manifestType is that of the manifest under the verb's key "object".
-	manifestType operand = "manifest"
-	fixedType    operand = "fixed"
+	// ObjectType is that of the rule's object.
+	ObjectType Operand = "object"
+	// ItemType is that of the action's target or, with none, of the rule's object.
+	ItemType Operand = "item"
+	// ContentsType is every type if the item may be a Namespace, and none otherwise.
+	ContentsType Operand = "contents"
+	// ManifestType is that of the manifest under the verb's key "object".
+	ManifestType Operand = "manifest"
+	// FixedType is the same for every rule.
+	FixedType Operand = "fixed"
 )
 
-// option ties a request to one key of its verb. The zero value does not.
-type option struct {
-	// value is a value of the key, anyValue, or empty for a key that is left out.
-	key, value string
-	unmet      bool
+// Option ties a request to one key of its verb. The zero value does not.
+type Option struct {
+	// Value is a value of the key, "*" for any, or empty for a key that is left out.
+	Key, Value string
+	Unmet      bool
 }
 
-const anyValue = "*"
+func withValue(key, value, given string) Option { return Option{key, value, given != value} }
+func withKey(key string, given bool) Option     { return Option{key, "*", !given} }
+func withoutKey(key string, given bool) Option  { return Option{key, "", given} }
 
-func withValue(key, value, given string) option { return option{key, value, given != value} }
-func withKey(key string, given bool) option     { return option{key, anyValue, !given} }
-func withoutKey(key string, given bool) option  { return option{key, "", given} }
-
-// allRequests adds to the verb's own requests the one that its other effects imply.
-func (e Effects) allRequests() []request {
+// Requests are those of every option of the verb, set or not, and the one that its other effects imply.
+func (e Effects) Requests() []Request {
 	if e.Records || e.finalizes {
-		return append([]request{patchObject}, e.requests...)
+		return append([]Request{patchObject}, e.requests...)
 	}
 	return e.requests
 }
 
 var (
-	patchObject = request{on: objectType, verbs: []string{"patch"}}
-	patchStatus = request{on: itemType, subresource: "status", verbs: []string{"patch"}}
+	patchObject = Request{On: ObjectType, Verbs: []string{"patch"}}
+	patchStatus = Request{On: ItemType, Subresource: "status", Verbs: []string{"patch"}}
 )

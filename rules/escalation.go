@@ -11,7 +11,7 @@ import (
 const rbacGroup = "rbac.authorization.k8s.io"
 
 // RBAC lists the roles on which a rule's author grants tend the verbs bind and escalate,
-// each as Role/NAME or ClusterRole/NAME. They are never derived, because they let tend give away what it does not hold.
+// each as Role/NAME or ClusterRole/NAME. They are never derived, because they let tend give away what it does not have.
 type RBAC struct {
 	Bind, Escalate []string
 }
@@ -21,13 +21,11 @@ var roleReference = regexp.MustCompile(`^(Cluster)?Role/(\*|[^/%*$\s]+)$`)
 func rbacSyntax(r *RBAC) value {
 	roles := func(into *[]string) value {
 		return nonEmpty(list(into, func(role *string) value {
-			v := literal(role).then(func(p *parser, n *yaml.Node) {
+			return literal(role).then(func(p *parser, n *yaml.Node) {
 				if !roleReference.MatchString(*role) {
-					p.errorf(n, "%s is not Role/NAME or ClusterRole/NAME; the name may be *", quoted(*role))
+					p.Errorf(n, "%s is not Role/NAME or ClusterRole/NAME; the name may be *", quoted(*role))
 				}
-			})
-			v.schema = func() jsonSchema { return jsonSchema{"type": "string", "pattern": roleReference.String()} }
-			return v
+			}).describedBy(jsonSchema{"type": "string", "pattern": roleReference.String()})
 		}))
 	}
 	return nonEmpty(mapping(func(f *form) {
@@ -36,51 +34,37 @@ func rbacSyntax(r *RBAC) value {
 	}))
 }
 
-// onRoles grants a verb on some roles. A Role can grant it on a ClusterRole too, for the bindings of its namespace.
-func (g *grants) onRoles(verb string, roles []string) {
-	namespaces := g.namespaces
-	if len(namespaces) == 0 {
-		namespaces = []string{""}
-	}
-	for _, role := range roles {
-		kind, name, _ := strings.Cut(role, "/")
-		for _, namespace := range namespaces {
-			g.add(Permission{Namespace: namespace, Group: rbacGroup, Resource: strings.ToLower(kind) + "s", Name: strings.TrimSuffix(name, "*")}, []string{verb})
-		}
-	}
-}
-
 // warnOfEscalation names the verb that a rule needs to write a role or a binding. Only a change of finalizers is exempt.
-func (p *parser) warnOfEscalation(rule *yaml.Node) {
-	if p.rule.For > 0 {
-		p.warnOfWrite(child(rule, "for"), "for annotates", p.rule.Resources, "")
+func (r review) warnOfEscalation(rule *yaml.Node) {
+	if r.rule.For > 0 {
+		r.warnOfWrite(child(rule, "for"), "for annotates", r.rule.Resources, "")
 	}
-	for a, n := range p.nodes {
+	for a, n := range r.nodes {
 		effects := a.Effects()
 		if effects.Records {
-			p.warnOfWrite(n, a.Verb.Name()+" keeps its progress on", p.rule.Resources, "")
+			r.warnOfWrite(n, a.Verb.Name()+" keeps its progress on", r.rule.Resources, "")
 		}
 		for _, req := range effects.requests {
-			if req.only.unmet || req.subresource != "" || !slices.Contains(req.verbs, "create") && !slices.Contains(req.verbs, "patch") {
+			if req.Only.Unmet || req.Subresource != "" || !slices.Contains(req.Verbs, "create") && !slices.Contains(req.Verbs, "patch") {
 				continue
 			}
-			switch req.on {
-			case itemType:
-				p.warnOfWrite(n, a.Verb.Name()+" writes", p.rule.changedTypes(a), "")
-			case manifestType:
-				ref := child(child(child(n, a.Verb.Name()), "object"), "roleRef")
-				p.warnOfWrite(n, a.Verb.Name()+" writes", []Resource{req.resource}, childText(ref, "kind")+"/"+childText(ref, "name"))
+			switch req.On {
+			case ItemType:
+				r.warnOfWrite(n, a.Verb.Name()+" writes", r.rule.changedTypes(a), "")
+			case ManifestType:
+				ref := child(n, a.Verb.Name(), "object", "roleRef")
+				r.warnOfWrite(n, a.Verb.Name()+" writes", []Resource{req.Resource}, childText(ref, "kind")+"/"+childText(ref, "name"))
 			}
 		}
 	}
 }
 
 // warnOfWrite warns unless the rule grants the verb. bound is the role of a binding, where the rule spells it out.
-func (p *parser) warnOfWrite(n *yaml.Node, what string, types []Resource, bound string) {
+func (r review) warnOfWrite(n *yaml.Node, what string, types []Resource, bound string) {
 	for _, t := range types {
-		verb, granted, example := "escalate", p.rule.RBAC.Escalate, "Role/NAME"
+		verb, granted, example := "escalate", r.rule.RBAC.Escalate, "Role/NAME"
 		if strings.HasSuffix(t.Resource, "bindings") {
-			verb, granted, example = "bind", p.rule.RBAC.Bind, "ClusterRole/NAME"
+			verb, granted, example = "bind", r.rule.RBAC.Bind, "ClusterRole/NAME"
 		} else if t.Resource == "clusterroles" {
 			example = "ClusterRole/NAME"
 		}
@@ -89,7 +73,7 @@ func (p *parser) warnOfWrite(n *yaml.Node, what string, types []Resource, bound 
 			lacks, example = !slices.Contains(granted, bound) && !slices.Contains(granted, kind+"/*"), bound
 		}
 		if t.Group == rbacGroup && lacks {
-			p.warnf(n, "%s %s, which Kubernetes refuses unless tend has the verb %s on the role, or holds all that it grants; "+
+			r.Warnf(n, "%s %s, which Kubernetes refuses unless tend has the verb %s on the role, or holds all that it grants; "+
 				"`tend rbac` and the chart grant %[3]s only if the rule says rbac: {%[3]s: [%[4]s]}", what, t.Resource, verb, example)
 		}
 	}

@@ -96,7 +96,7 @@ func fieldSelectorSyntax(into *fields.Selector) value {
 func (p *parser) checkField(n *yaml.Node, requirement fields.Requirement) {
 	name := requirement.Field
 	if strings.ContainsAny(name, " \t\n") || requirement.Value != strings.TrimSpace(requirement.Value) || strings.ContainsAny(requirement.Value, `'"`) {
-		p.errorf(n, "fieldSelector takes spaces and quotes literally; write it as field=value,field!=value")
+		p.Errorf(n, "fieldSelector takes spaces and quotes literally; write it as field=value,field!=value")
 		return
 	}
 	subjects := p.rule.Resources
@@ -115,7 +115,7 @@ func (p *parser) checkField(n *yaml.Node, requirement fields.Requirement) {
 		supported = append(supported, slices.Sorted(maps.Keys(selectableFields[subject.groupResource()]))...)
 		// Only the cluster knows which fields a custom type declares.
 		if (known || p.rule.Wildcard || strings.HasPrefix(name, "metadata.")) && !slices.Contains(supported, name) {
-			p.errorf(n, "fieldSelector: %s cannot be selected by %s (when can test any field)%s", subject, quoted(name), didYouMean(name, supported))
+			p.Errorf(n, "fieldSelector: %s cannot be selected by %s (when can test any field)%s", subject, quoted(name), didYouMean(name, supported))
 		}
 	}
 }

@@ -6,7 +6,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/kubetend/tend/rules/expr"
 	"github.com/kubetend/tend/rules/suggest"
+	"github.com/kubetend/tend/rules/yamldoc"
 )
 
 // value is the syntax of one YAML value, bound to the place where it is to be
@@ -19,9 +21,24 @@ type value struct {
 // then adds a check that runs if the value was read without error.
 func (v value) then(check func(*parser, *yaml.Node)) value {
 	return value{v.schema, func(p *parser, n *yaml.Node) {
-		if p.succeeds(func() { v.read(p, n) }) {
+		if p.Succeeds(func() { v.read(p, n) }) {
 			check(p, n)
 		}
+	}}
+}
+
+// describedBy replaces the schema.
+func (v value) describedBy(schema jsonSchema) value {
+	return value{func() jsonSchema { return schema }, v.read}
+}
+
+// within lets the value's expressions see more than the scope around them does.
+func (v value) within(widen func(*expr.Scope)) value {
+	return value{v.schema, func(p *parser, n *yaml.Node) {
+		outer := p.scope
+		widen(&p.scope)
+		v.read(p, n)
+		p.scope = outer
 	}}
 }
 
@@ -77,9 +94,9 @@ func (f *form) exactlyOne(names ...string) {
 	f.check(func(p *parser, n *yaml.Node) {
 		switch present := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !f.has(name) }); {
 		case len(present) == 0:
-			p.errorf(n, "%s needs one of: %s", p.field, strings.Join(names, ", "))
+			p.Errorf(n, "%s needs one of: %s", p.field, strings.Join(names, ", "))
 		case len(present) > 1:
-			p.errorf(n, "%s takes only one of: %s", p.field, strings.Join(present, ", "))
+			p.Errorf(n, "%s takes only one of: %s", p.field, strings.Join(present, ", "))
 		}
 	})
 }
@@ -92,7 +109,7 @@ func (f *form) needs(name, other string) {
 	}
 	f.check(func(p *parser, n *yaml.Node) {
 		if f.has(name) && !f.has(other) {
-			p.errorf(child(n, name), "%s needs %s", name, other)
+			p.Errorf(child(n, name), "%s needs %s", name, other)
 		}
 	})
 }
@@ -113,7 +130,11 @@ func mapping(declare func(*form)) value {
 				return
 			}
 			f := &form{p: p, node: n}
-			if p.succeeds(func() { declare(f); f.reportKeys() }) {
+			valid := p.Succeeds(func() {
+				declare(f)
+				f.reportKeys()
+			})
+			if valid {
 				for _, test := range f.deferred {
 					test(p, n)
 				}
@@ -126,19 +147,19 @@ func (f *form) reportKeys() {
 	for key, value := range entries(f.node) {
 		switch {
 		case slices.Contains(f.names, key.Value):
-		case f.p.errors.omitted:
-			f.p.errors.count++
+		case f.p.Full():
+			f.p.Errorf(key, "unknown key") // It is not shown, so no time goes into a suggestion.
 		case f.node.Style&yaml.FlowStyle != 0 && isNull(value) && value.Value == "":
-			f.p.errorf(key, `unknown key %s in %s; between { and }, a comma ends a value and a key needs ": ", so if this is part of a value, quote it`, quoted(key.Value), f.p.field)
+			f.p.Errorf(key, `unknown key %s in %s; between { and }, a comma ends a value and a key needs ": ", so if this is part of a value, quote it`, quoted(key.Value), f.p.field)
 		default:
-			f.p.errorf(key, "unknown key %s in %s%s", quoted(key.Value), f.p.field, didYouMean(key.Value, f.names))
+			f.p.Errorf(key, "unknown key %s in %s%s", quoted(key.Value), f.p.field, didYouMean(key.Value, f.names))
 			// A misspelt key is one mistake, not two.
 			meant := suggest.Nearest(key.Value, f.names)
 			f.missing = slices.DeleteFunc(f.missing, func(name string) bool { return name == meant })
 		}
 	}
 	for _, name := range f.missing {
-		f.p.errorf(f.node, "%s needs %q", f.p.field, name)
+		f.p.Errorf(f.node, "%s needs %q", f.p.field, name)
 	}
 }
 
@@ -171,7 +192,7 @@ func list[T any](into *[]T, element func(*T) value) value {
 				return
 			}
 			for _, item := range n.Content {
-				if p.errors.omitted {
+				if p.Full() {
 					return
 				}
 				var read T
@@ -212,30 +233,29 @@ var kindNames = map[yaml.Kind]string{yaml.ScalarNode: "a single value", yaml.Map
 // is reports an error unless n is of this kind and not null.
 func (p *parser) is(n *yaml.Node, kind yaml.Kind) bool {
 	switch {
-	case p.flaws[n] != nil:
-		p.errors.count++
+	case p.Flawed(n):
 	case isNull(n) && kind == yaml.MappingNode:
-		p.errorf(n, "%s is empty; it takes a map, indented below it or written as {...}", p.field)
+		p.Errorf(n, "%s is empty; it takes a map, indented below it or written as {...}", p.field)
 	case isNull(n) && kind == yaml.SequenceNode:
-		p.errorf(n, "%s is empty; it takes a list, indented below it or written as [...]", p.field)
+		p.Errorf(n, "%s is empty; it takes a list, indented below it or written as [...]", p.field)
 	case isNull(n):
 		p.refuseEmpty(n)
 	case n.Kind == kind:
 		return true
 	case kind == yaml.ScalarNode:
-		p.errorf(n, "%s takes a single value, but YAML reads this as %s; if it is one value, %s", p.field, kindNames[n.Kind], quoteIt)
+		p.Errorf(n, "%s takes a single value, but YAML reads this as %s; if it is one value, %s", p.field, kindNames[n.Kind], yamldoc.QuoteIt)
 	default:
-		p.errorf(n, "%s takes %s, not %s", p.field, kindNames[kind], kindNames[n.Kind])
+		p.Errorf(n, "%s takes %s, not %s", p.field, kindNames[kind], kindNames[n.Kind])
 	}
 	return false
 }
 
 func (p *parser) refuseEmpty(n *yaml.Node) {
 	if p.required {
-		p.errorf(n, "%s is empty, and needs a value", p.field)
+		p.Errorf(n, "%s is empty, and needs a value", p.field)
 		return
 	}
-	p.errorf(n, "%s is empty; give it a value or leave it out", p.field)
+	p.Errorf(n, "%s is empty; give it a value or leave it out", p.field)
 }
 
 // forbidden declares a key that is known, but not allowed here.
@@ -243,7 +263,7 @@ func (f *form) forbidden(name, why string) {
 	for key := range entries(f.node) {
 		if key.Value == name {
 			f.names = append(f.names, name)
-			f.p.errorf(key, "%s %s", name, why)
+			f.p.Errorf(key, "%s %s", name, why)
 		}
 	}
 }

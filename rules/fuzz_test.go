@@ -38,7 +38,6 @@ func FuzzLoad(f *testing.F) {
 				}
 			}
 		}
-		set.Permissions("tend", "tend", nil)
 		if strings.ContainsAny(text, "\x00\r") || strings.HasPrefix(text, "\xff") || strings.HasPrefix(text, "\xfe") {
 			return
 		}

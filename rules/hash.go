@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubetend/tend/rules/expr"
 )
@@ -20,93 +21,94 @@ func shortHash(text string) string {
 	return hex.EncodeToString(sum[:5])
 }
 
-// actionID tells entries with the same text apart by counting them, so an entry with other text changes no ID.
-func (p *parser) actionID(n *yaml.Node, inCleanup bool) string {
-	text := "action " + p.canonical(n)
-	if inCleanup {
-		text = "step " + p.canonical(n)
-	}
-	p.actionTexts[text]++
-	return shortHash(text + " " + strconv.Itoa(p.actionTexts[text]))
+// hasher makes the hashes of one rule from its text.
+type hasher struct {
+	// expressions are the scalars that were read as CEL.
+	expressions map[*yaml.Node]bool
+	// actionTexts counts the actions with each text so far.
+	actionTexts map[string]int
 }
 
-func (p *parser) conditionHash(rule *yaml.Node) string {
-	var text strings.Builder
-	for _, key := range []string{"match", "related", "variables", "when", "keep"} {
+// stamp gives a rule its hashes.
+func (h hasher) stamp(r *Rule, n *yaml.Node) {
+	r.ConditionHash = shortHash(h.keysText(n, "match", "related", "variables", "when", "keep"))
+	r.LimitHash = shortHash(r.ConditionHash + h.keysText(n, "resource", "limit"))
+	r.LogicHash = shortHash(h.canonical(without(n, "name", "renamedFrom", "description", "dryRun")))
+	// The digest tells 1 from "1", as a patch does. The stored hashes do not.
+	sum := sha256.Sum256([]byte(h.flatText(n, func(n *yaml.Node) string { return n.Tag + counted(n.Value) })))
+	r.Digest = hex.EncodeToString(sum[:])
+}
+
+// identify gives an action the ID under which its progress and its objects are known.
+// It tells actions with the same text apart by counting them, so an action with other text changes no ID.
+func (h hasher) identify(a *Action, n *yaml.Node) {
+	role := "action "
+	if a.isStep {
+		role = "step "
+	}
+	text := role + h.canonical(without(n, "id"))
+	h.actionTexts[text]++
+	a.ID = shortHash(text + " " + strconv.Itoa(h.actionTexts[text]))
+	if apply, is := a.Verb.(*Apply); is {
+		text := h.selection(apply, n)
+		h.actionTexts[text]++
+		if h.actionTexts[text] == 1 {
+			a.ID = shortHash(text)
+		}
+	}
+	if a.GivenID != "" {
+		a.ID, a.FormerID = shortHash("id "+a.GivenID), a.ID
+	}
+}
+
+// selection is the text of what decides which objects the action yields. It leaves out their content,
+// so that an action without an id keeps its objects when that is edited.
+func (h hasher) selection(v *Apply, action *yaml.Node) string {
+	text := "apply " + schema.FromAPIVersionAndKind(v.APIVersion, v.Kind).GroupKind().String()
+	metadata := child(action, "apply", "object", "metadata")
+	for _, n := range []*yaml.Node{child(metadata, "name"), child(metadata, "namespace"), child(action, "forEach"), child(action, "when")} {
+		text += " "
+		if n != nil {
+			text += h.canonical(n)
+		}
+	}
+	return text
+}
+
+func (h hasher) keysText(rule *yaml.Node, keys ...string) (text string) {
+	for _, key := range keys {
 		if n := child(rule, key); n != nil {
-			text.WriteString(key + " " + p.canonical(n) + "\n")
+			text += key + " " + h.canonical(n) + "\n"
 		}
 	}
-	return shortHash(text.String())
+	return text
 }
 
-func (p *parser) logicHash(rule *yaml.Node) string {
-	logic := yaml.Node{Kind: yaml.MappingNode}
-	for key, value := range entries(rule) {
-		if !slices.Contains([]string{"name", "renamedFrom", "description", "dryRun"}, key.Value) {
-			logic.Content = append(logic.Content, key, value)
-		}
-	}
-	return shortHash(p.canonical(&logic))
-}
-
-// digest tells 1 from "1", as a patch does. The stored hashes do not.
-func (p *parser) digest(rule *yaml.Node) string {
-	sum := sha256.Sum256([]byte(p.flatText(rule, func(n *yaml.Node) string { return n.Tag + counted(n.Value) })))
-	return hex.EncodeToString(sum[:])
-}
-
-func (p *parser) canonical(n *yaml.Node) string {
-	return p.flatText(n, func(n *yaml.Node) string { return counted(n.Value) })
+func (h hasher) canonical(n *yaml.Node) string {
+	return h.flatText(n, func(n *yaml.Node) string { return counted(n.Value) })
 }
 
 // flatText is the text of n without its layout, quoting, comments or order of keys.
-func (p *parser) flatText(n *yaml.Node, scalar func(*yaml.Node) string) string {
+func (h hasher) flatText(n *yaml.Node, scalar func(*yaml.Node) string) string {
 	var parts []string
 	switch {
 	case n.Kind == yaml.MappingNode:
 		for key, value := range entries(n) {
-			parts = append(parts, counted(key.Value)+p.flatText(value, scalar))
+			parts = append(parts, counted(key.Value)+h.flatText(value, scalar))
 		}
 		slices.Sort(parts)
 		return "{" + strings.Join(parts, "") + "}"
 	case n.Kind == yaml.SequenceNode:
 		for _, element := range n.Content {
-			parts = append(parts, p.flatText(element, scalar))
+			parts = append(parts, h.flatText(element, scalar))
 		}
 		return "[" + strings.Join(parts, "") + "]"
 	case isNull(n):
 		return "~"
-	case p.expressions[n]:
-		return counted(compactCEL(celSource(n)))
+	case h.expressions[n]:
+		return counted(expr.Compact(celSource(n)))
 	}
 	return scalar(n)
 }
 
 func counted(text string) string { return strconv.Itoa(len(text)) + ":" + text }
-
-// compactCEL drops a ${} around source, and the blanks that mean nothing in it.
-func compactCEL(source string) string {
-	source, _ = expr.Sole(source)
-	source = strings.TrimSpace(source)
-	var compact []byte
-	copied := 0
-	outsideStrings(source, func(i int) bool {
-		// Line breaks matter after a comment, and a quote in one is no quote.
-		if strings.HasPrefix(source[i:], "//") {
-			return false
-		}
-		if strings.IndexByte(" \t\n", source[i]) >= 0 {
-			compact, copied = append(compact, source[copied:i]...), i+1
-			if len(compact) > 0 && isWordByte(compact[len(compact)-1]) && isWordByte(source[i+1]) {
-				compact = append(compact, ' ')
-			}
-		}
-		return true
-	})
-	return string(compact) + source[copied:]
-}
-
-func isWordByte(c byte) bool {
-	return c == '_' || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'
-}

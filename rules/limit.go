@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -40,34 +41,21 @@ func limitSyntax(l *Limit) value {
 		f.needs("within", "haltAbove")
 		f.check(func(p *parser, n *yaml.Node) {
 			if f.has("per") && !f.has("deletes") && !f.has("writes") {
-				p.errorf(child(n, "per"), "per needs deletes or writes")
+				p.Errorf(child(n, "per"), "per needs deletes or writes")
 			}
 		})
 	}))
 }
 
 // checkLimit warns of a limit that bounds less than it seems to.
-func (p *parser) checkLimit(actions *yaml.Node) {
-	deletes, timed := false, p.rule.For > 0
-	for a := range p.nodes {
-		deletes, timed = deletes || a.Effects().Destroys || a.Effects().Prunes, timed || a.Effects().timed
-	}
-	switch limit := p.rule.Limit; {
-	case !deletes && (limit.Deletes > 0 || limit.HaltAbove != nil):
-		p.warnf(actions, "limit bounds deletes, and no action deletes")
+func (r review) checkLimit(actions *yaml.Node) {
+	timed := r.rule.For > 0 || slices.ContainsFunc(r.rule.AllActions(), func(a *Action) bool { return a.Effects().timed })
+	switch limit := r.rule.Limit; {
+	case !r.rule.Removes() && (limit.Deletes > 0 || limit.HaltAbove != nil):
+		r.Warnf(actions, "limit bounds deletes, and no action deletes")
 	case timed && limit.HaltAbove != nil && limit.Within == 0:
-		p.warnf(actions, "haltAbove misses objects that fall due seconds apart: add limit.within, such as `within: 1h`")
+		r.Warnf(actions, "haltAbove misses objects that fall due seconds apart: add limit.within, such as `within: 1h`")
 	}
-}
-
-func (p *parser) limitHash(rule *yaml.Node) string {
-	text := p.conditionHash(rule)
-	for _, key := range []string{"resource", "limit"} {
-		if n := child(rule, key); n != nil {
-			text += key + " " + p.canonical(n) + "\n"
-		}
-	}
-	return shortHash(text)
 }
 
 var thresholdPattern = regexp.MustCompile(`^(0|[1-9][0-9]{0,8}|100%|[1-9]?[0-9](\.[0-9]+)?%)$`)

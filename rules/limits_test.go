@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/kubetend/tend/rules/yamldoc"
 )
 
 func numbered(format string, count int) string {
@@ -84,7 +86,7 @@ func (endless) Read(into []byte) (int, error) { return len(into), nil }
 
 func TestReadingStopsAtTheLimit(t *testing.T) {
 	t.Parallel()
-	_, err := ReadPaths([]string{"-"}, endless{})
+	_, err := yamldoc.ReadPaths([]string{"-"}, endless{})
 	wantEqual(t, "the error", fmt.Sprint(err), "<stdin>: the rules exceed the limit of 4 MiB")
 }
 

@@ -67,7 +67,7 @@ func (m marked) positions() (positions []Position) {
 		pieces, column := strings.Split(line, mark), 1
 		for _, piece := range pieces[:len(pieces)-1] {
 			column += utf8.RuneCountInString(piece)
-			positions = append(positions, Position{"rules.yaml", i + 1, column})
+			positions = append(positions, Position{File: "rules.yaml", Line: i + 1, Column: column})
 		}
 	}
 	return positions
@@ -184,7 +184,7 @@ func TestEveryDocumentOfEverySourceIsRead(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantEqual(t, "the rules", namesOf(set), "one two three four")
-	wantEqual(t, "the position of the second", set.Rules[1].Position, Position{"b.yaml", 6, 9})
+	wantEqual(t, "the position of the second", set.Rules[1].Position, Position{File: "b.yaml", Line: 6, Column: 9})
 }
 
 // A set without rules releases finalizers.

@@ -61,7 +61,7 @@ var namespacePattern = regexp.MustCompile(`^([-a-z0-9*?]|\[\^?[-a-z0-9\\]+\])+$`
 func namespaceGlob(into *string) value {
 	return glob(into).then(func(p *parser, n *yaml.Node) {
 		if !namespacePattern.MatchString(*into) {
-			p.errorf(n, "%s can match no namespace: give one name or glob (*, ?, [a-z], [^a-z]) for each entry, in lower case; it is not a regular expression", quoted(*into))
+			p.Errorf(n, "%s can match no namespace: give one name or glob (*, ?, [a-z], [^a-z]) for each entry, in lower case; it is not a regular expression", quoted(*into))
 		}
 	})
 }

@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/kubetend/tend/rules/expr"
 )
 
 // Notice announces a delete or an eviction: Steps run one Period ahead of it.
@@ -20,7 +22,7 @@ func (a *Action) notice(f *form) {
 	}
 	f.optional("notice", "Announces it ahead, and waits for a period after that has succeeded.", pointer(&a.Notice, noticeSyntax).then(func(p *parser, n *yaml.Node) {
 		if a.Target != "" {
-			p.errorf(n, "notice cannot be used with target, since it is recorded on the object that goes: write a rule on the target's type")
+			p.Errorf(n, "notice cannot be used with target, since it is recorded on the object that goes: write a rule on the target's type")
 		}
 		p.rule.readsOf("").Add("metadata", "annotations", "kubetend.io/deletes-at")
 	}))
@@ -30,15 +32,11 @@ func noticeSyntax(notice *Notice) value {
 	return mapping(func(f *form) {
 		f.required("period", "How long after the steps have succeeded the object stays, at least.", positiveDuration(&notice.Period))
 		steps := nonEmpty(actionsSyntax(&notice.Steps, true))
-		f.required("steps", "What to do, in order. They can read deletesAt.", value{steps.schema, func(p *parser, n *yaml.Node) {
-			p.scope.DeletesAt = true
-			steps.read(p, n)
-			p.scope.DeletesAt = false
-		}})
+		f.required("steps", "What to do, in order. They can read deletesAt.", steps.within(func(s *expr.Scope) { s.DeletesAt = true }))
 		f.check(func(p *parser, _ *yaml.Node) {
 			for _, step := range notice.Steps {
 				if step.Effects().Destroys {
-					p.errorf(p.nodes[step], "a notice cannot delete or evict anything")
+					p.Errorf(p.nodes[step], "a notice cannot delete or evict anything")
 				}
 			}
 		})
@@ -48,10 +46,10 @@ func noticeSyntax(notice *Notice) value {
 // withNotice adds what a notice does to the effects of a verb that destroys.
 func (a *Action) withNotice(e Effects) Effects {
 	record := patchObject
-	record.only = withKey("notice", a.Notice != nil)
-	e.requests, e.steps.path = append(e.requests, record), "notice.steps"
+	record.Only = withKey("notice", a.Notice != nil)
+	e.requests, e.StepsPath = append(e.requests, record), "notice.steps"
 	if a.Notice != nil {
-		e.steps.actions = a.Notice.Steps
+		e.steps = a.Notice.Steps
 	}
 	return e
 }

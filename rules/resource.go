@@ -12,6 +12,9 @@ import (
 	"github.com/kubetend/tend/rules/suggest"
 )
 
+// EveryType is what "*" stands for.
+var EveryType = Resource{Group: "*", Resource: "*"}
+
 // String is plural, plural.group or plural.version.group, as a rules file spells it.
 func (r Resource) String() string {
 	if r.Version == "" {
@@ -31,10 +34,13 @@ func (r Resource) sameType(other Resource) bool {
 	return r.Group == other.Group && r.Resource == other.Resource
 }
 
-func subjectSyntax(r *Rule) value {
-	types := resourcesSyntax(&r.Resources)
+// typesSyntax is resourcesSyntax, or else "*", for which it calls every.
+func typesSyntax(into *[]Resource, every func()) value {
+	types := resourcesSyntax(into)
 	return value{types.schema, func(p *parser, n *yaml.Node) {
-		if r.Wildcard = n.Value == "*"; !r.Wildcard {
+		if n.Value == "*" {
+			every()
+		} else {
 			types.read(p, n)
 		}
 	}}
@@ -45,7 +51,7 @@ func resourcesSyntax(into *[]Resource) value {
 	one := func(r *Resource) value {
 		return resourceSyntax(r).then(func(p *parser, n *yaml.Node) {
 			if slices.ContainsFunc(*into, r.sameType) {
-				p.errorf(n, "%s is listed twice", r.groupResource())
+				p.Errorf(n, "%s is listed twice", r.groupResource())
 				return
 			}
 			*into = append(*into, *r)
@@ -71,8 +77,7 @@ func resourceSyntax(r *Resource) value {
 			r.Version, r.Group = version, group
 		}
 		p.resolveResource(n, r, r.Group != "")
-	})
-	dotted.schema = func() jsonSchema { return jsonSchema{"type": "string", "minLength": 1} }
+	}).describedBy(jsonSchema{"type": "string", "minLength": 1})
 	return either(yaml.MappingNode, spelledOut, dotted)
 }
 
@@ -87,26 +92,26 @@ func (p *parser) resolveResource(n *yaml.Node, r *Resource, hasGroup bool) {
 	_, known := FindBuiltin(r.Group, r.Resource)
 	switch {
 	case r.Version != "" && validation.IsDNS1035Label(r.Version) != nil:
-		p.errorf(n, "%s is not a version such as v1 or v2beta1", quoted(r.Version))
+		p.Errorf(n, "%s is not a version such as v1 or v2beta1", quoted(r.Version))
 	case known:
 	case strings.Contains(r.Resource, "*"):
-		p.errorf(n, `"*" stands alone: it cannot be in a list or a name`)
+		p.Errorf(n, `"*" stands alone: it cannot be in a list or a name`)
 	case !hasGroup:
-		p.errorf(n, "unknown built-in type %s%s", written, orElse(nearestBuiltin(*r), "; a custom type is written plural.group"))
+		p.Errorf(n, "unknown built-in type %s%s", written, orElse(nearestBuiltin(*r), "; a custom type is written plural.group"))
 	// A CRD's group has a dot, so a group without one can only be built in.
 	case isBuiltinGroup(r.Group) || !strings.Contains(r.Group, "."):
 		if near := nearestBuiltin(*r); near != "" || r.Version == "" {
-			p.errorf(n, "unknown built-in type %s%s", written, orElse(near, "; if it is newer than tend, write it with its version, as plural.version.group"))
+			p.Errorf(n, "unknown built-in type %s%s", written, orElse(near, "; if it is newer than tend, write it with its version, as plural.version.group"))
 		} else {
-			p.warnf(n, "%s is not a built-in type that tend knows; the rule waits until the cluster serves it", written)
+			p.Warnf(n, "%s is not a built-in type that tend knows; the rule waits until the cluster serves it", written)
 		}
 	case validation.IsDNS1035Label(r.Resource) != nil || validation.IsDNS1123Subdomain(r.Group) != nil:
-		p.errorf(n, "%s is not a type: write plural.group in lower case, as `kubectl api-resources -o name` prints it", written)
+		p.Errorf(n, "%s is not a type: write plural.group in lower case, as `kubectl api-resources -o name` prints it", written)
 	default:
 		if b, found := findBuiltin(func(b *Builtin) bool {
 			return b.spelled(r.Resource) && b.Group != "" && suggest.Nearest(r.Group, []string{b.Group}) != ""
 		}); found {
-			p.warnf(n, "%s is taken for a custom type; did you mean %q?", written, b.groupResource())
+			p.Warnf(n, "%s is taken for a custom type; did you mean %q?", written, b.groupResource())
 		}
 	}
 }

@@ -43,7 +43,7 @@ type Rule struct {
 	Limit   Limit
 	DryRun  bool
 	Actions []*Action
-	// ReportTo is the type of the condition that says whether all entries hold; empty for none.
+	// ReportTo is the type of the condition that says whether all actions are done; empty for none.
 	ReportTo string
 	RBAC     RBAC
 	// ConditionHash changes with match, related, variables, when or keep, and

@@ -14,10 +14,10 @@ var ruleName = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,48}[a-z0-9])?$`)
 // ruleSyntax reads keys in this order, whatever the file's: later ones build on earlier ones.
 func ruleSyntax(r *Rule) value {
 	return mapping(func(f *form) {
-		f.required("name", "A DNS label of at most 50 characters, unique across files.", label(&r.Name).then((*parser).claimName))
+		f.required("name", "A DNS label of at most 50 characters, unique across files.", nameSyntax(r))
 		f.optional("renamedFrom", "Former names, whose finished steps, saved values and objects the rule takes over.", renamedFromSyntax(r))
 		f.optional("description", "Free text.", freeText(&r.Description))
-		f.required("resource", `The types that the rule acts on, or "*" for all.`, subjectSyntax(r))
+		f.required("resource", `The types that the rule acts on, or "*" for all.`, typesSyntax(&r.Resources, func() { r.Wildcard = true }))
 		f.optional("match", "Narrows the rule by namespace, name, labels and fields.", matchSyntax(&r.Match))
 		f.optional("variables", "Named CEL expressions, read as variables.NAME.", variablesSyntax())
 		f.optional("related", "Named look-ups of other objects, read as related.NAME.", relatedSyntax(r))
@@ -30,6 +30,13 @@ func ruleSyntax(r *Rule) value {
 		f.optional("rbac", "Grants tend bind or escalate on some roles, which it needs to write bindings and roles.", rbacSyntax(&r.RBAC))
 		f.optional("reportTo", "A condition to keep True while all entries hold, and False with the cause otherwise.", reportToSyntax(r))
 		f.required("actions", "What to do, in order.", nonEmpty(actionsSyntax(&r.Actions, false)).then((*parser).checkActions))
+	})
+}
+
+func nameSyntax(r *Rule) value {
+	return label(&r.Name).then(func(p *parser, n *yaml.Node) {
+		p.Rule = r.Name
+		p.claimName(n)
 	})
 }
 
@@ -46,26 +53,6 @@ func keepSyntax(k *Keep) value {
 		f.optional("per", "CEL: what groups objects, besides type and namespace.", expression(&k.Per, expr.Any))
 		f.optional("by", "CEL: the greatest is the newest. Default: creation time.", expression(&k.By, expr.Any))
 	})
-}
-
-func (p *parser) readRule(n *yaml.Node) *Rule {
-	r := &Rule{Position: p.position(n)}
-	p.ruleState = ruleState{
-		rule:        r,
-		field:       "a rule",
-		scope:       expr.Scope{Variables: map[string]*expr.Expr{}, Related: keysOf(child(n, "related"))},
-		expressions: map[*yaml.Node]bool{},
-		nodes:       map[*Action]*yaml.Node{},
-		actionTexts: map[string]int{},
-	}
-	ruleSyntax(r).read(p, n)
-	p.warnOfEscalation(n)
-	p.refuseCycles(n)
-	p.checkLookups(child(n, "related"))
-	p.reportFlaws(n)
-	r.ConditionHash, r.Digest = p.conditionHash(n), p.digest(n)
-	r.LimitHash, r.LogicHash = p.limitHash(n), p.logicHash(n)
-	return r
 }
 
 // readsOf is where to note what the rule reads of a look-up's items or, for "", of the object.

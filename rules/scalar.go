@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/kubetend/tend/rules/expr"
+	"github.com/kubetend/tend/rules/suggest"
 )
 
 // anyScalar is the schema of text: True, 1.10 and 2026-01-01 are taken as they are written.
@@ -43,7 +45,7 @@ func literal(into *string) value {
 		switch {
 		case !p.isText(n):
 		case strings.Contains(n.Value, "${"):
-			p.errorf(n, "%s must be literal: ${} is not substituted here", p.field)
+			p.Errorf(n, "%s must be literal: ${} is not substituted here", p.field)
 		default:
 			*into = n.Value
 		}
@@ -53,29 +55,25 @@ func literal(into *string) value {
 // parsed is a literal that parse stores, or says what is wrong with.
 func parsed(schema jsonSchema, parse func(string) error) value {
 	var text string
-	v := literal(&text).then(func(p *parser, n *yaml.Node) {
+	return literal(&text).then(func(p *parser, n *yaml.Node) {
 		if err := parse(text); err != nil {
-			p.errorf(n, "%s: %v", p.field, err)
+			p.Errorf(n, "%s: %v", p.field, err)
 		}
-	})
-	v.schema = func() jsonSchema { return schema }
-	return v
+	}).describedBy(schema)
 }
 
 func oneOf[T ~string](into *T, choices ...string) value {
 	var text string
-	v := literal(&text).then(func(p *parser, n *yaml.Node) {
+	return literal(&text).then(func(p *parser, n *yaml.Node) {
 		if p.isOneOf(n, text, choices) {
 			*into = T(text)
 		}
-	})
-	v.schema = func() jsonSchema { return jsonSchema{"enum": choices} }
-	return v
+	}).describedBy(jsonSchema{"enum": choices})
 }
 
 func (p *parser) isOneOf(n *yaml.Node, text string, choices []string) bool {
 	if !slices.Contains(choices, text) {
-		p.errorf(n, "%s cannot be %s%s", p.field, quoted(text), didYouMean(text, choices))
+		p.Errorf(n, "%s cannot be %s%s", p.field, quoted(text), didYouMean(text, choices))
 		return false
 	}
 	return true
@@ -96,7 +94,7 @@ func boolean(into *bool) value {
 			}
 			truth, err := strconv.ParseBool(n.Value)
 			if n.Tag != "!!bool" || err != nil {
-				p.errorf(n, "%s takes true or false without quotes, not %s", p.field, quoted(n.Value))
+				p.Errorf(n, "%s takes true or false without quotes, not %s", p.field, quoted(n.Value))
 			}
 			*into = truth
 		},
@@ -113,11 +111,11 @@ func integer[T int | int64](into *T, least, most T) value {
 			switch number, err := strconv.ParseInt(n.Value, 10, 64); {
 			// YAML readers disagree on 010, so only the plain spelling passes.
 			case err != nil || n.Tag != "!!int" || strconv.FormatInt(number, 10) != n.Value:
-				p.errorf(n, "%s takes a whole number, without quotes or leading zeros, not %s", p.field, quoted(n.Value))
+				p.Errorf(n, "%s takes a whole number, without quotes or leading zeros, not %s", p.field, quoted(n.Value))
 			case number < int64(least):
-				p.errorf(n, "%s must be at least %d", p.field, least)
+				p.Errorf(n, "%s must be at least %d", p.field, least)
 			case number > int64(most):
-				p.errorf(n, "%s must be at most %d", p.field, most)
+				p.Errorf(n, "%s must be at most %d", p.field, most)
 			default:
 				*into = T(number)
 			}
@@ -125,31 +123,37 @@ func integer[T int | int64](into *T, least, most T) value {
 	}
 }
 
+func seconds(into *int64) value { return integer(into, 0, math.MaxInt32) }
+
 func duration(into *time.Duration) value {
 	var text string
-	v := literal(&text).then(func(p *parser, n *yaml.Node) {
+	return literal(&text).then(func(p *parser, n *yaml.Node) {
 		switch d, err := expr.ParseDuration(text); {
 		case strings.HasPrefix(text, "-") || d < 0:
-			p.errorf(n, "%s cannot be negative", p.field)
+			p.Errorf(n, "%s cannot be negative", p.field)
 		case err != nil:
-			p.errorf(n, "%s takes a duration such as 90s, 15m, 1d12h or 2w, not %s", p.field, quoted(text))
+			p.Errorf(n, "%s takes a duration such as 90s, 15m, 1d12h or 2w, not %s", p.field, quoted(text))
 		default:
 			*into = d
 		}
-	})
-	v.schema = func() jsonSchema {
-		return jsonSchema{"anyOf": []jsonSchema{
-			{"type": "string", "pattern": `^\+?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h|d|w))+)$`},
-			{"const": 0},
-		}}
-	}
-	return v
+	}).describedBy(jsonSchema{"anyOf": []jsonSchema{
+		{"type": "string", "pattern": `^\+?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h|d|w))+)$`},
+		{"const": 0},
+	}})
 }
 
 func positiveDuration(into *time.Duration) value {
 	return duration(into).then(func(p *parser, n *yaml.Node) {
 		if *into == 0 {
-			p.errorf(n, "%s must be more than zero", p.field)
+			p.Errorf(n, "%s must be more than zero", p.field)
 		}
 	})
+}
+
+// didYouMean ends a message with the nearest candidate or, if there is none, with all of them.
+func didYouMean(word string, candidates []string) string {
+	if near := suggest.DidYouMean(word, candidates); near != "" || len(candidates) == 0 || len(candidates) > 20 {
+		return near
+	}
+	return "; expected one of: " + strings.Join(candidates, ", ")
 }

@@ -19,12 +19,12 @@ func (s jsonSchema) with(keyword string, value any) jsonSchema {
 // Schema returns the JSON Schema of a rules file. It describes the file's
 // shape; only Load checks expressions, types and how the parts fit together.
 func Schema() []byte {
-	schema := documentSyntax().schema().
+	schema := documentSyntax(nil).schema().
 		with("$schema", "http://json-schema.org/draft-07/schema#").
 		with("title", "tend rules")
 	data, err := json.MarshalIndent(schema, "", "  ")
 	if err != nil {
-		panic(err) // the declarations hold only strings, numbers, lists and maps
+		panic(err) // the declarations have only strings, numbers, lists and maps
 	}
 	return append(data, '\n')
 }

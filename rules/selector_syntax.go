@@ -16,7 +16,7 @@ func fixedSelector(into *labels.Selector) value {
 	var s Selector
 	return computedSelector(&s).then(func(p *parser, n *yaml.Node) {
 		if s.whole != nil || len(s.terms) > 0 {
-			p.errorf(n, "%s must be literal under match: ${} is not substituted here; use when", p.field)
+			p.Errorf(n, "%s must be literal under match: ${} is not substituted here; use when", p.field)
 			return
 		}
 		*into = labels.NewSelector().Add(s.fixed...)
@@ -48,7 +48,7 @@ func computedSelector(s *Selector) value {
 
 func (s *Selector) readText(p *parser, n *yaml.Node) {
 	if n.Kind == yaml.SequenceNode {
-		p.errorf(n, "%s takes text such as \"app=web,tier!=db\" or a map, not a list", p.field)
+		p.Errorf(n, "%s takes text such as \"app=web,tier!=db\" or a map, not a list", p.field)
 		return
 	}
 	if !p.isText(n) {
@@ -58,13 +58,13 @@ func (s *Selector) readText(p *parser, n *yaml.Node) {
 	case computed:
 		objectTree(&s.whole).read(p, n)
 	case strings.Contains(n.Value, "${"):
-		p.errorf(n, `${} cannot be part of a selector string, where a value could add requirements; write a map, such as app: "${...}"`)
+		p.Errorf(n, `${} cannot be part of a selector string, where a value could add requirements; write a map, such as app: "${...}"`)
 	case looksLikeCEL.MatchString(n.Value):
-		p.errorf(n, "this would be taken for the name of a label; an expression goes in ${}")
+		p.Errorf(n, "this would be taken for the name of a label; an expression goes in ${}")
 	default:
 		requirements, err := labels.ParseToRequirements(n.Value)
 		if err != nil {
-			p.errorf(n, "%s: %v", p.field, err)
+			p.Errorf(n, "%s: %v", p.field, err)
 		} else if len(requirements) == 0 {
 			p.refuseEmpty(n)
 		}
@@ -83,7 +83,11 @@ func labelsSyntax(s *Selector) value {
 			for key, written := range entries(n) {
 				p.field = "label " + quoted(key.Value)
 				t := term{operator: selection.Equals, values: make([]*expr.Template, 1)}
-				if p.succeeds(func() { t.key = p.compileText(key); template(&t.values[0]).read(p, written) }) {
+				valid := p.Succeeds(func() {
+					t.key = p.compileText(key)
+					template(&t.values[0]).read(p, written)
+				})
+				if valid {
 					s.add(p, key, t)
 				}
 			}
@@ -127,7 +131,7 @@ func (s *Selector) add(p *parser, n *yaml.Node, t term) {
 			return "computed"
 		}
 		if looksLikeCEL.MatchString(text) {
-			p.errorf(n, "%s would be taken literally; an expression goes in ${}", quoted(text))
+			p.Errorf(n, "%s would be taken literally; an expression goes in ${}", quoted(text))
 		}
 		return text
 	}
@@ -137,7 +141,7 @@ func (s *Selector) add(p *parser, n *yaml.Node, t term) {
 	}
 	switch requirement, err := labels.NewRequirement(sample(t.key), t.operator, values); {
 	case err != nil:
-		p.errorf(n, "invalid selector: %v", err)
+		p.Errorf(n, "invalid selector: %v", err)
 	case fixed:
 		s.fixed = append(s.fixed, *requirement)
 	default:

@@ -30,10 +30,10 @@ func newSetState() setState {
 
 func (p *parser) claimName(n *yaml.Node) {
 	if first, taken := p.names[p.rule.Name]; taken {
-		p.errorf(n, "another rule has this name, at %s", first)
+		p.Errorf(n, "another rule has this name, at %s", first)
 		return
 	}
-	p.names[p.rule.Name] = p.position(n)
+	p.names[p.rule.Name] = p.Position(n)
 }
 
 // claimFinalizer keeps one rule from releasing a finalizer before another rule's cleanup has run.
@@ -43,10 +43,10 @@ func (p *parser) claimFinalizer(n *yaml.Node, finalizer string, adopted bool) {
 			continue
 		}
 		if adopted || other.adopted {
-			p.warnf(n, "this rule and rule %s both release %s from one type, so the first to finish may skip the other's cleanup", other.rule.Name, quoted(finalizer))
+			p.Warnf(n, "this rule and rule %s both release %s from one type, so the first to finish may skip the other's cleanup", other.rule.Name, quoted(finalizer))
 			continue
 		}
-		p.errorf(n, "rule %s already adds %s to the same type; give each rule its own finalizer", other.rule.Name, quoted(finalizer))
+		p.Errorf(n, "rule %s already adds %s to the same type; give each rule its own finalizer", other.rule.Name, quoted(finalizer))
 		return
 	}
 	p.finalizers[finalizer] = append(p.finalizers[finalizer], finalizerClaim{p.rule, adopted})
@@ -67,8 +67,8 @@ func (p *parser) claimVersion(n *yaml.Node, r Resource) {
 	r.Version = ""
 	switch first, named := p.versions[r]; {
 	case !named:
-		p.versions[r] = versionClaim{version, p.position(n)}
+		p.versions[r] = versionClaim{version, p.Position(n)}
 	case first.version != version:
-		p.warnf(n, "%s is named at two versions, %s here and %s at %s; each is watched and visited separately", r, version, first.version, first.position)
+		p.Warnf(n, "%s is named at two versions, %s here and %s at %s; each is watched and visited separately", r, version, first.version, first.position)
 	}
 }

@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"sigs.k8s.io/yaml"
+
+	"github.com/kubetend/tend/rules/yamldoc"
 )
 
 const cleanFile = `rules:
@@ -171,7 +173,7 @@ func TestErrorsInAConfigMapPointIntoTheManifest(t *testing.T) {
 		{"---\n" + inConfigMap(oneRule("when: »! has(object.a)")), "quote it"},
 	})
 	_, err := load(configMapHeading + "data: {a.yaml: " + strconv.Quote(oneRule("for: soon")) + "}")
-	wantEqual(t, "the position in a quoted value", diagnosticsOf(t, err)[0].Position, Position{"rules.yaml[rules/a.yaml]", 3, 8})
+	wantEqual(t, "the position in a quoted value", diagnosticsOf(t, err)[0].Position, Position{File: "rules.yaml[rules/a.yaml]", Line: 3, Column: 8})
 }
 
 func TestRulesAreNeverPassedOverInSilence(t *testing.T) {
@@ -211,11 +213,11 @@ func TestReadPaths(t *testing.T) {
 		"b.yml": named("b"), "a.yaml": named("a"), "c.JSON": named("c"), "d.txt": named("d"),
 		"a_test.yaml": "tests: []", ".a.yaml": "x", "a.yaml~": "x", "old.yaml/e.yaml": named("e"), "none/README.md": "",
 	})
-	sources := must(ReadPaths([]string{"-", folder, filepath.Join(folder, "d.txt")}, strings.NewReader(named("piped"))))
+	sources := must(yamldoc.ReadPaths([]string{"-", folder, filepath.Join(folder, "d.txt")}, strings.NewReader(named("piped"))))
 	wantEqual(t, "the rules", namesOf(must(Load(sources))), "piped a b c d")
 
 	for path, want := range map[string]string{"none": "no .yaml, .yml or .json file", "missing.yaml": "no such file"} {
-		if _, err := ReadPaths([]string{folder, filepath.Join(folder, path)}, nil); !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := yamldoc.ReadPaths([]string{folder, filepath.Join(folder, path)}, nil); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: %v, want %q", path, err, want)
 		}
 	}
@@ -230,7 +232,7 @@ func TestAMountedConfigMapIsReadAtOneVersion(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	set := must(Load(must(ReadPaths([]string{folder}, nil))))
+	set := must(Load(must(yamldoc.ReadPaths([]string{folder}, nil))))
 	wantEqual(t, "the rules", namesOf(set), "a b")
 	wantEqual(t, "the file of the second", set.Rules[1].Position.File, filepath.Join(folder, "b.yaml"))
 }

@@ -36,13 +36,11 @@ func nonEmptyTemplate(into **expr.Template) value {
 
 // templateOneOf is a template that, where it has no ${}, is one of some words.
 func templateOneOf(into **expr.Template, choices ...string) value {
-	v := nonEmptyTemplate(into).then(func(p *parser, n *yaml.Node) {
+	return nonEmptyTemplate(into).then(func(p *parser, n *yaml.Node) {
 		if text, ok := constantText(*into); ok {
 			p.isOneOf(n, text, choices)
 		}
-	})
-	v.schema = func() jsonSchema { return jsonSchema{"anyOf": []jsonSchema{{"enum": choices}, computedSchema()}} }
-	return v
+	}).describedBy(jsonSchema{"anyOf": []jsonSchema{{"enum": choices}, computedSchema()}})
 }
 
 func computedSchema() jsonSchema { return jsonSchema{"type": "string", "pattern": `\$\{`} }
@@ -58,14 +56,14 @@ var meantAsText = regexp.MustCompile(`^#(\d|\S*\$\{)`)
 
 // compileText returns a stand-in after reporting an error.
 func (p *parser) compileText(n *yaml.Node) *expr.Template {
-	if meantAsText.MatchString(p.file.commentAfter(n)) {
-		p.errorf(n, `YAML takes " #" for the start of a comment, which cuts this value short: quote it, or put a space after # if it is a comment`)
+	if meantAsText.MatchString(p.File.CommentAfter(n)) {
+		p.Errorf(n, `YAML takes " #" for the start of a comment, which cuts this value short: quote it, or put a space after # if it is a comment`)
 		return expr.Literal("")
 	}
 	if !strings.Contains(n.Value, "${") {
 		return expr.Literal(n.Value)
 	}
-	compiled, err := expr.CompileText(n.Value, p.scope, p.position(n).String())
+	compiled, err := expr.CompileText(n.Value, p.scope, p.Position(n).String())
 	if err != nil {
 		p.compileError(n, err)
 		return expr.Literal("")
@@ -125,23 +123,23 @@ func (p *parser) compileTree(n *yaml.Node, path []string) *expr.Template {
 	switch {
 	case isNull(n) && n.Value == "":
 		// In a patch, an unset Helm value or a stray comma would remove a field.
-		p.errorf(n, `a value is missing in %s: write null, "" or {} if that is meant, and if a comma cut the value before it short, quote it`, p.field)
+		p.Errorf(n, `a value is missing in %s: write null, "" or {} if that is meant, and if a comma cut the value before it short, quote it`, p.field)
 		return expr.Literal(nil)
 	case isNull(n):
 		return expr.Literal(nil)
-	case p.field != "body" && holdsText(path):
+	case p.field != "body" && takesText(path):
 	case n.Tag == "!!bool":
 		return expr.Literal(strings.EqualFold(n.Value, "true"))
 	case n.Tag == "!!int", n.Tag == "!!float":
 		return p.number(n)
 	case n.Style == 0 && slices.Contains([]string{"yes", "no", "on", "off"}, strings.ToLower(n.Value)):
-		p.warnf(n, "%s is text here, though kubectl reads it as a boolean: write true or false, or quote it", n.Value)
+		p.Warnf(n, "%s is text here, though kubectl reads it as a boolean: write true or false, or quote it", n.Value)
 	}
 	return p.compileText(n)
 }
 
-// holdsText reports whether Kubernetes takes only strings at path.
-func holdsText(path []string) bool {
+// takesText reports whether Kubernetes takes only strings at path.
+func takesText(path []string) bool {
 	endsWith := func(keys ...string) bool {
 		return len(path) >= len(keys) && slices.Equal(path[len(path)-len(keys):], keys)
 	}
@@ -167,12 +165,12 @@ func (p *parser) number(n *yaml.Node) *expr.Template {
 	fraction, err := strconv.ParseFloat(n.Value, 64)
 	switch {
 	case err != nil || math.IsInf(fraction, 0):
-	case p.file.isJSON && fraction == math.Trunc(fraction) && math.Abs(fraction) < 1<<53:
-		// The server stores 2.0 as 2, and the patch must then be seen to hold.
+	case p.File.JSON && fraction == math.Trunc(fraction) && math.Abs(fraction) < 1<<53:
+		// The server stores 2.0 as 2, and the patch must then be seen to be in place.
 		return expr.Literal(int64(fraction))
-	case p.file.isJSON && strings.ContainsAny(n.Value, ".eE"), strconv.FormatFloat(fraction, 'f', -1, 64) == n.Value:
+	case p.File.JSON && strings.ContainsAny(n.Value, ".eE"), strconv.FormatFloat(fraction, 'f', -1, 64) == n.Value:
 		return expr.Literal(fraction)
 	}
-	p.errorf(n, "%s is ambiguous: quote it if it is text, or write the number in plain decimal without extra zeros", quoted(n.Value))
+	p.Errorf(n, "%s is ambiguous: quote it if it is text, or write the number in plain decimal without extra zeros", quoted(n.Value))
 	return expr.Literal(nil)
 }

@@ -13,13 +13,13 @@ import (
 // noteUses finds in the file what the expressions of a scalar select and compare.
 func (p *parser) noteUses(n *yaml.Node, uses []*typecheck.Use) {
 	for _, use := range uses {
-		use.At = p.place(p.file.within(n, use.Offset))
+		use.At = p.place(p.File.Within(n, use.Offset))
 	}
 	p.rule.Uses = append(p.rule.Uses, uses...)
 }
 
 func (p *parser) place(line, column int) typecheck.Place {
-	at, source := p.file.locate(line, column)
+	at, source := p.File.Locate(line, column)
 	return typecheck.Place{File: at.File, Line: at.Line, Column: at.Column, Source: source}
 }
 

@@ -6,17 +6,17 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-var podHolders = []string{
+var withPodSpec = []string{
 	"pods", "podtemplates", "replicationcontrollers", "daemonsets.apps", "deployments.apps",
 	"replicasets.apps", "statefulsets.apps", "cronjobs.batch", "jobs.batch",
 }
 
 // builtinUsers has, for each type, the built-in types in which `uses` can find its name.
 var builtinUsers = map[string][]string{
-	"configmaps":             podHolders,
-	"serviceaccounts":        podHolders,
-	"secrets":                slices.Concat(podHolders, []string{"ingresses.networking.k8s.io", "serviceaccounts"}),
-	"persistentvolumeclaims": slices.Concat(podHolders, []string{"persistentvolumeclaims"}),
+	"configmaps":             withPodSpec,
+	"serviceaccounts":        withPodSpec,
+	"secrets":                slices.Concat(withPodSpec, []string{"ingresses.networking.k8s.io", "serviceaccounts"}),
+	"persistentvolumeclaims": slices.Concat(withPodSpec, []string{"persistentvolumeclaims"}),
 	"services":               {"ingresses.networking.k8s.io", "statefulsets.apps"},
 }
 
@@ -34,7 +34,7 @@ func (r Resource) CanUse(used Resource) bool {
 func (p *parser) checkUses(n *yaml.Node, l *Lookup) {
 	const subjects = "uses knows how built-in types refer to a ConfigMap, Secret, PersistentVolumeClaim, ServiceAccount or Service"
 	if p.rule.Wildcard {
-		p.errorf(n, `%s, so it cannot be used with resource "*"`, subjects)
+		p.Errorf(n, `%s, so it cannot be used with resource "*"`, subjects)
 		return
 	}
 	for _, subject := range p.rule.Resources {
@@ -43,21 +43,21 @@ func (p *parser) checkUses(n *yaml.Node, l *Lookup) {
 		case builtinUsers[subject.groupResource()] != nil:
 		// "*" would promise that no built-in type refers to it either.
 		case slices.ContainsFunc(l.Resources, Resource.isBuiltin), l.Wildcard():
-			p.errorf(n, "%s, but this rule is about %s", subjects, subject)
+			p.Errorf(n, "%s, but this rule is about %s", subjects, subject)
 			return
 		case builtin && !b.Namespaced:
-			p.errorf(n, "uses finds what refers to an object in a namespace, but %s are cluster-scoped", subject)
+			p.Errorf(n, "uses finds what refers to an object in a namespace, but %s are cluster-scoped", subject)
 			return
 		}
 	}
 	for _, item := range l.Resources {
 		if len(p.rule.Resources) > 0 && !slices.ContainsFunc(p.rule.Resources, item.CanUse) {
-			p.errorf(n, "uses cannot tell how %s refer to %s; use where", item, p.rule.Resources[0])
+			p.Errorf(n, "uses cannot tell how %s refer to %s; use where", item, p.rule.Resources[0])
 		}
 	}
 	for _, subject := range p.rule.Resources {
 		if len(l.Resources) > 0 && !slices.ContainsFunc(l.Resources, func(item Resource) bool { return item.CanUse(subject) }) {
-			p.warnf(n, "none of these types can refer to %s, so uses finds nothing for them", subject)
+			p.Warnf(n, "none of these types can refer to %s, so uses finds nothing for them", subject)
 		}
 	}
 }

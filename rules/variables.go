@@ -12,36 +12,30 @@ import (
 
 var identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
-func definitionsSchema(each jsonSchema) jsonSchema {
-	return jsonSchema{"type": "object", "propertyNames": jsonSchema{"pattern": identifier.String()}, "additionalProperties": each}
-}
-
-// areDefinitions checks the names in a map of variables or look-ups.
-func (p *parser) areDefinitions(n *yaml.Node) bool {
-	if !p.is(n, yaml.MappingNode) {
-		return false
-	}
-	for key := range entries(n) {
-		if !identifier.MatchString(key.Value) || slices.Contains([]string{"true", "false", "null", "in"}, key.Value) {
-			p.errorf(key, "%s cannot be written as %s.NAME in an expression: use letters, digits and _, and no CEL keyword", quoted(key.Value), p.field)
-		}
-	}
-	return true
-}
-
-func variablesSyntax() value {
+// definitions is a map of variables, look-ups or saved values, which expressions read as GROUP.NAME.
+func definitions(group string, each func() jsonSchema, read func(p *parser, all, key, written *yaml.Node)) value {
 	return value{
-		schema: func() jsonSchema { return definitionsSchema(nonEmptyScalar()) },
+		schema: func() jsonSchema {
+			return jsonSchema{"type": "object", "propertyNames": jsonSchema{"pattern": identifier.String()}, "additionalProperties": each()}
+		},
 		read: func(p *parser, n *yaml.Node) {
-			if !p.areDefinitions(n) {
+			p.field = group
+			if !p.is(n, yaml.MappingNode) {
 				return
 			}
-			started := map[string]bool{}
-			for key := range entries(n) {
-				p.compileVariable(n, key.Value, started)
+			for key, written := range entries(n) {
+				if !identifier.MatchString(key.Value) || slices.Contains([]string{"true", "false", "null", "in"}, key.Value) {
+					p.Errorf(key, "%s cannot be written as %s.NAME in an expression: use letters, digits and _, and no CEL keyword", quoted(key.Value), group)
+				}
+				read(p, n, key, written)
 			}
 		},
 	}
+}
+
+func variablesSyntax() value {
+	started := map[string]bool{}
+	return definitions("variables", nonEmptyScalar, func(p *parser, all, key, _ *yaml.Node) { p.compileVariable(all, key.Value, started) })
 }
 
 // compileVariable compiles the variables that name uses, and then name itself.
@@ -52,12 +46,14 @@ func (p *parser) compileVariable(all *yaml.Node, name string, started map[string
 	}
 	if !started[name] {
 		started[name] = true
-		uses, _ := references(n, expr.References)
-		for _, used := range uses {
-			p.compileVariable(all, used, started)
+		for _, reference := range expr.References(n.Value) {
+			if used, is := strings.CutPrefix(reference, "variables."); is {
+				p.compileVariable(all, used, started)
+			}
 		}
 		p.field = "variables." + name
-		if p.scope.Variables[name] = p.compile(n, expr.Any); p.scope.Variables[name] != nil {
+		p.scope.Variables[name] = p.compile(n, expr.Any)
+		if p.scope.Variables[name] != nil {
 			return
 		}
 	}
@@ -65,27 +61,11 @@ func (p *parser) compileVariable(all *yaml.Node, name string, started map[string
 	p.scope.Variables[name], _ = expr.Compile("dyn(0)", expr.Scope{}, expr.Any, "")
 }
 
-func references(n *yaml.Node, find func(string) (variables, related []string)) (variables, related []string) {
-	if !strings.Contains(n.Value, "variables") && !strings.Contains(n.Value, "related") {
-		return nil, nil
-	}
-	return find(n.Value)
-}
-
 // definition is a variable or look-up, as a vertex of the graph of what uses what.
 type definition struct {
 	key     *yaml.Node
 	uses    []string
 	visited bool
-}
-
-func (d *definition) use(variables, related []string) {
-	for _, name := range variables {
-		d.uses = append(d.uses, "variables."+name)
-	}
-	for _, name := range related {
-		d.uses = append(d.uses, "related."+name)
-	}
 }
 
 func (p *parser) refuseCycles(rule *yaml.Node) {
@@ -97,8 +77,8 @@ func (p *parser) refuseCycles(rule *yaml.Node) {
 		return graph[name]
 	}
 	for key, n := range entries(child(rule, "variables")) {
-		if p.expressions[n] {
-			define("variables", key).use(references(n, expr.References))
+		if p.hashes.expressions[n] {
+			define("variables", key).uses = expr.References(n.Value)
 		}
 	}
 	for key, lookup := range entries(child(rule, "related")) {
@@ -108,9 +88,9 @@ func (p *parser) refuseCycles(rule *yaml.Node) {
 		d := define("related", key)
 		walk(lookup, func(n *yaml.Node) {
 			if n == child(lookup, "where") {
-				d.use(references(n, expr.References))
+				d.uses = append(d.uses, expr.References(n.Value)...)
 			} else {
-				d.use(references(n, expr.TemplateReferences))
+				d.uses = append(d.uses, expr.TemplateReferences(n.Value)...)
 			}
 		})
 	}
@@ -118,7 +98,7 @@ func (p *parser) refuseCycles(rule *yaml.Node) {
 	visit = func(path []string, name string) {
 		d := graph[name]
 		if start := slices.Index(path, name); start >= 0 {
-			p.errorf(d.key, "%s depends on itself: %s -> %s", name, strings.Join(path[start:], " -> "), name)
+			p.Errorf(d.key, "%s depends on itself: %s -> %s", name, strings.Join(path[start:], " -> "), name)
 		} else if d != nil && !d.visited {
 			d.visited = true
 			for _, used := range d.uses {

@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// AddFinalizer keeps a finalizer on live, matching objects.
+// AddFinalizer keeps a finalizer on matching objects that are not being deleted.
 type AddFinalizer struct {
 	Finalizer     string
 	KeepOnUnmatch bool
@@ -21,9 +21,9 @@ func (v *AddFinalizer) syntax(a *Action) value {
 		onBuiltin := p.rule.Wildcard || len(p.rule.changedBuiltins(a)) > 0
 		switch problems := validation.IsQualifiedName(v.Finalizer); {
 		case problems != nil:
-			p.errorf(n, "%s is not a valid finalizer: %s", quoted(v.Finalizer), problems[0])
+			p.Errorf(n, "%s is not a valid finalizer: %s", quoted(v.Finalizer), problems[0])
 		case onBuiltin && !strings.Contains(v.Finalizer, "/"):
-			p.errorf(n, `built-in types take only finalizers with a "/", such as "example.com/%s"`, v.Finalizer)
+			p.Errorf(n, `built-in types take only finalizers with a "/", such as "example.com/%s"`, v.Finalizer)
 		}
 	})
 	return either(yaml.MappingNode, mapping(func(f *form) {

@@ -1,9 +1,6 @@
 package rules
 
-import (
-	"go.yaml.in/yaml/v3"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-)
+import "go.yaml.in/yaml/v3"
 
 // Apply keeps an object equal to its template, by server-side apply.
 type Apply struct {
@@ -21,14 +18,14 @@ func (v *Apply) syntax(*Action) value {
 		f.optional("exclusive", "Also remove what other writers added outside metadata and status.", boolean(&v.Exclusive))
 		f.optional("prune", "Delete the entry's objects that it no longer yields.", boolean(&v.Prune).then(func(p *parser, n *yaml.Node) {
 			if v.Prune && p.rule.Limit.HaltAbove != nil && p.rule.Keep != nil {
-				p.errorf(n, "a rule with both haltAbove and keep cannot use prune: a parent that has stopped matching has no rank; limit.deletes bounds prunes")
+				p.Errorf(n, "a rule with both haltAbove and keep cannot use prune: a parent that has stopped matching has no rank; limit.deletes bounds prunes")
 			}
 		}))
 	}).then(func(p *parser, n *yaml.Node) {
-		for key := range entries(child(child(n, "object"), "metadata")) {
+		for key := range entries(child(n, "object", "metadata")) {
 			switch key.Value {
 			case "uid", "resourceVersion", "managedFields":
-				p.errorf(key, "metadata.%s is the API server's to set: leave it out", key.Value)
+				p.Errorf(key, "metadata.%s is the API server's to set: leave it out", key.Value)
 			}
 		}
 	})
@@ -36,21 +33,8 @@ func (v *Apply) syntax(*Action) value {
 
 func (v *Apply) effects(*Action) Effects {
 	of := resourceOfKind(v.APIVersion, v.Kind)
-	return Effects{Prunes: v.Prune, requests: []request{
-		{on: manifestType, resource: of, verbs: []string{"get", "list", "watch", "create", "patch"}},
-		{on: manifestType, resource: of, verbs: []string{"delete"}, only: option{"prune", "true", !v.Prune}},
+	return Effects{Prunes: v.Prune, requests: []Request{
+		{On: ManifestType, Resource: of, Verbs: []string{"get", "list", "watch", "create", "patch"}},
+		{On: ManifestType, Resource: of, Verbs: []string{"delete"}, Only: Option{"prune", "true", !v.Prune}},
 	}}
-}
-
-// selection is the text of what decides which objects the entry yields. It leaves out their content,
-// so that an entry without an id keeps its objects when that is edited.
-func (v *Apply) selection(p *parser, entry *yaml.Node) string {
-	text := "apply " + schema.FromAPIVersionAndKind(v.APIVersion, v.Kind).GroupKind().String()
-	metadata := child(child(child(entry, "apply"), "object"), "metadata")
-	for _, n := range []*yaml.Node{child(metadata, "name"), child(metadata, "namespace"), child(entry, "forEach"), child(entry, "when")} {
-		if text += " "; n != nil {
-			text += p.canonical(n)
-		}
-	}
-	return text
 }

@@ -31,7 +31,7 @@ func (v *Cleanup) syntax(*Action) value {
 	})
 }
 
-// continueOnErrors hands the entry's onError to the steps that state none.
+// continueOnErrors hands the action's onError to the steps that state none.
 func (v *Cleanup) continueOnErrors() {
 	for _, step := range v.Steps {
 		if step != nil && !step.statesOnError {
@@ -41,7 +41,7 @@ func (v *Cleanup) continueOnErrors() {
 }
 
 func (v *Cleanup) effects(*Action) Effects {
-	return Effects{finalizes: true, steps: steps{"steps", v.Steps}}
+	return Effects{finalizes: true, StepsPath: "steps", steps: v.Steps}
 }
 
 // pairFinalizers gives each finalizer that the rule adds its one cleanup, and each cleanup its finalizer.
@@ -50,7 +50,7 @@ func (p *parser) pairFinalizers() {
 	for _, a := range p.rule.Actions {
 		if add, ok := a.Verb.(*AddFinalizer); ok {
 			if slices.Contains(added, add.Finalizer) {
-				p.errorf(p.nodes[a], "the rule already adds %s", quoted(add.Finalizer))
+				p.Errorf(p.nodes[a], "the rule already adds %s", quoted(add.Finalizer))
 				continue
 			}
 			added = append(added, add.Finalizer)
@@ -68,12 +68,12 @@ func (p *parser) pairFinalizers() {
 		cleanup.Adopted = !slices.Contains(added, cleanup.Finalizer)
 		switch {
 		case cleanup.Finalizer == "" && len(added) == 0:
-			p.errorf(p.nodes[a], `cleanup names no finalizer: give the rule an addFinalizer, or adopt one with "finalizer"`)
+			p.Errorf(p.nodes[a], `cleanup names no finalizer: give the rule an addFinalizer, or adopt one with "finalizer"`)
 		case cleanup.Finalizer == "":
-			p.errorf(p.nodes[a], `the rule adds several finalizers, so cleanup needs "finalizer" to say which it is for`)
+			p.Errorf(p.nodes[a], `the rule adds several finalizers, so cleanup needs "finalizer" to say which it is for`)
 			return
 		case slices.Contains(cleaned, cleanup.Finalizer):
-			p.errorf(p.nodes[a], "%s already has a cleanup, which would release it before this one ran; put all steps in one", quoted(cleanup.Finalizer))
+			p.Errorf(p.nodes[a], "%s already has a cleanup, which would release it before this one ran; put all steps in one", quoted(cleanup.Finalizer))
 		case cleanup.Adopted:
 			p.claimFinalizer(p.nodes[a], cleanup.Finalizer, true)
 		}
@@ -81,7 +81,7 @@ func (p *parser) pairFinalizers() {
 	}
 	for _, a := range p.rule.Actions {
 		if add, ok := a.Verb.(*AddFinalizer); ok && !slices.Contains(cleaned, add.Finalizer) {
-			p.errorf(p.nodes[a], `addFinalizer %s has no cleanup, so nothing would ever remove it; add "- cleanup: {steps: [...]}"`, quoted(add.Finalizer))
+			p.Errorf(p.nodes[a], `addFinalizer %s has no cleanup, so nothing would ever remove it; add "- cleanup: {steps: [...]}"`, quoted(add.Finalizer))
 		}
 	}
 }

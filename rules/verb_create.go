@@ -45,21 +45,21 @@ func (v *Create) readManifest(p *parser, n *yaml.Node) {
 		return
 	}
 	v.Object = p.compileTree(n, nil)
-	if childText(child(n, "metadata"), "name") == "" {
-		p.errorf(n, "the object needs metadata.name, by which tend tells whether it is absent")
+	if childText(n, "metadata", "name") == "" {
+		p.Errorf(n, "the object needs metadata.name, by which tend tells whether it is absent")
 	}
 	v.APIVersion, v.Kind = childText(n, "apiVersion"), childText(n, "kind")
 	if v.APIVersion == "" || v.Kind == "" || strings.Contains(v.APIVersion+v.Kind, "${") {
-		p.errorf(n, "the object needs a literal apiVersion and kind, so that its type can be watched")
+		p.Errorf(n, "the object needs a literal apiVersion and kind, so that its type can be watched")
 		return
 	}
 	gv, err := schema.ParseGroupVersion(v.APIVersion)
 	if err != nil || gv.Version == "" || gv.Group == "" && gv.Version != "v1" {
-		p.errorf(child(n, "apiVersion"), "%s is not an apiVersion such as v1 or apps/v1", quoted(v.APIVersion))
+		p.Errorf(child(n, "apiVersion"), "%s is not an apiVersion such as v1 or apps/v1", quoted(v.APIVersion))
 		return
 	}
 	if validation.IsDNS1035Label(strings.ToLower(v.Kind)) != nil {
-		p.errorf(child(n, "kind"), "%s is not a kind such as ConfigMap", quoted(v.Kind))
+		p.Errorf(child(n, "kind"), "%s is not a kind such as ConfigMap", quoted(v.Kind))
 		return
 	}
 	if _, known := FindBuiltinKind(gv.Group, v.Kind); known || !isBuiltinGroup(gv.Group) && strings.Contains(gv.Group, ".") {
@@ -68,15 +68,15 @@ func (v *Create) readManifest(p *parser, n *yaml.Node) {
 	near := nearestBuiltin(Resource{Group: gv.Group, Resource: v.Kind})
 	if b, found := findBuiltin(func(b *Builtin) bool { return b.groupResource() == near }); found {
 		meant := schema.GroupVersion{Group: b.Group, Version: b.Version}
-		p.errorf(child(n, "kind"), "%s has no kind %s; did you mean %s in %s?", v.APIVersion, quoted(v.Kind), b.Kind, meant)
+		p.Errorf(child(n, "kind"), "%s has no kind %s; did you mean %s in %s?", v.APIVersion, quoted(v.Kind), b.Kind, meant)
 	} else {
-		p.warnf(child(n, "kind"), "%s is not a kind of %s that tend knows", quoted(v.Kind), v.APIVersion)
+		p.Warnf(child(n, "kind"), "%s is not a kind of %s that tend knows", quoted(v.Kind), v.APIVersion)
 	}
 }
 
 func (v *Create) effects(a *Action) Effects {
-	return Effects{Records: a.isStep, requests: []request{
-		{on: manifestType, resource: resourceOfKind(v.APIVersion, v.Kind), verbs: []string{"get", "list", "watch", "create"}},
+	return Effects{Records: a.isStep, requests: []Request{
+		{On: ManifestType, Resource: resourceOfKind(v.APIVersion, v.Kind), Verbs: []string{"get", "list", "watch", "create"}},
 	}}
 }
 
@@ -87,4 +87,13 @@ func resourceOfKind(apiVersion, kind string) Resource {
 		return b.Resource
 	}
 	return Resource{Group: gvk.Group, Resource: GuessPlural(kind)}
+}
+
+// Creates is what the action makes if its verb is create or apply, and otherwise nil.
+func (a *Action) Creates() *Create {
+	if apply, is := a.Verb.(*Apply); is {
+		return &apply.Create
+	}
+	create, _ := a.Verb.(*Create)
+	return create
 }

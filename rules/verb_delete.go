@@ -1,10 +1,6 @@
 package rules
 
-import (
-	"math"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-)
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // Delete deletes now.
 type Delete struct {
@@ -29,14 +25,13 @@ func (v *Delete) options(a *Action, f *form) {
 	// Without a policy, the server would orphan a Job's Pods.
 	v.Propagation = metav1.DeletePropagationBackground
 	f.optional("propagation", "What becomes of dependents. Default: Background.", oneOf(&v.Propagation, "Background", "Foreground", "Orphan"))
-	f.optional("gracePeriodSeconds", "Overrides the object's own grace period.",
-		pointer(&v.GracePeriodSeconds, func(seconds *int64) value { return integer(seconds, 0, math.MaxInt32) }))
+	f.optional("gracePeriodSeconds", "Overrides the object's own grace period.", pointer(&v.GracePeriodSeconds, seconds))
 	f.optional("archive", "Stores a copy before the delete, and keeps it this long, for `tend restore`.",
 		pointer(&v.Archive, func(archive *Archive) value { return archive.syntax(a) }))
 	a.notice(f)
 }
 
 func (v *Delete) effects(a *Action) Effects {
-	requests := append([]request{{on: itemType, verbs: []string{"delete"}}}, archiveRequests(v.Archive)...)
+	requests := append([]Request{{On: ItemType, Verbs: []string{"delete"}}}, archiveRequests(v.Archive)...)
 	return a.withNotice(Effects{Destroys: true, archives: v.Archive != nil, requests: requests})
 }

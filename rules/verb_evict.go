@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"math"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -18,18 +17,17 @@ func (*Evict) Name() string { return "evict" }
 func (v *Evict) syntax(a *Action) value {
 	return mapping(func(f *form) {
 		a.target(f)
-		f.optional("gracePeriodSeconds", "Overrides the Pod's own grace period.",
-			pointer(&v.GracePeriodSeconds, func(seconds *int64) value { return integer(seconds, 0, math.MaxInt32) }))
+		f.optional("gracePeriodSeconds", "Overrides the Pod's own grace period.", pointer(&v.GracePeriodSeconds, seconds))
 		a.notice(f)
 		f.check(func(p *parser, n *yaml.Node) {
 			notPods := func(r Resource) bool { return r.groupResource() != "pods" }
 			if a.Target == "" && p.rule.Wildcard || slices.ContainsFunc(p.rule.changedTypes(a), notPods) {
-				p.errorf(n, "only Pods can be evicted: make the rule's resource pods, or give a target that looks up pods")
+				p.Errorf(n, "only Pods can be evicted: make the rule's resource pods, or give a target that looks up pods")
 			}
 		})
 	})
 }
 
 func (*Evict) effects(a *Action) Effects {
-	return a.withNotice(Effects{Destroys: true, requests: []request{{on: itemType, subresource: "eviction", verbs: []string{"create"}}}})
+	return a.withNotice(Effects{Destroys: true, requests: []Request{{On: ItemType, Subresource: "eviction", Verbs: []string{"create"}}}})
 }

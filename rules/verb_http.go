@@ -35,7 +35,7 @@ func (v *HTTP) syntax(a *Action) value {
 	v.Method, v.Timeout = expr.Literal("POST"), 10*time.Second
 	status := func(code *int) value { return integer(code, 200, 599) }
 	return mapping(func(f *form) {
-		f.required("url", "An http or https URL, on a host that --allow-host names.", withSecrets(nonEmptyTemplate(&v.URL)).then(v.checkURL))
+		f.required("url", "An http or https URL, on a host that --allow-host names.", nonEmptyTemplate(&v.URL).within(withSecrets).then(v.checkURL))
 		f.optional("method", "Default: POST.", templateOneOf(&v.Method, "GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"))
 		f.optional("headers", "Request headers, by name.", value{
 			schema: func() jsonSchema { return jsonSchema{"type": "object", "additionalProperties": anyScalar()} },
@@ -50,13 +50,7 @@ func (v *HTTP) syntax(a *Action) value {
 
 func (*HTTP) effects(*Action) Effects { return Effects{Records: true} }
 
-func withSecrets(v value) value {
-	return value{v.schema, func(p *parser, n *yaml.Node) {
-		p.scope.Secrets = true
-		v.read(p, n)
-		p.scope.Secrets = false
-	}}
-}
+func withSecrets(s *expr.Scope) { s.Secrets = true }
 
 var (
 	urlStart   = regexp.MustCompile(`^(?i:https?://|\$\{)`)
@@ -65,10 +59,10 @@ var (
 
 func (v *HTTP) checkURL(p *parser, n *yaml.Node) {
 	if !urlStart.MatchString(n.Value) {
-		p.errorf(n, "url must start with http:// or https://")
+		p.Errorf(n, "url must start with http:// or https://")
 	} else if text, constant := constantText(v.URL); constant {
 		if parsed, err := url.Parse(text); err != nil || parsed.Hostname() == "" {
-			p.errorf(n, "url is not a valid URL with a host")
+			p.Errorf(n, "url is not a valid URL with a host")
 		}
 	}
 }
@@ -82,14 +76,14 @@ func (v *HTTP) readHeaders(p *parser, n *yaml.Node) {
 		p.field = "header " + quoted(key.Value)
 		switch name := strings.ToLower(key.Value); {
 		case !strings.Contains(name, "${") && !headerName.MatchString(name):
-			p.errorf(key, "%s is not a valid name", p.field)
+			p.Errorf(key, "%s is not a valid name", p.field)
 		case seen[name]:
-			p.errorf(key, "%s is given twice: case does not matter in its name", p.field)
+			p.Errorf(key, "%s is given twice: case does not matter in its name", p.field)
 		default:
 			seen[name] = true
 		}
 		header := Header{Name: p.compileText(key)}
-		withSecrets(template(&header.Value)).read(p, written)
+		template(&header.Value).within(withSecrets).read(p, written)
 		v.Headers = append(v.Headers, header)
 	}
 }

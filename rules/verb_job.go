@@ -19,7 +19,7 @@ func (v *Job) syntax(*Action) value {
 		f.optional("namespace", "Where it runs. Default: the state namespace.", nonEmptyTemplate(&v.Namespace))
 		f.required("spec", "The Job's spec.", objectTree(&v.Spec).then(func(p *parser, n *yaml.Node) {
 			if n.Kind == yaml.MappingNode && child(n, "template") == nil {
-				p.errorf(n, `spec is a Job's spec, and needs "template" with the Pod's spec below it`)
+				p.Errorf(n, `spec is a Job's spec, and needs "template" with the Pod's spec below it`)
 			}
 		}))
 	})
@@ -28,8 +28,8 @@ func (v *Job) syntax(*Action) value {
 func (v *Job) effects(*Action) Effects {
 	jobs := Resource{Group: "batch", Resource: "jobs"}
 	verbs := []string{"get", "list", "watch", "create", "delete"}
-	return Effects{Records: true, requests: []request{
-		{on: fixedType, resource: jobs, verbs: verbs, only: withKey("namespace", v.Namespace != nil)},
-		{on: fixedType, resource: jobs, verbs: verbs, only: withoutKey("namespace", v.Namespace != nil), inStateNamespace: true},
+	return Effects{Records: true, requests: []Request{
+		{On: FixedType, Resource: jobs, Verbs: verbs, Only: withKey("namespace", v.Namespace != nil)},
+		{On: FixedType, Resource: jobs, Verbs: verbs, Only: withoutKey("namespace", v.Namespace != nil), InStateNamespace: true},
 	}}
 }

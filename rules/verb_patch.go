@@ -26,19 +26,19 @@ func (v *Patch) syntax(a *Action) value {
 			p.noteWrites(child(n, "merge"), a.changed(), v.Merge.Shape())
 		}
 		for _, b := range p.rule.changedBuiltins(a) {
-			switch status := child(child(n, "merge"), "status"); {
+			switch status := child(n, "merge", "status"); {
 			case v.Subresource == "scale" && !b.Scale:
-				p.errorf(child(n, "subresource"), "%s have no scale subresource", b.groupResource())
+				p.Errorf(child(n, "subresource"), "%s have no scale subresource", b.groupResource())
 			case v.Subresource == "" && b.Status && status != nil:
-				p.warnf(status, `%s drop a status that is sent without "subresource: status"`, b.groupResource())
+				p.Warnf(status, `%s drop a status that is sent without "subresource: status"`, b.groupResource())
 			}
 		}
 	})
 }
 
 func (v *Patch) effects(*Action) Effects {
-	to := func(subresource string) request {
-		return request{on: itemType, subresource: subresource, verbs: []string{"patch"}, only: withValue("subresource", subresource, v.Subresource)}
+	to := func(subresource string) Request {
+		return Request{On: ItemType, Subresource: subresource, Verbs: []string{"patch"}, Only: withValue("subresource", subresource, v.Subresource)}
 	}
-	return Effects{requests: []request{to(""), to("status"), to("scale")}}
+	return Effects{requests: []Request{to(""), to("status"), to("scale")}}
 }

@@ -18,4 +18,4 @@ func (v *RemoveCondition) syntax(a *Action) value {
 	return nonEmptyTemplate(&v.Type).then(func(p *parser, n *yaml.Node) { p.touchConditions(n, a) })
 }
 
-func (*RemoveCondition) effects(*Action) Effects { return Effects{requests: []request{patchStatus}} }
+func (*RemoveCondition) effects(*Action) Effects { return Effects{requests: []Request{patchStatus}} }

@@ -29,7 +29,7 @@ func (v *SetCondition) syntax(a *Action) value {
 	})
 }
 
-func (*SetCondition) effects(*Action) Effects { return Effects{requests: []request{patchStatus}} }
+func (*SetCondition) effects(*Action) Effects { return Effects{requests: []Request{patchStatus}} }
 
 func conditionStatus(into **expr.Template) value {
 	words := templateOneOf(into, "True", "False", "Unknown")
@@ -55,7 +55,7 @@ func (p *parser) touchConditions(n *yaml.Node, a *Action) {
 	p.rule.readsOf(a.Target).Add("status", "conditions")
 	for _, b := range p.rule.changedBuiltins(a) {
 		if !b.Conditions {
-			p.warnf(n, "%s cannot store conditions, so %s has no effect on them; patch a label or annotation instead", b.groupResource(), p.field)
+			p.Warnf(n, "%s cannot store conditions, so %s has no effect on them; patch a label or annotation instead", b.groupResource(), p.field)
 		}
 	}
 }

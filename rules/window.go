@@ -38,7 +38,8 @@ func (w *Window) At(now time.Time) (open bool, next time.Time) {
 	}
 	start := w.startAfter(now.Add(-w.duration))
 	next = start
-	if open = !start.IsZero() && !start.After(now); open {
+	open = !start.IsZero() && !start.After(now)
+	if open {
 		next = w.closing(start)
 	}
 	w.last.Store(&windowSpan{from: now, until: next, open: open})
@@ -76,7 +77,8 @@ func (w *Window) coversWholeDays() bool {
 	}
 	var gap time.Duration
 	for minute := range 120 {
-		if gap += time.Minute; gap > w.duration {
+		gap += time.Minute
+		if gap > w.duration {
 			return false
 		}
 		if w.schedule.Minute&(1<<(minute%60)) != 0 {

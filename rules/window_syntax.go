@@ -87,9 +87,9 @@ func (w *Window) orComputed(fixed value, set func(*Window, string) error) value 
 				fixed.read(p, n)
 				return
 			}
-			field := computedField{name: p.field, position: p.position(n), template: p.compileText(n), set: set}
+			field := computedField{name: p.field, position: p.Position(n), template: p.compileText(n), set: set}
 			if field.template.Reads().Now {
-				p.errorf(n, "a window cannot depend on now: test the time in when")
+				p.Errorf(n, "a window cannot depend on now: test the time in when")
 			}
 			w.computed = cmp.Or(w.computed, &computedWindow{})
 			w.computed.fields = append(w.computed.fields, field)

@@ -16,6 +16,7 @@ import (
 	"github.com/kubetend/tend/engine/internal/state"
 	"github.com/kubetend/tend/rules"
 	"github.com/kubetend/tend/rules/expr"
+	"github.com/kubetend/tend/rules/rbac"
 )
 
 // The values of Change.Delta.
@@ -260,12 +261,12 @@ func repeatedCalls(was, rule *rules.Rule, matches string) (calls []Problem) {
 
 // gainedPermissions has a line for each type on which the rules need more than the base did.
 func (s *snapshot) gainedPermissions(base *rules.Set) (lines []string) {
-	of := func(set *rules.Set) []rules.Permission {
-		return set.Permissions(s.Cluster.Instance, s.Cluster.StateNamespace, s.Cluster.Namespaces)
+	of := func(set *rules.Set) []rbac.Permission {
+		return rbac.Permissions(set, s.Cluster.Instance, s.Cluster.StateNamespace, s.Cluster.Namespaces)
 	}
 	had, verbs := of(base), map[string][]string{}
 	for _, p := range of(s.Rules) {
-		if slices.ContainsFunc(had, func(old rules.Permission) bool { return covers(old, p) }) {
+		if slices.ContainsFunc(had, func(old rbac.Permission) bool { return covers(old, p) }) {
 			continue
 		}
 		on := path.Join(schema.GroupResource{Group: p.Group, Resource: p.Resource}.String(), p.Subresource)
@@ -287,7 +288,7 @@ func (s *snapshot) gainedPermissions(base *rules.Set) (lines []string) {
 	return lines
 }
 
-func covers(had, p rules.Permission) bool {
+func covers(had, p rbac.Permission) bool {
 	sameType := had.Resource == "*" || had.Group == p.Group && had.Resource == p.Resource && had.Subresource == p.Subresource
 	return sameType && had.Verb == p.Verb && (had.Namespace == "" || had.Namespace == p.Namespace) && (had.Name == "" || had.Name == p.Name)
 }

@@ -26,7 +26,8 @@ func (ev *Eval) WithSaved(saved map[string]any) *Eval { return ev.with(savedName
 func (ev *Eval) WithDeletesAt(t time.Time) *Eval { return ev.with(deletesAtName, t.UTC()) }
 
 func (ev *Eval) with(name string, value any) *Eval {
-	return &Eval{in: ev.in, memo: ev.remembered(), parent: ev, bound: ev.bound.with(name, types.DefaultTypeAdapter.NativeToValue(value))}
+	bound := ev.bound.with(name, types.DefaultTypeAdapter.NativeToValue(value))
+	return &Eval{in: ev.in, meter: meter{costly: ev.in.Costly}, memo: ev.remembered(), next: ev.next, bound: bound}
 }
 
 func (ev *Eval) binding(name string) ref.Val {
@@ -42,7 +43,7 @@ func (ev *Eval) binding(name string) ref.Val {
 		ev.offTheClock(func() { saved, err = ev.in.Saved() })
 	}
 	if err != nil {
-		ev.abort(fmt.Errorf("saved: %w", err))
+		ev.meter.abort(fmt.Errorf("saved: %w", err))
 	}
 	return types.DefaultTypeAdapter.NativeToValue(saved)
 }
@@ -65,7 +66,8 @@ func (ev *Eval) Items(e *Expr) ([]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if value = unwrapOptional(value); value == nil {
+	value = unwrapOptional(value)
+	if value == nil {
 		return nil, e.errorf("gives an empty optional, not a list: add .orValue([])")
 	}
 	if _, isList := value.(traits.Lister); !isList {

@@ -40,7 +40,7 @@ func bounded(function string, library operation) operation {
 		return library
 	case overloads.Size, operators.Less, operators.LessEquals, operators.Greater, operators.GreaterEquals:
 		return func(ev *Eval, args operands) ref.Val {
-			ev.spendOn(args[0])
+			ev.meter.spendOn(args[0])
 			return library(ev, args)
 		}
 	}
@@ -54,19 +54,19 @@ func bounded(function string, library operation) operation {
 		if list, ok := args[0].(traits.MutableLister); ok {
 			args[0] = list.ToImmutableList()
 		}
-		ev.admit(function, args)
+		ev.meter.admit(function, args)
 		result := library(ev, args)
-		ev.account(result)
+		ev.meter.account(result)
 		return result
 	}
 }
 
 // admit ends the evaluation if a call would take too much time or memory.
-func (ev *Eval) admit(function string, args operands) {
+func (m *meter) admit(function string, args operands) {
 	fits := true
 	switch function {
 	case operators.Add, "slice", "reverse", sortByCall:
-		ev.spendOn(args[0])
+		m.spendOn(args[0])
 	case "flatten":
 		fits = countNested(args[0], maxListLength) <= maxListLength
 	case "lists.range":
@@ -75,17 +75,17 @@ func (ev *Eval) admit(function string, args operands) {
 	case "replace":
 		text, _ := args[0].(types.String)
 		old, _ := args[1].(types.String)
-		ev.spendOn(text)
+		m.spendOn(text)
 		fits = strings.Count(string(text), string(old))*(byteLength(args[2])-len(old)) <= maxStringBytes
 	case "join":
-		ev.weigh(args[0], maxWeight)
+		m.weigh(args[0], maxWeight)
 		fits = listLength(args[0])*byteLength(args[1]) <= maxStringBytes
 	case "format":
-		ev.weigh(args[1], maxStringBytes)
+		m.weigh(args[1], maxStringBytes)
 	default:
 		for _, arg := range args {
 			if arg != nil {
-				ev.weigh(arg, maxWeight)
+				m.weigh(arg, maxWeight)
 			}
 		}
 		switch function {
@@ -94,20 +94,26 @@ func (ev *Eval) admit(function string, args operands) {
 		}
 	}
 	if !fits {
-		ev.abort(tooLargeError{})
+		m.abort(tooLargeError{})
 	}
 }
 
 // account adds a result to what the evaluation has built.
-func (ev *Eval) account(result ref.Val) {
+func (m *meter) account(result ref.Val) {
 	bytes, length := byteLength(result), listLength(result)
 	if weight := bytes + length*nodeWeight; weight > smallWeight {
-		ev.meter.allocated += weight
-		ev.spend(weight / bytesPerStep)
+		m.allocated += weight
+		m.spend(weight / bytesPerStep)
 	}
-	if bytes > maxStringBytes || length > maxListLength || ev.meter.allocated > maxWeight {
-		ev.abort(tooLargeError{})
+	if bytes > maxStringBytes || length > maxListLength || m.allocated > maxWeight {
+		m.abort(tooLargeError{})
 	}
+}
+
+// allocate counts a value as built, and reports whether all that is built still fits.
+func (m *meter) allocate(value ref.Val) bool {
+	m.allocated += weightOf(value, maxWeight)
+	return m.allocated <= maxWeight
 }
 
 func listLength(value ref.Val) int {
@@ -126,12 +132,12 @@ func countNested(value ref.Val, limit int) (count int) {
 }
 
 // weigh accounts for one walk over a value, and ends the evaluation if it weighs more than limit.
-func (ev *Eval) weigh(value ref.Val, limit int) {
+func (m *meter) weigh(value ref.Val, limit int) {
 	weight := weightOf(value, limit)
 	if weight > limit {
-		ev.abort(tooLargeError{})
+		m.abort(tooLargeError{})
 	}
-	ev.spend(1 + weight/bytesPerStep)
+	m.spend(1 + weight/bytesPerStep)
 }
 
 // weightOf stops counting past limit: a few lists that share their elements can stand for billions.

@@ -2,8 +2,8 @@ package expr
 
 import (
 	"fmt"
-	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/google/cel-go/cel"
@@ -173,39 +173,36 @@ func (k Kind) refuses(t *types.Type) string {
 
 func isOptionalType(t *types.Type) bool { return t.TypeName() == types.OptionalType.TypeName() }
 
-// References lists, sorted, the variables and look-ups that an expression
-// names. It only parses; text that does not parse names none.
-func References(source string) (variables, related []string) {
+// References lists, sorted, the variables and look-ups that an expression names, as variables.NAME and
+// related.NAME. It only parses; text that does not parse names none.
+func References(source string) []string {
 	code, _ := unwrap(source)
-	return references([]string{code})
+	return references([]piece{{text: code, isCode: true}})
 }
 
 // TemplateReferences is References for text with ${} in it.
-func TemplateReferences(text string) (variables, related []string) {
+func TemplateReferences(text string) []string {
 	pieces, _ := splitTemplate(text)
-	var codes []string
-	for _, piece := range pieces {
-		if piece.isCode {
-			codes = append(codes, piece.text)
-		}
-	}
-	return references(codes)
+	return references(pieces)
 }
 
-func references(codes []string) (variables, related []string) {
-	variableSet, relatedSet := map[string]bool{}, map[string]bool{}
-	for _, code := range codes {
-		tree, err := parse(code)
-		if err != nil {
+func references(pieces []piece) []string {
+	var variables, related []string
+	for _, p := range pieces {
+		if !p.isCode || !strings.Contains(p.text, "variables") && !strings.Contains(p.text, "related") {
 			continue
 		}
-		used := resolveNames(tree)
-		for _, use := range used.variables {
-			variableSet[use.name] = true
-		}
-		for _, use := range used.related {
-			relatedSet[use.name] = true
+		if tree, err := parse(p.text); err == nil {
+			used := resolveNames(tree)
+			for _, use := range used.variables {
+				variables = append(variables, "variables."+use.name)
+			}
+			for _, use := range used.related {
+				related = append(related, "related."+use.name)
+			}
 		}
 	}
-	return slices.Sorted(maps.Keys(variableSet)), slices.Sorted(maps.Keys(relatedSet))
+	slices.Sort(variables)
+	slices.Sort(related)
+	return slices.Compact(append(variables, related...))
 }

@@ -67,13 +67,13 @@ func TestCompileErrors(t *testing.T) {
 }
 
 func TestReferences(t *testing.T) {
-	variables, related := References(`${variables.b + .variables['a-1'] + related.x.map(variables, variables.local + 'related.text') + variables.b}`)
-	if !slices.Equal(variables, []string{"a-1", "b"}) || !slices.Equal(related, []string{"x"}) {
-		t.Errorf("References = %q, %q", variables, related)
+	got := References(`${variables.b + .variables['a-1'] + related.x.map(variables, variables.local + 'related.text') + variables.b}`)
+	if !slices.Equal(got, []string{"variables.a-1", "variables.b", "related.x"}) {
+		t.Errorf("References = %q", got)
 	}
-	variables, related = TemplateReferences(`variables.text ${variables.a} $${variables.escaped} ${size(related.y)} ${(}`)
-	if !slices.Equal(variables, []string{"a"}) || !slices.Equal(related, []string{"y"}) {
-		t.Errorf("TemplateReferences = %q, %q", variables, related)
+	got = TemplateReferences(`variables.text ${variables.a} $${variables.escaped} ${size(related.y)} ${(}`)
+	if !slices.Equal(got, []string{"variables.a", "related.y"}) {
+		t.Errorf("TemplateReferences = %q", got)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/interpreter"
 )
 
 // ErrDeadline is wrapped by the error of an evaluation that ran out of time or of memory.
@@ -26,38 +27,57 @@ const (
 // stopwatchStart is the one reading of a clock in the rules packages. It measures effort, and never enters a result.
 var stopwatchStart = time.Now()
 
-// meter is the effort of one evaluation so far.
+// meter bounds the time and the memory of an evaluation.
 type meter struct {
-	steps int
+	usage
+	// maxSteps, if set, ends the evaluation sooner than the deadline.
+	maxSteps int
+	// costly is Inputs.Costly. effort counts the steps of all evaluations since it was last called.
+	costly func()
+	effort int
+	// aborted carries an error that no operator may absorb out through cel-go.
+	aborted error
+}
+
+// usage is what one evaluation has taken so far.
+type usage struct {
+	// steps are those since the last check, and spent those before it.
+	steps, spent int
 	// started is the stopwatch at the first check; zero before that.
 	started   time.Duration
 	allocated int
-	// maxSteps, if set, ends the evaluation sooner than the deadline. spent counts toward it.
-	maxSteps, spent int
 }
 
-func (ev *Eval) spend(steps int) {
-	if ev.effort += steps; ev.effort >= costlySteps && ev.in.Costly != nil {
-		ev.effort = 0
-		ev.in.Costly()
+// abort ends the evaluation under way. It does not return.
+func (m *meter) abort(cause error) {
+	m.aborted = cause
+	panic(interpreter.EvalCancelledError{Message: "aborted", Cause: interpreter.ContextCancelled})
+}
+
+func (m *meter) spend(steps int) {
+	m.effort += steps
+	if m.effort >= costlySteps && m.costly != nil {
+		m.effort = 0
+		m.costly()
 	}
-	m := &ev.meter
-	if m.steps += steps; m.steps < stepsPerCheck {
+	m.steps += steps
+	if m.steps < stepsPerCheck {
 		return
 	}
-	if m.spent, m.steps = m.spent+m.steps, 0; m.maxSteps > 0 && m.spent > m.maxSteps {
-		ev.abort(ErrDeadline)
+	m.spent, m.steps = m.spent+m.steps, 0
+	if m.maxSteps > 0 && m.spent > m.maxSteps {
+		m.abort(ErrDeadline)
 	}
 	if elapsed := time.Since(stopwatchStart); m.started == 0 {
 		m.started = elapsed
 	} else if elapsed-m.started > deadline {
-		ev.abort(fmt.Errorf("%w of %s", ErrDeadline, deadline))
+		m.abort(fmt.Errorf("%w of %s", ErrDeadline, deadline))
 	}
 }
 
 // spendOn accounts for one pass over a scalar.
-func (ev *Eval) spendOn(value ref.Val) {
-	ev.spend(1 + byteLength(value)/bytesPerStep)
+func (m *meter) spendOn(value ref.Val) {
+	m.spend(1 + byteLength(value)/bytesPerStep)
 }
 
 func byteLength(value ref.Val) int {
@@ -71,13 +91,13 @@ func byteLength(value ref.Val) int {
 }
 
 func metered(ev *Eval, args operands) ref.Val {
-	ev.spendOn(args[0])
+	ev.meter.spendOn(args[0])
 	return args[0]
 }
 
 // offTheClock runs a callback, which may itself evaluate.
 func (ev *Eval) offTheClock(callback func()) {
-	saved, item := ev.meter, ev.item
+	saved, item := ev.meter.usage, ev.item
 	var before time.Duration
 	if saved.started != 0 {
 		before = time.Since(stopwatchStart)
@@ -86,5 +106,5 @@ func (ev *Eval) offTheClock(callback func()) {
 	if saved.started != 0 {
 		saved.started += time.Since(stopwatchStart) - before
 	}
-	ev.meter, ev.item = saved, item
+	ev.meter.usage, ev.item = saved, item
 }

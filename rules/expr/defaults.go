@@ -10,7 +10,8 @@ import (
 // Defaults says which defaults of orValue an expression falls back on: "object.spec.replicas is missing, so its default 1 was used".
 func (ev *Eval) Defaults(e *Expr) []string {
 	// Variables are computed again, so that their defaults count. Look-ups are not.
-	again := &Eval{in: ev.in, bound: ev.bound, defaults: new([]string)}
+	again := NewEval(ev.in)
+	again.bound, again.defaults = ev.bound, new([]string)
 	again.memo = &memo{namespace: ev.remembered().namespace, lookups: ev.remembered().lookups}
 	if _, err := again.run(e); err != nil || again.readsSecret(e) {
 		return nil

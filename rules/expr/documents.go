@@ -23,7 +23,7 @@ const (
 )
 
 func toJSON(ev *Eval, args operands) ref.Val {
-	ev.weigh(args[0], maxStringBytes)
+	ev.meter.weigh(args[0], maxStringBytes)
 	plain, err := toPlain(args[0], asJSON)
 	var text strings.Builder
 	if err == nil {
@@ -35,7 +35,7 @@ func toJSON(ev *Eval, args operands) ref.Val {
 		return types.NewErr("the operand of toJson() %v", err)
 	}
 	result := types.String(strings.TrimSuffix(text.String(), "\n"))
-	ev.account(result)
+	ev.meter.account(result)
 	return result
 }
 
@@ -54,7 +54,7 @@ func decoding(function string, limit int, asJSON func([]byte) ([]byte, error)) o
 		if len(text) > limit {
 			return types.NewErr("%s(): the text is longer than the limit of %d KiB", function, limit>>10)
 		}
-		ev.spend(len(text))
+		ev.meter.spend(len(text))
 		var plain any
 		text, err := asJSON(text)
 		if err == nil {
@@ -64,8 +64,8 @@ func decoding(function string, limit int, asJSON func([]byte) ([]byte, error)) o
 			return types.NewErr("%s(): %v", function, err)
 		}
 		value := types.DefaultTypeAdapter.NativeToValue(plain)
-		if ev.meter.allocated += weightOf(value, maxWeight); ev.meter.allocated > maxWeight {
-			ev.abort(tooLargeError{})
+		if !ev.meter.allocate(value) {
+			ev.meter.abort(tooLargeError{})
 		}
 		return value
 	}
@@ -94,7 +94,8 @@ func yamlAsJSON(text []byte) ([]byte, error) {
 func expandedSize(n *yamlv3.Node, limit int) int {
 	size := 1 + len(n.Value)
 	if n.Alias != nil {
-		if size += nodeWeight; size <= limit {
+		size += nodeWeight
+		if size <= limit {
 			size += expandedSize(n.Alias, limit-size)
 		}
 	}

@@ -31,7 +31,7 @@ func (d drift) moves() bool { return d.wild || d.slope != 0 }
 
 func isWild(d drift) bool { return d.wild }
 
-// mirrored maps each comparison to the one that holds with its sides swapped.
+// mirrored maps each comparison to the one that is true with its sides swapped.
 var mirrored = map[string]string{
 	operators.Less: operators.Greater, operators.LessEquals: operators.GreaterEquals,
 	operators.Greater: operators.Less, operators.GreaterEquals: operators.LessEquals,
@@ -72,7 +72,7 @@ func timed(function string, of []drift, op operation) operation {
 	case mirrored[function] != "" && of[0] != of[1]:
 		return func(ev *Eval, args operands) ref.Val {
 			if wait, ok := untilFlip(function, args[0], args[1], of[0].slope-of[1].slope); ok {
-				ev.changesAt(ev.in.Now.Add(wait))
+				ev.next.note(ev.in.Now.Add(wait))
 			}
 			return op(ev, args)
 		}
@@ -80,7 +80,7 @@ func timed(function string, of []drift, op operation) operation {
 		return func(ev *Eval, args operands) ref.Val {
 			value := op(ev, args)
 			if !farFromOverflow(value) {
-				ev.noteOverflow(op, args, of, result.slope)
+				ev.next.noteOverflow(ev.in.Now, op, args, of, result.slope)
 			}
 			return value
 		}
@@ -137,8 +137,22 @@ func farFromOverflow(value ref.Val) bool {
 	return false
 }
 
+// nextChange is the earliest instant noted at which a result may differ.
+type nextChange struct{ at time.Time }
+
+func (n *nextChange) note(t time.Time) {
+	if n.at.IsZero() || t.Before(n.at) {
+		n.at = t
+	}
+}
+
+// noteMinuteAfter takes the whole minute, which is exact for conditions on the hour or the day.
+func (n *nextChange) noteMinuteAfter(now time.Time) {
+	n.note(now.Truncate(time.Minute).Add(time.Minute))
+}
+
 // noteOverflow searches for the first instant at which op turns from a value to an error, or back.
-func (ev *Eval) noteOverflow(op operation, args operands, of []drift, slope int) {
+func (n *nextChange) noteOverflow(now time.Time, op operation, args operands, of []drift, slope int) {
 	steepest := max(slope, -slope)
 	for _, d := range of {
 		steepest = max(steepest, d.slope, -d.slope)
@@ -153,7 +167,7 @@ func (ev *Eval) noteOverflow(op operation, args operands, of []drift, slope int)
 				return true
 			}
 		}
-		return types.IsError(op(NewEval(Inputs{Now: ev.in.Now.Add(wait)}), later))
+		return types.IsError(op(NewEval(Inputs{Now: now.Add(wait)}), later))
 	}
 	same, changed, fails := time.Duration(0), overflowHorizon/time.Duration(steepest), failsAfter(0)
 	if failsAfter(changed) == fails {
@@ -166,25 +180,9 @@ func (ev *Eval) noteOverflow(op operation, args operands, of []drift, slope int)
 			changed = middle
 		}
 	}
-	ev.changesAt(ev.in.Now.Add(changed))
+	n.note(now.Add(changed))
 }
-
-func (ev *Eval) changesAt(t time.Time) {
-	if ev = ev.root(); ev.next.IsZero() || t.Before(ev.next) {
-		ev.next = t
-	}
-}
-
-func (ev *Eval) root() *Eval {
-	for ev.parent != nil {
-		ev = ev.parent
-	}
-	return ev
-}
-
-// changesNextMinute wakes on the whole minute, which is exact for conditions on the hour or the day.
-func (ev *Eval) changesNextMinute() { ev.changesAt(ev.in.Now.Truncate(time.Minute).Add(time.Minute)) }
 
 // NextChange is the earliest instant after Now at which any result so far, or
 // error, may differ; zero if none will. Text that only prints the time does not count.
-func (ev *Eval) NextChange() time.Time { return ev.root().next }
+func (ev *Eval) NextChange() time.Time { return ev.next.at }

@@ -12,7 +12,7 @@ import (
 // where CEL would call two values different only because one of them was not
 // unwrapped or converted, it gives an error.
 func equal(ev *Eval, a, b ref.Val) ref.Val {
-	ev.spendOn(a)
+	ev.meter.spendOn(a)
 	if needsConversion(a, b) || needsConversion(b, a) {
 		return wrongTypes(operators.Equals, operands{a, b})
 	}

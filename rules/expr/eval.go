@@ -34,16 +34,12 @@ type Inputs struct {
 type Eval struct {
 	in    Inputs
 	item  map[string]any
-	next  time.Time
 	meter meter
-	// effort counts the steps of all evaluations since Costly was last called.
-	effort int
-	// aborted carries an error that no operator may absorb out through cel-go.
-	aborted error
-	memo    *memo
-	// parent is the Eval that a With method made this one from.
-	parent *Eval
-	bound  *bindings
+	memo  *memo
+	bound *bindings
+	// next points to own or, in an Eval that a With method made, to that of the first.
+	next *nextChange
+	own  nextChange
 	// defaults is set while Defaults collects them.
 	defaults *[]string
 }
@@ -52,7 +48,9 @@ type Eval struct {
 func NewEval(in Inputs) *Eval {
 	// UTC also drops the monotonic reading, which timestamps from objects lack.
 	in.Now = in.Now.UTC()
-	return &Eval{in: in}
+	ev := &Eval{in: in, meter: meter{costly: in.Costly}}
+	ev.next = &ev.own
+	return ev
 }
 
 // Bool evaluates a condition. Item is nil where there is none.
@@ -102,33 +100,27 @@ func (ev *Eval) Time(e *Expr) (t time.Time, ok bool, err error) {
 // decide evaluates an expression whose result decides something, and so must not go stale.
 func (ev *Eval) decide(e *Expr, item map[string]any) (ref.Val, error) {
 	if e.drift.moves() {
-		ev.changesNextMinute()
+		ev.next.noteMinuteAfter(ev.in.Now)
 	}
 	ev.begin(item)
 	return ev.run(e)
 }
 
 func (ev *Eval) begin(item map[string]any) {
-	ev.item, ev.meter = item, meter{}
-	ev.spend(stepsToBegin)
+	ev.item, ev.meter.usage = item, usage{}
+	ev.meter.spend(stepsToBegin)
 }
 
 func (ev *Eval) run(e *Expr) (ref.Val, error) {
 	value, _, err := e.program.Eval((*activation)(ev))
-	if cause := ev.aborted; cause != nil {
-		ev.aborted = nil
+	if cause := ev.meter.aborted; cause != nil {
+		ev.meter.aborted = nil
 		return nil, &evalError{e.locate(cause), true}
 	}
 	if err != nil {
 		return nil, ev.report(e, err)
 	}
 	return value, nil
-}
-
-// abort ends the evaluation under way. It does not return.
-func (ev *Eval) abort(cause error) {
-	ev.aborted = cause
-	panic(interpreter.EvalCancelledError{Message: "aborted", Cause: interpreter.ContextCancelled})
 }
 
 // evalError is an error that already says where it arose.
@@ -158,7 +150,7 @@ func (ev *Eval) report(e *Expr, err error) error {
 	if ev.readsSecret(e) && !quotesNoValue(e, err) {
 		return e.errorf("evaluation failed; the reason is withheld because it may quote the data of a Secret")
 	}
-	if worded := ev.missingKey(e, err.Error()); worded != nil {
+	if worded := e.missingKey(err.Error(), ev.in.NearFields); worded != nil {
 		return worded
 	}
 	return e.errorf("%s", shorten(err.Error(), 400))

@@ -32,7 +32,7 @@ func expiry(ev *Eval, args operands) ref.Val {
 	isSubject := reflect.ValueOf(object).Pointer() == reflect.ValueOf(ev.in.Object).Pointer()
 	var expiries []time.Time
 	for i := range listLength(names) {
-		ev.spend(1)
+		ev.meter.spend(1)
 		name, _ := names.Get(types.Int(i)).(types.String)
 		marker, err := findMarker(string(name))
 		if err != nil {
@@ -42,7 +42,7 @@ func expiry(ev *Eval, args operands) ref.Val {
 			continue
 		}
 		if isSubject {
-			ev.warn(marker.nearMisses(metadata))
+			ev.remembered().warn(marker.nearMisses(metadata))
 		}
 		own, err := marker.expiries(metadata)
 		if err != nil {
@@ -146,9 +146,8 @@ func (m *marker) nearMisses(metadata map[string]any) (warnings []string) {
 
 func singular(section string) string { return strings.TrimSuffix(section, "s") }
 
-func (ev *Eval) warn(warnings []string) {
+func (m *memo) warn(warnings []string) {
 	if len(warnings) > 0 {
-		m := ev.remembered()
 		m.warnings = slices.Compact(slices.Sorted(slices.Values(slices.Concat(m.warnings, warnings))))
 	}
 }

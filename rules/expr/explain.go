@@ -26,7 +26,7 @@ func (ev *Eval) Explain(e *Expr) string {
 	if err != nil {
 		return err.Error()
 	}
-	x := explainer{ev: ev, holds: result}
+	x := explainer{ev: ev, whole: result}
 	x.explain(e.clauses(), result)
 	if len(x.reasons) > maxReasons {
 		x.reasons[maxReasons] = "..."
@@ -36,8 +36,8 @@ func (ev *Eval) Explain(e *Expr) string {
 
 type explainer struct {
 	ev *Eval
-	// holds is the result of the whole condition.
-	holds   bool
+	// whole is the result of the whole condition.
+	whole   bool
 	reasons []string
 	// seen are the variables already explained.
 	seen []*Expr
@@ -110,7 +110,7 @@ func (x *explainer) reason(c *clause, result bool) string {
 		relation, opposite = opposite, relation
 	}
 	switch {
-	case !x.holds:
+	case !x.whole:
 		return fmt.Sprintf("%s, needs %s %s", actual, opposite, other)
 	case relation == "==" && isConstant(right):
 		return actual

@@ -66,7 +66,7 @@ func (f *Fields) Merge(other *Fields) {
 	}
 }
 
-// Covers reports whether an object trimmed to f holds all that other reads.
+// Covers reports whether an object trimmed to f has all that other reads.
 func (f *Fields) Covers(other *Fields) bool {
 	switch {
 	case other == nil:

@@ -58,7 +58,7 @@ func parsing(library operation, parse func(string) (ref.Val, error)) operation {
 		if !ok {
 			return library(ev, args)
 		}
-		ev.spendOn(text)
+		ev.meter.spendOn(text)
 		value, err := parse(string(text))
 		if err != nil {
 			return types.WrapErr(err)
@@ -107,7 +107,7 @@ func condition(ev *Eval, args operands) ref.Val {
 	if !isMap && object["status"] != nil || !isList && status["conditions"] != nil {
 		return types.NewErr("condition(): status.conditions is not a list")
 	}
-	ev.spend(len(conditions))
+	ev.meter.spend(len(conditions))
 	for _, entry := range conditions {
 		if entry, ok := entry.(map[string]any); ok && entry["type"] == string(wanted) {
 			return types.DefaultTypeAdapter.NativeToValue(entry)
@@ -124,7 +124,7 @@ func asObject(ev *Eval, value ref.Val) (map[string]any, bool) {
 	if object, ok := value.Value().(map[string]any); ok {
 		return object, true
 	}
-	ev.weigh(value, maxWeight)
+	ev.meter.weigh(value, maxWeight)
 	plain, err := toPlain(value, asJSON)
 	object, ok := plain.(map[string]any)
 	return object, ok && err == nil
@@ -144,7 +144,7 @@ func sortedRange(ev *Eval, args operands) ref.Val {
 		return args[0]
 	}
 	keys := sortedKeys(mapper)
-	ev.spend(len(keys))
+	ev.meter.spend(len(keys))
 	return sortedMap{mapper, keys}
 }
 

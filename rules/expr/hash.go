@@ -17,7 +17,7 @@ import (
 // hash digests a value. Rules store its result on objects, where a different
 // one restarts workloads, so the encoding must never change.
 func hash(ev *Eval, args operands) ref.Val {
-	ev.weigh(args[0], maxWeight)
+	ev.meter.weigh(args[0], maxWeight)
 	plain, err := toPlain(args[0], keepTimes)
 	if err != nil {
 		return types.NewErr("the operand of hash() %v", err)

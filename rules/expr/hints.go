@@ -54,7 +54,7 @@ func withHint(code, message string) string {
 var plainKey = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
 // missingKey words "no such key" for a key that the expression spells out; otherwise it returns nil.
-func (ev *Eval) missingKey(e *Expr, message string) error {
+func (e *Expr) missingKey(message string, nearFields map[string]string) error {
 	key, is := strings.CutPrefix(message, "no such key: ")
 	if !is {
 		return nil
@@ -70,10 +70,11 @@ func (ev *Eval) missingKey(e *Expr, message string) error {
 			break
 		}
 		if !spelt {
-			if spelt, where, holder = true, e.where, use.Holder(); use.At.Line > 0 {
+			spelt, where, holder = true, e.where, use.Holder()
+			if use.At.Line > 0 {
 				where = fmt.Sprintf("%s:%d:%d", use.At.File, use.At.Line, use.At.Column)
 			}
-			near = ev.in.NearFields[use.Field.Path()]
+			near = nearFields[use.Field.Path()]
 		}
 	}
 	if !spelt {

@@ -28,7 +28,7 @@ type Join struct {
 	// leading is the operands of && up to the first comparison, if more follow. It serves the items
 	// on which a later operand fails: in CEL, false && error is false.
 	whole, leading *sides
-	// Selective is false if the condition can hold by a test that no key stands for.
+	// Selective is false if the condition can be true by a test that no key stands for.
 	Selective bool
 }
 

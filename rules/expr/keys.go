@@ -35,7 +35,7 @@ type keying struct {
 	classes [maxComparisons]class
 }
 
-// Probe says which items a Join's condition may hold or fail for: those that
+// Probe says which items a Join's condition may be true or fail for: those that
 // have one of the Values among their Keys, and those whose keys are unknown.
 type Probe struct {
 	Keys   ItemKeys
@@ -83,7 +83,8 @@ func (k keying) of(item map[string]any) (keys []string, known bool) {
 	if k.item == nil {
 		return nil, false
 	}
-	ev := &Eval{item: item, meter: meter{maxSteps: itemSteps}}
+	ev := NewEval(Inputs{})
+	ev.item, ev.meter.maxSteps = item, itemSteps
 	tree, err := ev.run(k.item)
 	if err != nil {
 		return nil, false

@@ -54,7 +54,7 @@ func (ev *Eval) variable(e *Expr) ref.Val {
 		return result.value
 	}
 	if failure := (*evalError)(nil); errors.As(result.err, &failure) && failure.aborts {
-		ev.abort(result.err)
+		ev.meter.abort(result.err)
 	}
 	return types.WrapErr(result.err)
 }
@@ -73,7 +73,7 @@ func (ev *Eval) namespace() ref.Val {
 		m.namespace = &result
 	}
 	if m.namespace.err != nil {
-		ev.abort(fmt.Errorf("namespaceObject: %w", m.namespace.err))
+		ev.meter.abort(fmt.Errorf("namespaceObject: %w", m.namespace.err))
 	}
 	return m.namespace.value
 }
@@ -95,7 +95,7 @@ func (ev *Eval) related(name string) ref.Val {
 		result.value = types.NewDynamicList(types.DefaultTypeAdapter, result.items)
 	}
 	if result.err != nil {
-		ev.abort(fmt.Errorf("related.%s: %w", name, result.err))
+		ev.meter.abort(fmt.Errorf("related.%s: %w", name, result.err))
 	}
 	return result.value
 }

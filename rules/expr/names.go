@@ -137,7 +137,8 @@ func (r *resolver) visitMember(e ast.Expr, group string) {
 func (n names) narrow(scope Scope, tree *syntax) (Scope, *CompileError) {
 	used := Scope{Variables: map[string]*Expr{}, Item: scope.Item, Each: scope.Each, Response: scope.Response, Saved: scope.Saved, DeletesAt: scope.DeletesAt}
 	for _, use := range n.variables {
-		if used.Variables[use.name] = scope.Variables[use.name]; used.Variables[use.name] == nil {
+		used.Variables[use.name] = scope.Variables[use.name]
+		if used.Variables[use.name] == nil {
 			tree.fail(use.at, "unknown variable %q%s", use.name, suggest.DidYouMean(use.name, slices.Sorted(maps.Keys(scope.Variables))))
 		}
 	}

@@ -7,9 +7,9 @@ import (
 	"github.com/google/cel-go/common/types"
 )
 
-// NeverHoldsOn reports whether a condition that reads some of the known fields cannot be true, at any time,
+// NeverTrueOf reports whether a condition that reads some of the known fields cannot be true, at any time,
 // of an object that agrees with this one in them. Where that depends on more, it reports false.
-func (e *Expr) NeverHoldsOn(object map[string]any, known *Fields) bool {
+func (e *Expr) NeverTrueOf(object map[string]any, known *Fields) bool {
 	if !readsAny(e.reads.Object, known) {
 		return false
 	}

@@ -17,9 +17,9 @@ type operands [4]ref.Val
 type operation func(*Eval, operands) ref.Val
 
 type operationNode struct {
-	id    int64
-	args  []interpreter.InterpretableV2
-	apply operation
+	id   int64
+	args []interpreter.InterpretableV2
+	call operation
 }
 
 func (n *operationNode) ID() int64 { return n.id }
@@ -31,11 +31,12 @@ func (n *operationNode) Eval(vars interpreter.Activation) ref.Val {
 func (n *operationNode) Exec(frame *interpreter.ExecutionFrame) ref.Val {
 	var args operands
 	for i, arg := range n.args {
-		if args[i] = arg.Exec(frame); types.IsError(args[i]) {
+		args[i] = arg.Exec(frame)
+		if types.IsError(args[i]) {
 			return args[i]
 		}
 	}
-	return n.apply(evalOf(frame), args)
+	return n.call(evalOf(frame), args)
 }
 
 // pollNode asks for another evaluation in a minute, whether its operand gives a value or an error.
@@ -44,7 +45,8 @@ type pollNode struct{ interpreter.InterpretableV2 }
 func (n pollNode) Eval(vars interpreter.Activation) ref.Val { return n.Exec(interpreter.AsFrame(vars)) }
 
 func (n pollNode) Exec(frame *interpreter.ExecutionFrame) ref.Val {
-	evalOf(frame).changesNextMinute()
+	ev := evalOf(frame)
+	ev.next.noteMinuteAfter(ev.in.Now)
 	return n.InterpretableV2.Exec(frame)
 }
 

@@ -33,70 +33,73 @@ func (t Text) String() string {
 // Render gives plain JSON that the caller owns: whole numbers are int64, and timestamps RFC 3339 strings.
 func (ev *Eval) Render(t *Template, item map[string]any) (any, error) {
 	ev.begin(item)
-	return ev.render(t)
+	return renderer(ev.renderExpr).json(t)
 }
 
 // String renders a string, number or boolean as text. A nil template gives "".
 func (ev *Eval) String(t *Template, item map[string]any) (string, error) {
 	ev.begin(item)
-	return ev.renderString(t)
+	return renderer(ev.renderExpr).string(t)
 }
 
 // Text is String for a template that may name secrets.
 func (ev *Eval) Text(t *Template) (Text, error) {
 	ev.begin(nil)
-	return ev.renderText(t)
-}
-
-func (ev *Eval) render(t *Template) (any, error) {
-	switch {
-	case t == nil:
-		return nil, nil
-	case t.kind == literalTemplate:
-		return t.literal, nil
-	case t.kind == mapTemplate:
-		return ev.renderMap(t.entries)
-	case t.kind == listTemplate:
-		list := make([]any, len(t.elements))
-		for i, element := range t.elements {
-			var err error
-			if list[i], err = ev.render(element); err != nil {
-				return nil, err
-			}
-		}
-		return list, nil
-	case len(t.parts) == 1 && t.parts[0].expr != nil:
-		return ev.renderExpr(t.parts[0].expr)
-	}
-	return ev.renderString(t)
+	return renderer(ev.renderExpr).text(t)
 }
 
 func (ev *Eval) renderExpr(e *Expr) (any, error) {
 	value, err := ev.run(e)
 	if err != nil {
 		if e.drift.wild {
-			ev.changesNextMinute()
+			ev.next.noteMinuteAfter(ev.in.Now)
 		}
 		return nil, err
 	}
 	// One template may repeat a large value many times.
-	if ev.meter.allocated += weightOf(value, maxWeight); ev.meter.allocated > maxWeight {
+	if !ev.meter.allocate(value) {
 		return nil, e.errorf("%w", tooLargeError{})
 	}
 	return e.plain(value, asJSON)
 }
 
-func (ev *Eval) renderMap(entries []Entry) (any, error) {
+// renderer fills in templates. It is the function that gives the value of each ${}.
+type renderer func(*Expr) (any, error)
+
+func (r renderer) json(t *Template) (any, error) {
+	switch {
+	case t == nil:
+		return nil, nil
+	case t.kind == literalTemplate:
+		return t.literal, nil
+	case t.kind == mapTemplate:
+		return r.object(t.entries)
+	case t.kind == listTemplate:
+		list := make([]any, len(t.elements))
+		for i, element := range t.elements {
+			var err error
+			if list[i], err = r.json(element); err != nil {
+				return nil, err
+			}
+		}
+		return list, nil
+	case len(t.parts) == 1 && t.parts[0].expr != nil:
+		return r(t.parts[0].expr)
+	}
+	return r.string(t)
+}
+
+func (r renderer) object(entries []Entry) (any, error) {
 	rendered := make(map[string]any, len(entries))
 	for _, entry := range entries {
-		key, err := ev.renderString(entry.Key)
+		key, err := r.string(entry.Key)
 		if err != nil {
 			return nil, err
 		}
 		if _, twice := rendered[key]; twice {
 			return nil, duplicateKey(entries)
 		}
-		if rendered[key], err = ev.render(entry.Value); err != nil {
+		if rendered[key], err = r.json(entry.Value); err != nil {
 			return nil, err
 		}
 	}
@@ -107,25 +110,20 @@ func (ev *Eval) renderMap(entries []Entry) (any, error) {
 func duplicateKey(entries []Entry) error {
 	err := errors.New("two keys of a map come out the same")
 	for _, entry := range entries {
-		if !entry.Key.eachPart(func(p part) bool {
-			if p.expr != nil {
-				err = p.expr.errorf("%w", err)
-			}
-			return p.expr == nil
-		}) {
-			break
+		if computed := entry.Key.exprs(); len(computed) > 0 {
+			return computed[0].errorf("%w", err)
 		}
 	}
 	return err
 }
 
-func (ev *Eval) renderString(t *Template) (string, error) {
+func (r renderer) string(t *Template) (string, error) {
 	if t != nil {
 		if text, ok := t.literal.(string); ok {
 			return text, nil
 		}
 	}
-	text, err := ev.renderText(t)
+	text, err := r.text(t)
 	for _, fragment := range text {
 		if fragment.Secret != "" {
 			return "", errors.New("a secret can only be part of a URL or of a header's value")
@@ -134,7 +132,7 @@ func (ev *Eval) renderString(t *Template) (string, error) {
 	return text.String(), err
 }
 
-func (ev *Eval) renderText(t *Template) (Text, error) {
+func (r renderer) text(t *Template) (Text, error) {
 	if t == nil {
 		return nil, nil
 	}
@@ -151,7 +149,7 @@ func (ev *Eval) renderText(t *Template) (Text, error) {
 		if p.expr == nil {
 			continue
 		}
-		value, err := ev.renderExpr(p.expr)
+		value, err := r(p.expr)
 		if err != nil {
 			return nil, err
 		}

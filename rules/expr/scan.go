@@ -81,7 +81,8 @@ func closing(code string, start int, closer byte) int {
 		case code[start]:
 			depth++
 		case closer:
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i
 			}
 		}
@@ -135,4 +136,44 @@ func skip(code string, i int) int {
 		}
 	}
 	return len(code)
+}
+
+// Unfinished reports whether a text ends inside a CEL string or a bracket.
+func Unfinished(text string) bool {
+	depth, i, padded := 0, 0, text+" "
+	for ; i < len(text); i++ {
+		switch text[i] {
+		case '(', '[', '{':
+			depth++
+		case ')', ']', '}':
+			depth--
+		case '\'', '"':
+			i = skip(padded, i) - 1 // A string that is left open takes the blank too.
+		}
+	}
+	return depth > 0 || i > len(text)
+}
+
+// Compact drops a ${} around source, and the blanks that mean nothing in it.
+// Stored hashes are made of its result, which must therefore never change.
+func Compact(source string) string {
+	source, _ = Sole(source)
+	source = strings.TrimSpace(source)
+	var compact []byte
+	i := 0
+	// Line breaks matter after a comment.
+	for i < len(source) && !strings.HasPrefix(source[i:], "//") {
+		next := skip(source, i)
+		if strings.IndexByte(" \t\n", source[i]) < 0 {
+			compact = append(compact, source[i:next]...)
+		} else if len(compact) > 0 && isWordByte(compact[len(compact)-1]) && isWordByte(source[next]) {
+			compact = append(compact, ' ')
+		}
+		i = next
+	}
+	return string(compact) + source[i:]
+}
+
+func isWordByte(c byte) bool {
+	return c == '_' || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'
 }

@@ -8,7 +8,7 @@ import (
 
 // Withhold words an error about what a template has just given, so that it quotes no data of a Secret.
 func (ev *Eval) Withhold(t *Template, err error) error {
-	if t.eachPart(func(p part) bool { return p.expr == nil || !ev.readsSecret(p.expr) }) {
+	if !slices.ContainsFunc(t.exprs(), ev.readsSecret) {
 		return err
 	}
 	return errors.New("the value is not valid; the reason is withheld because it may quote the data of a Secret")
@@ -52,7 +52,7 @@ func maybeSecret(object map[string]any) bool {
 	return kind == "Secret" || kind == ""
 }
 
-// quotesNoValue recognises the errors that hold only types, or a key that the expression spells out.
+// quotesNoValue recognises the errors that have only types, or a key that the expression spells out.
 func quotesNoValue(e *Expr, err error) bool {
 	if key, ok := strings.CutPrefix(err.Error(), "no such key: "); ok {
 		return slices.ContainsFunc([]string{"." + key, "'" + key + "'", `"` + key + `"`}, func(spelling string) bool {

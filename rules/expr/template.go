@@ -2,6 +2,7 @@ package expr
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -88,47 +89,44 @@ func List(elements []*Template) *Template { return &Template{kind: listTemplate,
 // Map is a template for a map.
 func Map(entries []Entry) *Template { return &Template{kind: mapTemplate, entries: entries} }
 
-// eachPart visits the parts of all strings in the template until yield returns false.
-func (t *Template) eachPart(yield func(part) bool) bool {
+// allParts lists the parts of all the strings in the template.
+func (t *Template) allParts() []part {
 	if t == nil {
-		return true
+		return nil
 	}
-	for _, p := range t.parts {
-		if !yield(p) {
-			return false
-		}
-	}
+	all := slices.Clip(t.parts)
 	for _, element := range t.elements {
-		if !element.eachPart(yield) {
-			return false
-		}
+		all = append(all, element.allParts()...)
 	}
 	for _, entry := range t.entries {
-		if !entry.Key.eachPart(yield) || !entry.Value.eachPart(yield) {
-			return false
+		all = append(append(all, entry.Key.allParts()...), entry.Value.allParts()...)
+	}
+	return all
+}
+
+func (t *Template) exprs() (all []*Expr) {
+	for _, p := range t.allParts() {
+		if p.expr != nil {
+			all = append(all, p.expr)
 		}
 	}
-	return true
+	return all
 }
 
 // Reads is all that the template reads. The caller owns the result.
-func (t *Template) Reads() Reads {
-	var reads Reads
-	t.eachPart(func(p part) bool {
-		if p.expr != nil {
-			reads.Merge(p.expr.reads)
-		}
-		return true
-	})
+func (t *Template) Reads() (reads Reads) {
+	for _, e := range t.exprs() {
+		reads.Merge(e.reads)
+	}
 	return reads
 }
 
 // Constant is the template's value, if it has no ${}.
 func (t *Template) Constant() (any, bool) {
-	if !t.eachPart(func(part) bool { return false }) {
+	if len(t.allParts()) > 0 {
 		return nil, false
 	}
-	value, err := new(Eval).render(t)
+	value, err := renderer(nil).json(t)
 	return value, err == nil
 }
 

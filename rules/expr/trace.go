@@ -13,7 +13,7 @@ import (
 // maxPlaces bounds the work of tracing: a value that may come from more places keeps them whole.
 const maxPlaces = 32
 
-// place is a part of an input that a value may be, or may hold inside lists and optionals.
+// place is a part of an input that a value may be, or may contain inside lists and optionals.
 type place struct {
 	origin origin
 	path   []string
@@ -186,7 +186,7 @@ func (t *tracer) visitLoop(loop ast.ComprehensionExpr, bound *boundPlaces) []pla
 		if !needsList(loop) {
 			t.keepMaps(over)
 		}
-		// The macros only ever add to the accumulator, so one pass over the step sees all that it holds.
+		// The macros only ever add to the accumulator, so one pass over the step sees all that it contains.
 		inner := bound.with(loop.AccuVar(), accumulated).with(loop.IterVar(), elements(over))
 		if loop.HasIterVar2() {
 			inner = inner.with(loop.IterVar(), nil).with(loop.IterVar2(), elements(over))

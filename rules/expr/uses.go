@@ -16,12 +16,9 @@ func (e *Expr) Uses() []*typecheck.Use { return e.uses }
 
 // Uses is Expr.Uses for all the expressions of a template.
 func (t *Template) Uses() (uses []*typecheck.Use) {
-	t.eachPart(func(p part) bool {
-		if p.expr != nil {
-			uses = append(uses, p.expr.uses...)
-		}
-		return true
-	})
+	for _, e := range t.exprs() {
+		uses = append(uses, e.uses...)
+	}
 	return uses
 }
 

@@ -75,7 +75,8 @@ func (c *Check) keepDeletes(actions *yaml.Node, marks marks) error {
 			}
 		}
 	}
-	if actions.Content = kept; !deletes {
+	actions.Content = kept
+	if !deletes {
 		return errDeletesNothing
 	}
 	return nil

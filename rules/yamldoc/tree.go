@@ -1,4 +1,5 @@
-// Package yamldoc parses YAML into trees that keep their positions, and rids them of aliases and merge keys.
+// Package yamldoc reads files of YAML, within limits, into trees that keep their positions and have no aliases
+// or merge keys. It also collects what is wrong in them, as diagnostics that point into the text.
 package yamldoc
 
 import (
@@ -54,15 +55,21 @@ func Entries(n *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
 	}
 }
 
-// Child is the value of a mapping's key, or nil.
-func Child(n *yaml.Node, name string) *yaml.Node {
+// Child is the value that a path of keys leads to, or nil.
+func Child(n *yaml.Node, path ...string) *yaml.Node {
+	if len(path) == 0 {
+		return n
+	}
 	for key, value := range Entries(n) {
-		if key.Value == name {
-			return value
+		if key.Value == path[0] {
+			return Child(value, path[1:]...)
 		}
 	}
 	return nil
 }
+
+// IsNull reports whether n is null, in any spelling.
+func IsNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Tag == "!!null" }
 
 // Elements are those of a sequence, or else the value itself.
 func Elements(n *yaml.Node) []*yaml.Node {
@@ -70,4 +77,12 @@ func Elements(n *yaml.Node) []*yaml.Node {
 		return n.Content
 	}
 	return []*yaml.Node{n}
+}
+
+// Walk visits n and all below it.
+func Walk(n *yaml.Node, visit func(*yaml.Node)) {
+	visit(n)
+	for _, below := range n.Content {
+		Walk(below, visit)
+	}
 }

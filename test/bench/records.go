@@ -7,7 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kubetend/tend/rules/historyname"
+	"github.com/kubetend/tend/rules/rbac"
 	"github.com/kubetend/tend/test/testenv"
 )
 
@@ -85,7 +85,7 @@ func historyRow(b *bench) {
 		weigh(&pages, &historyMB, history)
 		weigh(&secrets, &archiveMB, archive)
 	})
-	t, ring := table{work: fmt.Sprint(count, " archived deletes of replayed objects")}, float64(len(historyname.All("")))
+	t, ring := table{work: fmt.Sprint(count, " archived deletes of replayed objects")}, float64(len(rbac.HistoryNames("")))
 	t.line("ConfigMaps of the history", pages, nil, alwaysAtMost(ring))
 	t.line("MB of the history", historyMB, nil, alwaysAtMost(ring))
 	t.line("Secrets of the archive", secrets, nil, alwaysAtMost(300))

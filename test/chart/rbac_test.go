@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/rules/rbac"
 	"github.com/kubetend/tend/test/testenv"
 )
 
@@ -127,7 +128,7 @@ func load(t *testing.T, text string) *rules.Set {
 }
 
 func usesClusterScopedBuiltin(set *rules.Set) bool {
-	return slices.ContainsFunc(set.Permissions("tend", "system", nil), func(p rules.Permission) bool {
+	return slices.ContainsFunc(rbac.Permissions(set, "tend", "system", nil), func(p rbac.Permission) bool {
 		builtin, known := rules.FindBuiltin(p.Group, p.Resource)
 		return known && p.Rule != "" && p.Verb != "bind" && !builtin.Namespaced && builtin.Kind != "Namespace"
 	})

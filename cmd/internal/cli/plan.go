@@ -13,6 +13,7 @@ import (
 	"github.com/kubetend/tend/engine/sim"
 	"github.com/kubetend/tend/rules"
 	"github.com/kubetend/tend/rules/expr"
+	"github.com/kubetend/tend/rules/yamldoc"
 )
 
 const forecastCaveat = "This forecast assumes that HTTP calls and Jobs succeed, and that no other controller or person acts."
@@ -64,7 +65,7 @@ it is 2 if there are changes.`,
 // completeRule offers the rules of the files named so far. It waits for neither stdin nor a cluster.
 func (p *planFlags) completeRule(*cobra.Command, []string, string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
 	// Cobra parses the flags twice to complete one. Files that do not load offer nothing.
-	sources, _ := rules.ReadPaths(slices.Compact(slices.Sorted(slices.Values(p.rules.paths))), nil)
+	sources, _ := yamldoc.ReadPaths(slices.Compact(slices.Sorted(slices.Values(p.rules.paths))), nil)
 	if set, err := rules.Load(sources); err == nil {
 		for _, rule := range set.Rules {
 			names = append(names, cobra.CompletionWithDesc(rule.Name, printers.Printable(rule.Description)))
@@ -116,7 +117,7 @@ func (p *planFlags) loadBase(cmd *cobra.Command) (*rules.Set, error) {
 	if slices.Contains(p.base, "-") && slices.Contains(slices.Concat(p.rules.paths, p.objects), "-") {
 		return nil, errors.New("standard input can hold only one of the rules, the base and the objects")
 	}
-	sources, err := rules.ReadPaths(p.base, cmd.InOrStdin())
+	sources, err := yamldoc.ReadPaths(p.base, cmd.InOrStdin())
 	if err != nil {
 		return nil, fmt.Errorf("--base: %w", err)
 	}

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubetend/tend/engine"
-	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/rules/rbac"
 )
 
 func newRBACCommand(g *globals) *cobra.Command {
@@ -47,7 +47,7 @@ kind under create is guessed; validate --cluster checks the guess.`,
 			if err != nil {
 				return err
 			}
-			roles := rolesFor(g.instance, append(set.Permissions(g.instance, g.stateNamespace, g.namespaces), forRuleSets(g, origin)...))
+			roles := rolesFor(g.instance, append(rbac.Permissions(set, g.instance, g.stateNamespace, g.namespaces), forRuleSets(g, origin)...))
 			roles = append(roles, readingRoles(g.instance, origin.ConfigMaps)...)
 			return printRoles(cmd.OutOrStdout(), roles)
 		},
@@ -57,10 +57,10 @@ kind under create is guessed; validate --cluster checks the guess.`,
 }
 
 // forRuleSets is what rules from ConfigMaps need in the state namespace: storing the last good ones, and finding the selected ones.
-func forRuleSets(g *globals, origin engine.Origin) (needed []rules.Permission) {
+func forRuleSets(g *globals, origin engine.Origin) (needed []rbac.Permission) {
 	grant := func(name string, verbs ...string) {
 		for _, verb := range verbs {
-			needed = append(needed, rules.Permission{Namespace: g.stateNamespace, State: true, Resource: "configmaps", Name: name, Verb: verb})
+			needed = append(needed, rbac.Permission{Namespace: g.stateNamespace, State: true, Resource: "configmaps", Name: name, Verb: verb})
 		}
 	}
 	if len(origin.ConfigMaps) > 0 || origin.Selector != nil {
@@ -74,10 +74,10 @@ func forRuleSets(g *globals, origin engine.Origin) (needed []rules.Permission) {
 
 // readingRoles has a Role for each namespace that holds some of the ConfigMaps.
 func readingRoles(instance string, configMaps []types.NamespacedName) (roles []role) {
-	byNamespace := map[string][]rules.Permission{}
+	byNamespace := map[string][]rbac.Permission{}
 	for _, from := range configMaps {
 		for _, verb := range []string{"get", "list", "watch"} {
-			byNamespace[from.Namespace] = append(byNamespace[from.Namespace], rules.Permission{Resource: "configmaps", Name: from.Name, Verb: verb})
+			byNamespace[from.Namespace] = append(byNamespace[from.Namespace], rbac.Permission{Resource: "configmaps", Name: from.Name, Verb: verb})
 		}
 	}
 	for _, namespace := range slices.Sorted(maps.Keys(byNamespace)) {
@@ -109,9 +109,9 @@ func (r policyRule) differsOnlyInNames(other policyRule) bool {
 		slices.Equal(r.APIGroups, other.APIGroups) && slices.Equal(r.Resources, other.Resources) && slices.Equal(r.Verbs, other.Verbs)
 }
 
-func rolesFor(instance string, permissions []rules.Permission) []role {
-	var state []rules.Permission
-	byNamespace := map[string][]rules.Permission{}
+func rolesFor(instance string, permissions []rbac.Permission) []role {
+	var state []rbac.Permission
+	byNamespace := map[string][]rbac.Permission{}
 	for _, p := range permissions {
 		if p.State {
 			state = append(state, p)
@@ -132,7 +132,7 @@ func rolesFor(instance string, permissions []rules.Permission) []role {
 
 var verbOrder = []string{"get", "list", "watch", "create", "update", "patch", "delete"}
 
-func newRole(kind, namespace, name string, permissions []rules.Permission) role {
+func newRole(kind, namespace, name string, permissions []rbac.Permission) role {
 	type object struct{ group, resource, name string }
 	verbs := map[object][]string{}
 	for _, p := range permissions {

@@ -14,6 +14,7 @@ import (
 	"github.com/kubetend/tend/cmd/internal/printers"
 	"github.com/kubetend/tend/engine"
 	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/rules/yamldoc"
 )
 
 func newReleaseCommand(g *globals) *cobra.Command {
@@ -86,7 +87,7 @@ func loadNextRules(cmd *cobra.Command, path string) (*rules.Set, error) {
 	if entries, err := os.ReadDir(path); err == nil && !slices.ContainsFunc(entries, func(e os.DirEntry) bool { return e.Name()[0] != '.' }) {
 		return nil, nil
 	}
-	sources, err := rules.ReadPaths([]string{path}, cmd.InOrStdin())
+	sources, err := yamldoc.ReadPaths([]string{path}, cmd.InOrStdin())
 	if err != nil || !slices.ContainsFunc(sources, func(s rules.Source) bool { return len(bytes.TrimSpace(s.Data)) > 0 }) {
 		return nil, err
 	}

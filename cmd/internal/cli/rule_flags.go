@@ -17,6 +17,7 @@ import (
 
 	"github.com/kubetend/tend/engine"
 	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/rules/yamldoc"
 )
 
 // ruleFlags say where rules come from.
@@ -71,7 +72,7 @@ func (r *ruleFlags) load(cmd *cobra.Command, g *globals) (*rules.Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	sources, err := rules.ReadPaths(origin.Paths, origin.Stdin)
+	sources, err := yamldoc.ReadPaths(origin.Paths, origin.Stdin)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +83,7 @@ func (r *ruleFlags) load(cmd *cobra.Command, g *globals) (*rules.Set, error) {
 	var names []types.NamespacedName
 	for _, configMap := range found {
 		name := types.NamespacedName{Namespace: configMap.Namespace, Name: configMap.Name}
-		files, err := rules.ConfigMapSources(name.String(), configMap.Data, maps.Keys(configMap.BinaryData))
+		files, err := yamldoc.ConfigMapSources(name.String(), configMap.Data, maps.Keys(configMap.BinaryData))
 		if err != nil {
 			return nil, err
 		}

@@ -11,13 +11,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	typedcore "k8s.io/client-go/kubernetes/typed/core/v1"
 
-	"github.com/kubetend/tend/rules/historyname"
+	"github.com/kubetend/tend/rules/rbac"
 )
 
 // Read returns an instance's receipts, oldest first. A page that cannot be read is damage, and hides no other.
 func Read(ctx context.Context, configMaps typedcore.ConfigMapInterface, instance string) (receipts []Receipt, damage []error, err error) {
 	// The current page comes first, so that none is missed if it fills meanwhile.
-	names := historyname.All(instance)
+	names := rbac.HistoryNames(instance)
 	// A receipt is stored twice if a write was cut short, or its answer lost.
 	seen := map[string]bool{}
 	for _, name := range names {

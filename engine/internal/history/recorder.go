@@ -18,7 +18,7 @@ import (
 
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/state"
-	"github.com/kubetend/tend/rules/historyname"
+	"github.com/kubetend/tend/rules/rbac"
 )
 
 const (
@@ -147,7 +147,7 @@ func (r *Recorder) write(ctx context.Context, lines []byte) (rest []byte, err er
 	for rest = lines; len(next.lines)+len(rest) > maxPage; next = (page{Number: next.Number + 1}) {
 		fits := bytes.LastIndexByte(rest[:max(0, maxPage-len(next.lines))], '\n') + 1
 		next.lines, rest = slices.Concat(next.lines, rest[:fits]), rest[fits:]
-		full := next.configMap(r.instance, historyname.Full(r.instance, next.Number))
+		full := next.configMap(r.instance, rbac.FullHistory(r.instance, next.Number))
 		if _, err = r.configMaps.Update(ctx, full, metav1.UpdateOptions{}); apierrors.IsNotFound(err) {
 			_, err = r.configMaps.Create(ctx, full, metav1.CreateOptions{})
 		}
@@ -157,7 +157,7 @@ func (r *Recorder) write(ctx context.Context, lines []byte) (rest []byte, err er
 	}
 	next.lines = slices.Concat(next.lines, rest)
 	var stored *corev1.ConfigMap
-	current := next.configMap(r.instance, historyname.Current(r.instance))
+	current := next.configMap(r.instance, rbac.CurrentHistory(r.instance))
 	if current.ResourceVersion = r.version; r.version == "" {
 		stored, err = r.configMaps.Create(ctx, current, metav1.CreateOptions{})
 	} else {
@@ -171,7 +171,7 @@ func (r *Recorder) write(ctx context.Context, lines []byte) (rest []byte, err er
 }
 
 func (r *Recorder) load(ctx context.Context) error {
-	stored, err := r.configMaps.Get(ctx, historyname.Current(r.instance), metav1.GetOptions{})
+	stored, err := r.configMaps.Get(ctx, rbac.CurrentHistory(r.instance), metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		r.current, r.version = &page{}, ""
 		return nil

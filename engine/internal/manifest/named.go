@@ -28,11 +28,8 @@ func namedResources(set *rules.Set) []rules.Resource {
 func Creates(set *rules.Set) (found []*rules.Create) {
 	for _, rule := range set.Rules {
 		for _, action := range rule.AllActions() {
-			switch verb := action.Verb.(type) {
-			case *rules.Create:
-				found = append(found, verb)
-			case *rules.Apply:
-				found = append(found, &verb.Create)
+			if create := action.Creates(); create != nil {
+				found = append(found, create)
 			}
 		}
 	}

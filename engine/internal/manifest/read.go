@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/rules/yamldoc"
 )
 
 var errRulesFile = errors.New("this is a rules file, not Kubernetes objects: pass it with -f")
@@ -104,7 +104,7 @@ var errEmpty = errors.New("there is nothing in it; for no objects, give a List w
 
 // Parse finds the objects in the content of one file.
 func Parse(name string, data []byte) ([]*Item, error) {
-	text, err := rules.DecodeText(data)
+	text, err := yamldoc.DecodeText(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

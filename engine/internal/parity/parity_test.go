@@ -26,6 +26,7 @@ import (
 	"github.com/kubetend/tend/engine/internal/ruletest"
 	"github.com/kubetend/tend/engine/sim"
 	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/rules/rbac"
 	"github.com/kubetend/tend/test/testenv"
 )
 
@@ -102,7 +103,7 @@ func mustPass(t rapid.TB, where string, result ruletest.Result) {
 // leastPrivileged names a new account with the permissions of `tend rbac`, which are the chart's too.
 func leastPrivileged(t *testing.T, set *rules.Set) string {
 	byNamespace := map[string][]rbacv1.PolicyRule{}
-	for _, p := range set.Permissions(ruletest.Instance, ruletest.StateNamespace, nil) {
+	for _, p := range rbac.Permissions(set, ruletest.Instance, ruletest.StateNamespace, nil) {
 		right := testenv.Allow(p.Verb, p.Group, path.Join(p.Resource, p.Subresource))
 		if p.Name != "" {
 			right.ResourceNames = []string{p.Name}

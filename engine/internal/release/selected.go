@@ -14,6 +14,7 @@ import (
 	"github.com/kubetend/tend/engine/internal/plan"
 	"github.com/kubetend/tend/engine/internal/state"
 	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/rules/yamldoc"
 )
 
 // selected is what the selected ConfigMaps hold.
@@ -31,7 +32,7 @@ func (r *Releaser) readSelected(ctx context.Context, selector string) (selected,
 	}
 	for _, configMap := range found.Items {
 		var set *rules.Set
-		files, err := rules.ConfigMapSources(configMap.Name, configMap.Data, maps.Keys(configMap.BinaryData))
+		files, err := yamldoc.ConfigMapSources(configMap.Name, configMap.Data, maps.Keys(configMap.BinaryData))
 		if err == nil && len(files) > 0 {
 			set, err = rules.Load(files)
 		}

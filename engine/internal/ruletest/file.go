@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubetend/tend/engine/internal/manifest"
 	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/rules/yamldoc"
 )
 
 var defaultStart = time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
@@ -106,7 +107,7 @@ func (f *File) read() (node, error) {
 	if err != nil {
 		return node{}, err
 	}
-	text, err := rules.DecodeText(data)
+	text, err := yamldoc.DecodeText(data)
 	if err != nil {
 		return node{}, fmt.Errorf("%s: %w", f.Path, err)
 	}
@@ -144,7 +145,7 @@ func (f *File) loadRules(n node) error {
 			paths[0] = filepath.Dir(f.Path)
 		}
 	}
-	sources, err := rules.ReadPaths(paths, strings.NewReader(""))
+	sources, err := yamldoc.ReadPaths(paths, strings.NewReader(""))
 	if err != nil {
 		return fmt.Errorf("%s: reading the rules to test: %w", f.Path, err)
 	}

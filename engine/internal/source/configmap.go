@@ -10,7 +10,7 @@ import (
 	"github.com/kubetend/tend/engine/internal/cache"
 	"github.com/kubetend/tend/engine/internal/cluster"
 	"github.com/kubetend/tend/engine/internal/kube"
-	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/rules/yamldoc"
 )
 
 // configMaps follows one ConfigMap by name, or all that a selector matches.
@@ -80,7 +80,7 @@ func textOf(obj kube.Object) text {
 	for key := range obj.Map("data") {
 		data[key] = obj.Text("data", key)
 	}
-	t.Files, t.Err = rules.ConfigMapSources(t.name(), data, maps.Keys(obj.Map("binaryData")))
+	t.Files, t.Err = yamldoc.ConfigMapSources(t.name(), data, maps.Keys(obj.Map("binaryData")))
 	if t.Err == nil && len(t.Files) == 0 {
 		t.Err = fmt.Errorf("the rules ConfigMap %s has no key that ends in .yaml, .yml or .json", t.name())
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 
-	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/rules/yamldoc"
 )
 
 const (
@@ -35,7 +35,7 @@ type files struct {
 // readFiles reads rules from paths, in which "-" is stdin. It calls wake when Poll may have news.
 func readFiles(paths []string, stdin io.Reader, logger *slog.Logger, wake func()) (reader, text) {
 	var read text
-	read.Files, read.Err = rules.ReadPaths(paths, stdin)
+	read.Files, read.Err = yamldoc.ReadPaths(paths, stdin)
 	f := &files{delivered: read.identity()}
 	if read.Err != nil {
 		return f, read
@@ -82,7 +82,7 @@ func (f *files) Poll() ([]text, error) {
 	f.watchFolders()
 	f.readAt = time.Now()
 	var read text
-	read.Files, read.Err = rules.ReadPaths(f.paths, nil)
+	read.Files, read.Err = yamldoc.ReadPaths(f.paths, nil)
 	switch identity := read.identity(); identity {
 	case f.delivered:
 		f.candidate = ""

@@ -15,6 +15,7 @@ import (
 	"github.com/kubetend/tend/engine/internal/cluster"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/rules/yamldoc"
 )
 
 // Config says where the rule sets are.
@@ -223,7 +224,7 @@ func (s *Sets) combine() {
 			all.Rules, files = append(all.Rules, one.good.Rules...), append(files, one.goodFiles...)
 		}
 	}
-	all.Digest = rules.Digest(files)
+	all.Digest = yamldoc.Digest(files)
 	s.inForce = all
 	s.config.Logger.Info("rules loaded", "rules", len(all.Rules), "digest", all.Digest)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/rules/yamldoc"
 )
 
 // reader follows the text of one or more sets.
@@ -59,5 +60,5 @@ func (t text) identity() string {
 	if t.Err != nil {
 		return t.UID + t.Err.Error()
 	}
-	return t.UID + rules.Digest(t.Files)
+	return t.UID + yamldoc.Digest(t.Files)
 }

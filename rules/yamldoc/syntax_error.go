@@ -1,12 +1,10 @@
-package rules
+package yamldoc
 
 import (
 	"regexp"
 	"sort"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/kubetend/tend/rules/yamldoc"
 )
 
 var (
@@ -20,30 +18,30 @@ var (
 	looksLikeSyntax = regexp.MustCompile("^[!*&%@`]|^[^{\\['\"].*:( |$)|^'[^']*' *[^ #']|^\"[^\"]*\" *[^ #]|^[{\\[].*(\\$\\{|[\\w)][(\\[]|\\?|[}\\]] *[.\\[=!])")
 )
 
-const quoteIt = "quote it, or put it on a line of its own below >-"
+// QuoteIt is the advice for a value that YAML takes for something else.
+const QuoteIt = "quote it, or put it on a line of its own below >-"
 
-// syntaxError reports what the YAML parser refused, where it is and how to mend it.
-func (p *parser) syntaxError(err error) {
-	number, message := yamldoc.SplitError(err)
+// syntaxError says where the YAML parser refused the text, why, and how to mend it.
+func (f *File) syntaxError(err error) (number, column int, message string) {
+	number, message = SplitError(err)
 	if strings.Contains(message, "exceeded max depth") {
-		p.errorAt(max(1, number), 1, tooDeep)
-		return
+		return max(1, number), 1, tooDeep
 	}
-	number = p.file.failingLine(err, max(1, number))
-	line := p.file.line(number)
+	number = f.failingLine(err, max(1, number))
+	line := f.line(number)
 	indent := len(line) - len(strings.TrimLeft(line, " \t"))
-	column := indent + 1
+	column = indent + 1
 	message = "invalid YAML: " + message
 	switch parts := keyAndValue.FindStringSubmatch(line); {
 	case strings.Contains(line[:indent], "\t"):
 		message += "; indent with spaces, not tabs"
 	case strings.ContainsRune(line, '\u00a0'):
 		message += "; this line has a no-break space (U+00A0), which is no space to YAML"
-	case strings.ContainsRune(p.file.line(number-1), '\u00a0'):
+	case strings.ContainsRune(f.line(number-1), '\u00a0'):
 		message += "; the line above has a no-break space (U+00A0), which is no space to YAML"
 	case strings.HasPrefix(line[indent:], "```"):
 		message += "; remove the Markdown fence"
-	case strings.HasPrefix(line[indent:], "//"), strings.HasPrefix(strings.TrimSpace(p.file.line(number-1)), "//"):
+	case strings.HasPrefix(line[indent:], "//"), strings.HasPrefix(strings.TrimSpace(f.line(number-1)), "//"):
 		message += `; a comment starts with "#", not "//"`
 	case strings.Contains(line, "{{ "), strings.Contains(line, "{{-"):
 		message += "; if this is a Helm template, render it first"
@@ -51,24 +49,24 @@ func (p *parser) syntaxError(err error) {
 		message += `; between double quotes, write a backslash as \\`
 	case parts != nil && looksLikeSyntax.MatchString(parts[2]):
 		column = utf8.RuneCountInString(parts[1]) + 1
-		message += "; YAML takes part of this value for syntax: " + quoteIt
+		message += "; YAML takes part of this value for syntax: " + QuoteIt
 	case starStartsValue.MatchString(line):
 		message += `; YAML takes a leading "*" for an alias, so if this is a glob, quote it`
 	case negationStartsValue.MatchString(line), strings.Contains(line, "${"), strings.Contains(line, " ? "):
-		message += "; if this is an expression, " + quoteIt
+		message += "; if this is an expression, " + QuoteIt
 	}
-	p.errorAt(number, column, message)
+	return number, column, message
 }
 
 // failingLine finds the first line at which parsing fails with err. The
 // parser itself names the start of the enclosing block, which may be far above.
-func (f *file) failingLine(err error, reported int) int {
+func (f *File) failingLine(err error, reported int) int {
 	const worthSearching = 128 << 10
 	if len(f.text) > worthSearching || reported >= len(f.starts) {
 		return min(reported, len(f.starts))
 	}
 	return reported + sort.Search(len(f.starts)-reported, func(i int) bool {
-		_, partial := yamldoc.Parse(strings.NewReader(f.text[:f.starts[reported+i]]))
+		_, partial := Parse(strings.NewReader(f.text[:f.starts[reported+i]]))
 		return partial != nil && partial.Error() == err.Error()
 	})
 }

@@ -1,4 +1,4 @@
-package rules
+package yamldoc
 
 import (
 	"bytes"
@@ -27,7 +27,7 @@ type Source struct {
 // ReadPaths reads files, folders and "-" for stdin. Of a folder it takes the
 // .yaml, .yml and .json files, but for hidden ones and tests.
 func ReadPaths(paths []string, stdin io.Reader) ([]Source, error) {
-	r := sourceReader{left: maxSetBytes}
+	r := sourceReader{left: maxBytes}
 	for _, path := range paths {
 		if err := r.readPath(path, stdin); err != nil {
 			return nil, err
@@ -72,7 +72,7 @@ func (r *sourceReader) readFolder(folder string) error {
 	for _, entry := range entries {
 		name := entry.Name()
 		isTest := strings.HasSuffix(strings.TrimSuffix(name, filepath.Ext(name)), "_test")
-		if !hasRulesExtension(name) || isTest || strings.HasPrefix(name, ".") {
+		if !HasExtension(name) || isTest || strings.HasPrefix(name, ".") {
 			continue
 		}
 		path := filepath.Join(actual, name)
@@ -107,31 +107,34 @@ func (r *sourceReader) read(name string, from io.Reader) error {
 	if err != nil {
 		return fmt.Errorf("reading rules from %s: %w", name, err)
 	}
-	if r.left -= len(data); r.left < 0 {
+	r.left -= len(data)
+	if r.left < 0 {
 		return Diagnostics{{Position: Position{File: name}, Message: tooManyBytes}}
 	}
 	r.sources = append(r.sources, Source{Name: name, Data: data})
 	return nil
 }
 
-func hasRulesExtension(name string) bool {
+// HasExtension reports whether a name ends in .yaml, .yml or .json.
+func HasExtension(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
 }
 
-const inBinaryData = "rules are not read from binaryData; save %s as UTF-8 so that it goes under data"
+// InBinaryData is the format of the error for a key of binaryData that is named like a rules file.
+const InBinaryData = "rules are not read from binaryData; save %s as UTF-8 so that it goes under data"
 
 // ConfigMapSources returns the keys of a ConfigMap's data that end in .yaml,
 // .yml or .json, in order. Each is named NAME/KEY. Such a key in binaryData,
 // where kubectl puts a file that is not UTF-8, is an error.
 func ConfigMapSources(name string, data map[string]string, binaryKeys iter.Seq[string]) ([]Source, error) {
 	for _, key := range slices.Sorted(binaryKeys) {
-		if hasRulesExtension(key) {
-			return nil, Diagnostics{{Position: Position{File: name}, Message: fmt.Sprintf(inBinaryData, quoted(key))}}
+		if HasExtension(key) {
+			return nil, Diagnostics{{Position: Position{File: name}, Message: fmt.Sprintf(InBinaryData, Quoted(key))}}
 		}
 	}
 	var sources []Source
 	for _, key := range slices.Sorted(maps.Keys(data)) {
-		if hasRulesExtension(key) {
+		if HasExtension(key) {
 			sources = append(sources, Source{Name: name + "/" + key, Data: []byte(data[key])})
 		}
 	}

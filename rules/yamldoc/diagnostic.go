@@ -1,4 +1,4 @@
-package rules
+package yamldoc
 
 import (
 	"fmt"
@@ -78,7 +78,7 @@ func visible(r rune) rune {
 	return r
 }
 
-// Diagnostics is the error that Load returns: all that is wrong, in file order.
+// Diagnostics is an error that lists all that is wrong, in file order.
 type Diagnostics []Diagnostic
 
 // Error lists every diagnostic.
@@ -88,4 +88,12 @@ func (ds Diagnostics) Error() string {
 		texts[i] = d.String()
 	}
 	return strings.Join(texts, "\n")
+}
+
+// Quoted is text for a message, cut short if it is long.
+func Quoted(text string) string {
+	if len(text) > 80 {
+		return fmt.Sprintf("%.80q...", text)
+	}
+	return fmt.Sprintf("%q", text)
 }

@@ -1,7 +1,9 @@
-package rules
+package yamldoc
 
 import (
 	"encoding/json"
+	"fmt"
+	"regexp"
 	"sort"
 	"strings"
 	"unicode"
@@ -10,16 +12,17 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// file is one YAML text, and maps the parser's lines and columns back to it.
-type file struct {
+// File is one YAML text, and maps the parser's lines and columns back to it.
+type File struct {
 	name, text string
-	isJSON     bool
+	// JSON is set if the text is valid JSON.
+	JSON bool
 	// order is the place of the file's source among all sources.
 	order int
 	// starts has the offset of each line.
 	starts []int32
-	// outer holds this text as a literal block that begins after outerLine.
-	outer     *file
+	// outer has this text as a literal block that begins after outerLine.
+	outer     *File
 	outerLine int
 	// last makes look-ups in document order linear, even on one long line of JSON.
 	last struct{ line, column, offset int }
@@ -31,9 +34,10 @@ var lineEnds = strings.NewReplacer("\r\n\ufeff", "\n", "\n\ufeff", "\n", "\r\n",
 // lineBreaks are what the YAML parser counts lines by.
 const lineBreaks = "\n\u0085\u2028\u2029"
 
-func newFile(name, text string, order int) *file {
-	f := &file{name: name, text: lineEnds.Replace(text), order: order}
-	if f.isJSON = json.Valid([]byte(f.text)); f.isJSON {
+func newFile(name, text string, order int) *File {
+	f := &File{name: name, text: lineEnds.Replace(text), order: order}
+	f.JSON = json.Valid([]byte(f.text))
+	if f.JSON {
 		f.text = yamlEscapes(f.text)
 	}
 	f.starts = make([]int32, 1, strings.Count(f.text, "\n")+1)
@@ -45,17 +49,7 @@ func newFile(name, text string, order int) *file {
 	return f
 }
 
-// embedded is the text of a scalar of f, such as a ConfigMap's value, as a file of its own.
-func (f *file) embedded(key string, n *yaml.Node) *file {
-	inner := newFile(f.name+"["+key+"]", strings.TrimPrefix(n.Value, "\ufeff"), f.order)
-	// Only a literal block keeps its lines. Positions in any other count from the start of the value.
-	if n.Style&yaml.LiteralStyle != 0 {
-		inner.outer, inner.outerLine = f, n.Line
-	}
-	return inner
-}
-
-func (f *file) line(number int) string {
+func (f *File) line(number int) string {
 	switch {
 	case number < 1 || number > len(f.starts):
 		return ""
@@ -65,17 +59,17 @@ func (f *file) line(number int) string {
 	return strings.TrimRight(f.text[f.starts[number-1]:f.starts[number]], lineBreaks)
 }
 
-// locate gives the position that the user sees for a line and column of f, and the line there.
-func (f *file) locate(line, column int) (Position, string) {
+// Locate gives the position that the user sees for a line and column of f, and the line there.
+func (f *File) Locate(line, column int) (Position, string) {
 	if f.outer == nil {
 		return Position{File: f.name, Line: line, Column: column}, f.line(line)
 	}
 	indent := max(0, len(f.outer.line(f.outerLine+line))-len(f.line(line)))
-	return f.outer.locate(f.outerLine+line, column+indent)
+	return f.outer.Locate(f.outerLine+line, column+indent)
 }
 
 // offset is where n starts in the text.
-func (f *file) offset(n *yaml.Node) int {
+func (f *File) offset(n *yaml.Node) int {
 	if n.Line < 1 || n.Line > len(f.starts) {
 		return len(f.text)
 	}
@@ -94,8 +88,8 @@ func (f *file) offset(n *yaml.Node) int {
 	return at.offset
 }
 
-// written is the text from n on, past its anchor if it has one.
-func (f *file) written(n *yaml.Node) string {
+// Written is the text from n on, past its anchor if it has one.
+func (f *File) Written(n *yaml.Node) string {
 	text := f.text[f.offset(n):]
 	if rest, ok := strings.CutPrefix(text, "&"+n.Anchor); ok && n.Anchor != "" {
 		text = strings.TrimLeft(rest, " \t"+lineBreaks)
@@ -107,20 +101,21 @@ func (f *file) written(n *yaml.Node) string {
 	return text
 }
 
-// commentAfter is the comment that ends an unquoted scalar of one line, with its "#".
-func (f *file) commentAfter(n *yaml.Node) string {
-	rest, ok := strings.CutPrefix(f.written(n), n.Value)
-	if rest = strings.TrimLeft(rest, " \t"); !ok || n.Style != 0 || !strings.HasPrefix(rest, "#") {
+// CommentAfter is the comment that ends an unquoted scalar of one line, with its "#".
+func (f *File) CommentAfter(n *yaml.Node) string {
+	rest, ok := strings.CutPrefix(f.Written(n), n.Value)
+	rest = strings.TrimLeft(rest, " \t")
+	if !ok || n.Style != 0 || !strings.HasPrefix(rest, "#") {
 		return ""
 	}
 	comment, _, _ := strings.Cut(rest, "\n")
 	return comment
 }
 
-// within finds the line and column of a byte of a scalar's value. Folding and
+// Within finds the line and column of a byte of a scalar's value. Folding and
 // quoting change only blanks and add characters, so it follows those that are not blank.
-func (f *file) within(n *yaml.Node, offset int) (line, column int) {
-	rest := f.written(n)
+func (f *File) Within(n *yaml.Node, offset int) (line, column int) {
+	rest := f.Written(n)
 	switch {
 	case n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0:
 		_, rest, _ = strings.Cut(rest, "\n")
@@ -135,7 +130,8 @@ func (f *file) within(n *yaml.Node, offset int) (line, column int) {
 		if skip < 0 {
 			return n.Line, n.Column
 		}
-		if rest = rest[skip:]; i >= offset {
+		rest = rest[skip:]
+		if i >= offset {
 			break
 		}
 		rest = rest[utf8.RuneLen(r):]
@@ -144,3 +140,23 @@ func (f *file) within(n *yaml.Node, offset int) (line, column int) {
 	line = sort.Search(len(f.starts), func(i int) bool { return int(f.starts[i]) > at })
 	return line, 1 + utf8.RuneCountInString(f.text[f.starts[line-1]:at])
 }
+
+// jsonEscape matches a surrogate pair, or else the start of any other escape.
+var jsonEscape = regexp.MustCompile(`\\(u[dD][89abAB]..\\u[dD][c-fC-F]..|.)`)
+
+// yamlEscapes rewrites the two escapes of valid JSON that the YAML parser lacks: \/ and surrogate pairs.
+func yamlEscapes(text string) string {
+	return jsonEscape.ReplaceAllStringFunc(text, func(escape string) string {
+		var decoded string
+		switch {
+		case escape == `\/`:
+			return "/"
+		case len(escape) > len(`\u`) && json.Unmarshal([]byte(`"`+escape+`"`), &decoded) == nil:
+			return fmt.Sprintf(`\U%08X`, []rune(decoded)[0])
+		}
+		return escape
+	})
+}
+
+// StartsWith reports whether the text begins with prefix.
+func (f *File) StartsWith(prefix string) bool { return strings.HasPrefix(f.text, prefix) }

@@ -1,10 +1,12 @@
-package rules
+// Package rbac derives from rules the permissions that they need.
+package rbac
 
 import (
 	"maps"
 	"slices"
+	"strings"
 
-	"github.com/kubetend/tend/rules/historyname"
+	"github.com/kubetend/tend/rules"
 )
 
 // Permission is one verb on one type, in RBAC's terms.
@@ -26,45 +28,49 @@ type Permission struct {
 // Permissions lists, each once, what an instance needs to run the rules in
 // some namespaces or, with none, in the whole cluster. Reading the rules
 // themselves from a ConfigMap is not among them.
-func (s *Set) Permissions(instance, stateNamespace string, namespaces []string) []Permission {
-	g := &grants{stateNamespace: stateNamespace, namespaces: namespaces, index: map[Permission]int{}, rule: &Rule{}}
-	events := Resource{Resource: "events"}
+func Permissions(s *rules.Set, instance, stateNamespace string, namespaces []string) []Permission {
+	g := &grants{stateNamespace: stateNamespace, namespaces: namespaces, index: map[Permission]int{}, rule: &rules.Rule{}}
+	events := rules.Resource{Resource: "events"}
 	if len(s.Rules) > 0 {
 		g.on(events, "", "create")
 	}
 	for _, g.rule = range s.Rules {
-		g.request(request{on: objectType, verbs: []string{"get", "list", "watch"}}, "")
+		g.request(rules.Request{On: rules.ObjectType, Verbs: []string{"get", "list", "watch"}}, "")
 		for _, name := range slices.Sorted(maps.Keys(g.rule.Related)) {
 			for _, r := range g.rule.Related[name].Resources {
 				g.on(r, "", "get", "list", "watch")
 			}
 		}
 		if g.rule.Reads.Namespace != nil {
-			g.on(Resource{Resource: "namespaces"}, "", "get", "list", "watch")
+			g.on(rules.Resource{Resource: "namespaces"}, "", "get", "list", "watch")
 		}
 		if g.rule.For > 0 {
-			g.request(patchObject, "")
+			g.request(rules.Request{On: rules.ObjectType, Verbs: []string{"patch"}}, "")
 		}
 		if g.rule.ReportTo != "" {
-			g.request(patchStatus, "")
+			g.request(rules.Request{On: rules.ObjectType, Subresource: "status", Verbs: []string{"patch"}}, "")
 		}
-		g.actions(g.rule.Actions)
+		for _, a := range g.rule.AllActions() {
+			for _, req := range a.Effects().Requests() {
+				g.request(req, a.Target)
+			}
+		}
 		g.onRoles("bind", g.rule.RBAC.Bind)
 		g.onRoles("escalate", g.rule.RBAC.Escalate)
 	}
-	g.rule = &Rule{}
+	g.rule = &rules.Rule{}
 	if g.customTypes {
 		// Watching these tells when a type comes or goes.
-		g.on(Resource{Group: "apiextensions.k8s.io", Resource: "customresourcedefinitions"}, "", "list", "watch")
-		g.on(Resource{Group: "apiregistration.k8s.io", Resource: "apiservices"}, "", "list", "watch")
+		g.on(rules.Resource{Group: "apiextensions.k8s.io", Resource: "customresourcedefinitions"}, "", "list", "watch")
+		g.on(rules.Resource{Group: "apiregistration.k8s.io", Resource: "apiservices"}, "", "list", "watch")
 	}
 	// RBAC cannot narrow create to a name.
-	leases, configMaps := Resource{Group: "coordination.k8s.io", Resource: "leases"}, Resource{Resource: "configmaps"}
+	leases, configMaps := rules.Resource{Group: "coordination.k8s.io", Resource: "leases"}, rules.Resource{Resource: "configmaps"}
 	g.inStateNamespace(leases, "", "create")
 	g.inStateNamespace(leases, instance, "get", "update")
 	g.inStateNamespace(configMaps, "", "create")
 	g.inStateNamespace(configMaps, instance+"-state", "get", "list", "watch", "update")
-	for _, name := range historyname.All(instance) {
+	for _, name := range HistoryNames(instance) {
 		g.inStateNamespace(configMaps, name, "get", "update")
 	}
 	g.inStateNamespace(events, "", "create")
@@ -75,61 +81,49 @@ func (s *Set) Permissions(instance, stateNamespace string, namespaces []string) 
 type grants struct {
 	stateNamespace string
 	namespaces     []string
-	rule           *Rule
+	rule           *rules.Rule
 
 	list        []Permission
 	index       map[Permission]int
 	customTypes bool
 }
 
-var everyType = Resource{Group: "*", Resource: "*"}
-
-func (g *grants) actions(actions []*Action) {
-	for _, a := range actions {
-		effects := a.Effects()
-		for _, req := range effects.allRequests() {
-			g.request(req, a.Target)
-		}
-		g.actions(effects.steps.actions)
-	}
-}
-
-func (g *grants) request(req request, target string) {
-	if req.only.unmet {
+func (g *grants) request(req rules.Request, target string) {
+	if req.Only.Unmet {
 		return
 	}
 	for _, r := range g.typesOf(req, target) {
 		switch {
-		case req.inStateNamespace:
-			g.inStateNamespace(r, "", req.verbs...)
-		case req.subresource == "status":
-			g.onStatus(r, req.verbs)
+		case req.InStateNamespace:
+			g.inStateNamespace(r, "", req.Verbs...)
+		case req.Subresource == "status":
+			g.onStatus(r, req.Verbs)
 		default:
-			g.on(r, req.subresource, req.verbs...)
+			g.on(r, req.Subresource, req.Verbs...)
 		}
 	}
 }
 
-func (g *grants) typesOf(req request, target string) []Resource {
+func (g *grants) typesOf(req rules.Request, target string) []rules.Resource {
 	switch {
-	case req.on == manifestType, req.on == fixedType:
-		return []Resource{req.resource}
-	case req.on == contentsType:
-		if slices.ContainsFunc(g.typesOf(request{on: itemType}, target), namespaceType.sameType) {
-			return []Resource{everyType}
+	case req.On == rules.ManifestType, req.On == rules.FixedType:
+		return []rules.Resource{req.Resource}
+	case req.On == rules.ContentsType:
+		if slices.ContainsFunc(g.typesOf(rules.Request{On: rules.ItemType}, target), isNamespaces) {
+			return []rules.Resource{rules.EveryType}
 		}
 		return nil
-	case req.on == itemType && target != "":
+	case req.On == rules.ItemType && target != "":
 		return g.rule.Related[target].Resources
 	case g.rule.Wildcard:
-		return []Resource{everyType}
+		return []rules.Resource{rules.EveryType}
 	}
 	return g.rule.Resources
 }
 
 // onStatus allows a write to status, both ways where only the cluster knows which the type takes.
-func (g *grants) onStatus(r Resource, verbs []string) {
-	b, known := FindBuiltin(r.Group, r.Resource)
+func (g *grants) onStatus(r rules.Resource, verbs []string) {
+	b, known := rules.FindBuiltin(r.Group, r.Resource)
 	if !known || b.Status {
 		g.on(r, "status", verbs...)
 	}
@@ -138,15 +132,15 @@ func (g *grants) onStatus(r Resource, verbs []string) {
 	}
 }
 
-func (g *grants) on(r Resource, subresource string, verbs ...string) {
+func (g *grants) on(r rules.Resource, subresource string, verbs ...string) {
 	g.scoped(r, Permission{Subresource: subresource}, verbs...)
 }
 
 // scoped grants p on a type, wherever the instance works.
-func (g *grants) scoped(r Resource, p Permission, verbs ...string) {
-	b, known := FindBuiltin(r.Group, r.Resource)
+func (g *grants) scoped(r rules.Resource, p Permission, verbs ...string) {
+	b, known := rules.FindBuiltin(r.Group, r.Resource)
 	g.customTypes = g.customTypes || !known
-	if r == everyType {
+	if r == rules.EveryType {
 		p.Subresource = ""
 	}
 	p.Group, p.Resource = r.Group, r.Resource
@@ -155,7 +149,7 @@ func (g *grants) scoped(r Resource, p Permission, verbs ...string) {
 		return
 	}
 	// A Role reaches no cluster-scoped object but its own Namespace.
-	if known && !b.Namespaced && r.groupResource() != "namespaces" {
+	if known && !b.Namespaced && !isNamespaces(r) {
 		return
 	}
 	for _, p.Namespace = range g.namespaces {
@@ -163,7 +157,7 @@ func (g *grants) scoped(r Resource, p Permission, verbs ...string) {
 	}
 }
 
-func (g *grants) inStateNamespace(r Resource, name string, verbs ...string) {
+func (g *grants) inStateNamespace(r rules.Resource, name string, verbs ...string) {
 	g.add(Permission{Namespace: g.stateNamespace, State: true, Group: r.Group, Resource: r.Resource, Name: name}, verbs)
 }
 
@@ -178,3 +172,19 @@ func (g *grants) add(p Permission, verbs []string) {
 		}
 	}
 }
+
+// onRoles grants a verb on some roles. A Role can grant it on a ClusterRole too, for the bindings of its namespace.
+func (g *grants) onRoles(verb string, roles []string) {
+	namespaces := g.namespaces
+	if len(namespaces) == 0 {
+		namespaces = []string{""}
+	}
+	for _, role := range roles {
+		kind, name, _ := strings.Cut(role, "/")
+		for _, namespace := range namespaces {
+			g.add(Permission{Namespace: namespace, Group: "rbac.authorization.k8s.io", Resource: strings.ToLower(kind) + "s", Name: strings.TrimSuffix(name, "*")}, []string{verb})
+		}
+	}
+}
+
+func isNamespaces(r rules.Resource) bool { return r.Group == "" && r.Resource == "namespaces" }

@@ -1,0 +1,149 @@
+package rbac
+
+import (
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kubetend/tend/rules"
+)
+
+func mustLoad(t *testing.T, text string) *rules.Set {
+	t.Helper()
+	set, err := rules.Load([]rules.Source{{Name: "rules.yaml", Data: []byte(text)}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return set
+}
+
+// oneRule loads a rule that deletes Pods, unless its text says otherwise.
+func oneRule(t *testing.T, text string) *rules.Set {
+	t.Helper()
+	return mustLoad(t, "rules:\n- <<: {name: r, resource: pods, actions: [delete: {}]}\n  "+strings.ReplaceAll(text, "\n", "\n  "))
+}
+
+// granted has one "NAMESPACE:TYPE=VERBS" for each type, without what every instance needs.
+func granted(set *rules.Set, namespaces ...string) string {
+	var order []string
+	verbs := map[string][]string{}
+	for _, p := range Permissions(set, "tend", "home", namespaces) {
+		on := strings.TrimPrefix(p.Namespace+":", ":") + path.Join(p.Resource, p.Subresource)
+		if p.Rule == "" {
+			continue
+		}
+		if !slices.Contains(order, on) {
+			order = append(order, on)
+		}
+		verbs[on] = append(verbs[on], p.Verb)
+	}
+	for i, on := range order {
+		order[i] = on + "=" + strings.Replace(strings.Join(verbs[on], ","), "get,list,watch", "read", 1)
+	}
+	return strings.Join(order, " ")
+}
+
+func TestPermissionsAreTheLeastThatARuleNeeds(t *testing.T) {
+	t.Parallel()
+	const event, condition = "actions: [event: {reason: A}]", "actions: [setCondition: {type: A, status: True}]"
+	for text, want := range map[string]string{
+		event:                             "pods=read",
+		"actions: [delete: {}]":           "pods=read,delete",
+		"dryRun: true":                    "pods=read,delete",
+		"for: 1h\n" + event:               "pods=read,patch",
+		condition:                         "pods=read pods/status=patch",
+		"resource: ws.a.io\n" + condition: "ws=read,patch ws/status=patch",
+		"resource: '*'\n" + condition:     "*=read,patch",
+		"match: {namespaceSelector: a=b}": "pods=read,delete namespaces=read",
+		"match: {namespaces: [a]}":        "pods=read,delete",
+		"when: namespaceObject != null":   "pods=read,delete namespaces=read",
+		"related: {a: {resource: pvc}}\nactions: [delete: {target: a}]":                                       "pods=read persistentvolumeclaims=read,delete",
+		"resource: deploy\nactions: [patch: {merge: {spec: {replicas: 0}}, subresource: scale}]":              "deployments=read deployments/scale=patch",
+		"actions: [http: {url: 'https://a'}]":                                                                 "pods=read,patch",
+		"actions: [job: {spec: {template: {}}}]":                                                              "pods=read,patch home:jobs=read,create,delete",
+		"actions: [job: {namespace: a, spec: {template: {}}}]":                                                "pods=read,patch jobs=read,create,delete",
+		"actions: [create: {object: {apiVersion: a.io/v1, kind: Policy, metadata: {name: a}}}]":               "pods=read policies=read,create",
+		"related: {a: {resource: cm}}\nactions: [cleanup: {finalizer: a.io/b, steps: [delete: {target: a}]}]": "pods=read,patch configmaps=read,delete",
+	} {
+		if got := granted(oneRule(t, text)); got != want {
+			t.Errorf("%s needs %s, want %s", text, got, want)
+		}
+	}
+}
+
+func TestPermissionsInNamespacesLeaveOutClusterScopedTypes(t *testing.T) {
+	t.Parallel()
+	set := oneRule(t, "resource: [pods, nodes]\nmatch: {namespaceSelector: a=b}")
+	if got, want := granted(set, "a", "b"), "a:pods=read,delete b:pods=read,delete a:namespaces=read b:namespaces=read"; got != want {
+		t.Errorf("the permissions are %s, want %s", got, want)
+	}
+	everyField, err := os.ReadFile("../testdata/every-field.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, p := range Permissions(mustLoad(t, string(everyField)), "tend", "home", []string{"a"}) {
+		if p.Namespace == "" {
+			t.Errorf("%+v needs a ClusterRole", p)
+		}
+	}
+}
+
+func TestArchiveNeedsTheStateSecretsAndANamespacesContents(t *testing.T) {
+	t.Parallel()
+	const stores = " home:secrets=list,create,update,delete"
+	for text, want := range map[string]string{
+		"actions: [delete: {archive: 1d}]":                                          "pods=read,delete" + stores,
+		"resource: ns\nactions: [deleteExpired: {after: 1d, archive: 1d}]":          "namespaces=read,delete" + stores + " *=list",
+		"related: {a: {resource: ns}}\nactions: [delete: {target: a, archive: 1d}]": "pods=read namespaces=read,delete" + stores + " *=list",
+	} {
+		set := oneRule(t, text)
+		if got := granted(set); got != want || !set.Rules[0].Archives() {
+			t.Errorf("%s needs %s, want %s; Archives is %t", text, got, want, set.Rules[0].Archives())
+		}
+	}
+}
+
+func TestWritingRolesAndBindingsNamesTheVerbThatItTakes(t *testing.T) {
+	t.Parallel()
+	const aBinding = "object: {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: a}, roleRef: {kind: ClusterRole, name: edit}}"
+	const call = "http: {url: 'https://a'}"
+	for fields, want := range map[string]string{
+		"resource: rolebindings, for: 1h, actions: [delete: {}]":                                 "rbac: {bind: [ClusterRole/NAME]}",
+		"resource: roles, actions: [addFinalizer: a.io/b, cleanup: {steps: [" + call + "]}]":     "rbac: {escalate: [Role/NAME]}",
+		"resource: clusterroles, actions: [patch: {merge: {metadata: {labels: {a: b}}}}]":        "rbac: {escalate: [ClusterRole/NAME]}",
+		"resource: pods, actions: [create: {" + aBinding + "}]":                                  "rbac: {bind: [ClusterRole/edit]}",
+		"resource: pods, rbac: {bind: [ClusterRole/view]}, actions: [apply: {" + aBinding + "}]": "rbac: {bind: [ClusterRole/edit]}",
+		"resource: pods, rbac: {bind: [ClusterRole/edit]}, actions: [apply: {" + aBinding + "}]": "",
+		"resource: rolebindings, actions: [addFinalizer: a.io/b, cleanup: {}, delete: {}]":       "",
+	} {
+		set := mustLoad(t, "rules: [{name: r, "+fields+"}]")
+		if want == "" && len(set.Warnings) > 0 || want != "" && (len(set.Warnings) != 1 || !strings.HasSuffix(set.Warnings[0].Message, want)) {
+			t.Errorf("%s: got %v, want %q", fields, set.Warnings, want)
+		}
+		granted := slices.ContainsFunc(Permissions(set, "tend", "system", nil), func(p Permission) bool { return p.Verb == "bind" || p.Verb == "escalate" })
+		if granted != strings.Contains(fields, "rbac: ") {
+			t.Errorf("%s: bind or escalate is granted: %t", fields, granted)
+		}
+	}
+}
+
+func FuzzPermissions(f *testing.F) {
+	everyField, err := os.ReadFile("../testdata/every-field.yaml")
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(everyField)
+	f.Fuzz(func(t *testing.T, data []byte) {
+		set, err := rules.Load([]rules.Source{{Name: "rules.yaml", Data: data}})
+		if err != nil {
+			return
+		}
+		for _, p := range Permissions(set, "tend", "tend", nil) {
+			if p.Resource == "" || p.Verb == "" {
+				t.Fatalf("%+v is incomplete", p)
+			}
+		}
+	})
+}
