@@ -73,7 +73,7 @@ func TestInputPastALimitIsRefusedBeforeAnythingIsCompiled(t *testing.T) {
 		{oneRule("related: {" + numbered("r%d: {resource: pods},", 1001) + "}"), "related exceeds the limit of 1,000 names"},
 	} {
 		// Compiling the first file would add an error.
-		_, err := Load([]Source{{"first.yaml", []byte(oneRule("when: wrong"))}, {"second.yaml", []byte(c.text)}})
+		_, err := Load([]Source{{Name: "first.yaml", Data: []byte(oneRule("when: wrong"))}, {Name: "second.yaml", Data: []byte(c.text)}})
 		if found := diagnosticsOf(t, err); len(found) != 1 || found[0].File != "second.yaml" || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%.60q: %.400v, want only %q", c.text, err, c.want)
 		}

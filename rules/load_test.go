@@ -115,7 +115,7 @@ func named(name string) string {
 func TestAllErrorsAreReportedAtOnceInOrder(t *testing.T) {
 	t.Parallel()
 	_, err := Load([]Source{
-		{"z.yaml", []byte(`rules:
+		{Name: "z.yaml", Data: []byte(`rules:
 - name: first
   actions: [delet: {}]
   when: objct.spec.done
@@ -127,7 +127,7 @@ rules:
   when: !has(object.spec.keep)
   actions: [delete: {}]
 `)},
-		{"a.yaml", []byte(named("second") + "---\nrules:\n\t- name: x\n")},
+		{Name: "a.yaml", Data: []byte(named("second") + "---\nrules:\n\t- name: x\n")},
 	})
 	var got []string
 	for _, d := range diagnosticsOf(t, err) {
@@ -176,9 +176,9 @@ func TestErrorsInExpressionsPointIntoThem(t *testing.T) {
 func TestEveryDocumentOfEverySourceIsRead(t *testing.T) {
 	t.Parallel()
 	set, err := Load([]Source{
-		{"b.yaml", []byte(named("one") + "---\n---\napiVersion: kubetend.io/v1\nkind: Rules\n" + named("two") + "...\n---\nrules: []\n---\n" + named("three"))},
+		{Name: "b.yaml", Data: []byte(named("one") + "---\n---\napiVersion: kubetend.io/v1\nkind: Rules\n" + named("two") + "...\n---\nrules: []\n---\n" + named("three"))},
 		{"empty.yaml", nil},
-		{"a.yaml", []byte(named("four"))},
+		{Name: "a.yaml", Data: []byte(named("four"))},
 	})
 	if err != nil {
 		t.Fatal(err)
