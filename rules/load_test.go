@@ -177,7 +177,7 @@ func TestEveryDocumentOfEverySourceIsRead(t *testing.T) {
 	t.Parallel()
 	set, err := Load([]Source{
 		{Name: "b.yaml", Data: []byte(named("one") + "---\n---\napiVersion: kubetend.io/v1\nkind: Rules\n" + named("two") + "...\n---\nrules: []\n---\n" + named("three"))},
-		{"empty.yaml", nil},
+		{Name: "empty.yaml"},
 		{Name: "a.yaml", Data: []byte(named("four"))},
 	})
 	if err != nil {

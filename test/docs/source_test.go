@@ -102,7 +102,7 @@ func TestThePlannerHasNoClientAndNoClock(t *testing.T) {
 	// It times evaluations in order to end runaway ones. No result sees that time.
 	const stopwatch = "rules/expr/deadline.go"
 	pure := []string{
-		"rules",
+		"rules", "examples",
 		"engine/internal/plan", "engine/internal/verb", "engine/internal/guard", "engine/internal/rank", "engine/internal/change",
 		"engine/internal/holds", "engine/internal/index", "engine/internal/kube", "engine/internal/state",
 	}
