@@ -5,10 +5,10 @@ import (
 
 	"k8s.io/kube-openapi/pkg/validation/spec"
 
+	"github.com/kubetend/tend/engine/internal/bind"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/manifest"
 	"github.com/kubetend/tend/engine/internal/openapi"
-	"github.com/kubetend/tend/engine/internal/plan"
 	"github.com/kubetend/tend/rules"
 	"github.com/kubetend/tend/rules/typecheck"
 )
@@ -20,7 +20,7 @@ func CheckOffline(set *rules.Set) (warnings []rules.Diagnostic, err error) {
 	if err != nil {
 		return nil, err
 	}
-	found := plan.Bind(set, catalog, plan.Config{Schema: openapi.Offline(catalog.CRD)}).Findings()
+	found := bind.Bind(set, catalog, bind.Config{Schema: openapi.Offline(catalog.CRD)}).Findings()
 	if len(found.Errors) > 0 {
 		return found.Warnings, found.Errors
 	}
@@ -30,7 +30,7 @@ func CheckOffline(set *rules.Set) (warnings []rules.Diagnostic, err error) {
 // checkTypes finds what the controller would, by binding the rules as it does.
 func (c *checker) checkTypes(ctx context.Context, set *rules.Set) {
 	schemas := openapi.NewCache(c.cluster.Config)
-	found := plan.Bind(set, c.catalog, plan.Config{
+	found := bind.Bind(set, c.catalog, bind.Config{
 		Namespaces: c.cluster.Namespaces,
 		Schema:     func(t *kube.Type) (*typecheck.Schema, error) { return schemas.Get(ctx, t) },
 	}).Findings()

@@ -222,20 +222,19 @@ func restartedTimers(was, rule *rules.Rule, matches string) []Problem {
 	return []Problem{{Rule: rule.Name, Message: fmt.Sprintf("its timers of %s start again, since %s (%s)", expr.FormatDuration(rule.For), cause, matches)}}
 }
 
-// recorded lists the entries and steps that an object remembers having done.
-func recorded(actions []*rules.Action) (found []*rules.Action) {
-	for _, a := range actions {
-		if cleanup, is := a.Verb.(*rules.Cleanup); is {
-			found = append(found, recorded(cleanup.Steps)...)
-		} else if effects := a.Effects(); effects.Records && !effects.Destroys {
-			found = append(found, a)
-		}
-	}
-	return found
+// recorded lists the actions and steps that an object remembers having done. A notice stands for its steps.
+func recorded(rule *rules.Rule) []*rules.Action {
+	all := rule.AllActions()
+	return slices.DeleteFunc(slices.Clone(all), func(a *rules.Action) bool {
+		return a.Notice == nil && !a.Effects().Records ||
+			slices.ContainsFunc(all, func(announced *rules.Action) bool {
+				return announced.Notice != nil && slices.Contains(announced.Steps(), a)
+			})
+	})
 }
 
 func repeatedCalls(was, rule *rules.Rule, matches string) (calls []Problem) {
-	old, current := recorded(was.Actions), recorded(rule.Actions)
+	old, current := recorded(was), recorded(rule)
 	has := func(actions []*rules.Action, a *rules.Action) bool {
 		return slices.ContainsFunc(actions, func(other *rules.Action) bool { return other.ID == a.ID })
 	}
@@ -251,7 +250,9 @@ func repeatedCalls(was, rule *rules.Rule, matches string) (calls []Problem) {
 			continue
 		}
 		where := "runs again (" + matches + ")"
-		if !slices.Contains(rule.Actions, a) {
+		if a.Notice != nil {
+			where = "gives its notice again (" + matches + ")"
+		} else if !slices.Contains(rule.Actions, a) {
 			where = "runs again in unfinished cleanups"
 		}
 		calls = append(calls, Problem{Rule: rule.Name, Message: fmt.Sprintf("the %s at %s %s, since %s", a.Verb.Name(), a.Position, where, cause)})

@@ -2,7 +2,6 @@ package sim
 
 import (
 	"slices"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -70,6 +69,7 @@ const (
 
 // cascade models Kubernetes' garbage collector, and its controllers of namespaces, CRDs, volumes and Endpoints.
 type cascade struct {
+	own   kube.Own
 	items map[objectID]kube.Item
 	byUID map[string]objectID
 	// dependents are by the UID of an owner, and the others by the name of a Namespace or a CRD.
@@ -78,9 +78,9 @@ type cascade struct {
 	live, dry map[string]fate
 }
 
-func newCascade(cluster *memory.Cluster, types []*kube.Type) *cascade {
+func newCascade(cluster *memory.Cluster, types []*kube.Type, own kube.Own) *cascade {
 	g := &cascade{
-		items: map[objectID]kube.Item{}, byUID: map[string]objectID{}, live: map[string]fate{}, dry: map[string]fate{},
+		own: own, items: map[objectID]kube.Item{}, byUID: map[string]objectID{}, live: map[string]fate{}, dry: map[string]fate{},
 		dependents: map[string][]objectID{}, inNamespace: map[string][]objectID{}, ofType: map[string][]objectID{},
 	}
 	for _, t := range types {
@@ -132,9 +132,10 @@ func (g *cascade) follow(c *change.Change, cluster *memory.Cluster) (casualties 
 	}
 	slices.SortFunc(taken, func(a, b kube.Item) int { return a.Key.Compare(b.Key) })
 	for _, item := range taken {
+		spared := guard.Spared(guard.Candidate{Item: item, Own: g.own, Match: &rules.Match{}, Now: cluster.Now()})
 		casualties = append(casualties, Casualty{
 			Kind: item.Key.Type.Kind, Namespace: item.Key.Namespace, Name: item.Key.Name,
-			Protected: protected(item, cluster.Now()), LosesData: g.losesData(item),
+			Protected: spared.Effect != guard.Free, LosesData: g.losesData(item),
 		})
 	}
 	return casualties
@@ -214,9 +215,4 @@ func (g *cascade) losesData(item kube.Item) bool {
 		return reclaimPolicy(item) != "Retain"
 	}
 	return false
-}
-
-func protected(item kube.Item, now time.Time) bool {
-	until, err := item.Object.KeepUntil()
-	return guard.Protection(kube.Own{}, &rules.Match{}, item.Key, item.Object) != "" || err != nil || until.After(now)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubetend/tend/engine/internal/bind"
 	"github.com/kubetend/tend/engine/internal/holds"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/openapi"
@@ -17,12 +18,12 @@ import (
 type storedHolds struct{ holds, requests string }
 
 // bindHeld binds rules under the stored halts, pauses and approvals. Each program gets a ledger of its own.
-func (s *snapshot) bindHeld(ctx context.Context, set *rules.Set, catalog kube.Catalog, config plan.Config) *plan.Program {
+func (s *snapshot) bindHeld(ctx context.Context, set *rules.Set, catalog kube.Catalog, config bind.Config) *bind.Program {
 	ledger := &holds.Ledger{}
 	ledger.Request(s.stored.requests)
 	_ = ledger.Restore(s.stored.holds, s.Now) // What cannot be read halts the rules, with that as the reason.
 	config.Holds = ledger
-	program := plan.Bind(set, catalog, config)
+	program := bind.Bind(set, catalog, config)
 	program.Inherit(nil, nil)
 	openapi.CheckVersions(ctx, s.Cluster.Config, ledger, false)
 	return program

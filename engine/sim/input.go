@@ -12,11 +12,11 @@ import (
 	"time"
 
 	"github.com/kubetend/tend/engine"
+	"github.com/kubetend/tend/engine/internal/bind"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/manifest"
 	"github.com/kubetend/tend/engine/internal/memory"
 	"github.com/kubetend/tend/engine/internal/openapi"
-	"github.com/kubetend/tend/engine/internal/plan"
 	"github.com/kubetend/tend/engine/internal/state"
 	"github.com/kubetend/tend/rules"
 	"github.com/kubetend/tend/rules/expr"
@@ -67,7 +67,7 @@ type snapshot struct {
 	stored    storedHolds
 	dryTimers state.DryTimers
 	cluster   *memory.Cluster
-	program   *plan.Program
+	program   *bind.Program
 
 	// scanning makes every rule dry, and reads no schema: the recipes are checked by their own tests.
 	scanning bool
@@ -129,8 +129,8 @@ func (s *snapshot) load(ctx context.Context, catalog kube.Catalog, explained ...
 	return s.origin.fill(ctx, s, needs)
 }
 
-func (s *snapshot) bind(ctx context.Context, set *rules.Set, catalog kube.Catalog) *plan.Program {
-	config := plan.Config{
+func (s *snapshot) bind(ctx context.Context, set *rules.Set, catalog kube.Catalog) *bind.Program {
+	config := bind.Config{
 		Instance: s.Cluster.Instance, StateNamespace: s.Cluster.StateNamespace, Namespaces: s.Cluster.Namespaces,
 		State: s.state, DryTimers: s.dryTimers, Now: s.Now, DryRun: s.scanning,
 		CheckFields: func(t *kube.Type, selector string) error { return s.origin.checkFields(ctx, s, t, selector) },

@@ -88,7 +88,7 @@ func (s *snapshot) forecast(options Options, followed []*kube.Type) *forecast {
 	}
 	f.result.Notes = f.notes()
 	if options.Cascade {
-		f.cascade = newCascade(s.cluster, followed)
+		f.cascade = newCascade(s.cluster, followed, f.program.Guards.Own)
 	}
 	return f
 }

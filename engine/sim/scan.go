@@ -15,7 +15,9 @@ import (
 
 	"github.com/kubetend/tend/engine/internal/change"
 	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/memory"
 	"github.com/kubetend/tend/engine/internal/plan"
+	"github.com/kubetend/tend/engine/internal/view"
 	"github.com/kubetend/tend/rules/recipe"
 )
 
@@ -210,8 +212,9 @@ func (sc *scanner) runRecipes(ctx context.Context) error {
 				sc.progress(fmt.Sprintf("checking object %d of %d: %d found", judged, sc.objects, len(sc.result.Findings)))
 			}
 			key := kube.KeyOf(t, obj)
-			outcome := sc.program.Reconcile(ctx, plan.Input{
-				Key: key, Object: obj, Now: sc.Now, Memory: &plan.Memory{}, Cache: sc.cluster, Unwatched: sc.cluster, Writer: sc,
+			outcome := plan.Reconcile(ctx, sc.program, plan.Input{
+				Key: key, Object: obj, Now: sc.Now, Memory: &plan.Memory{},
+				Readers: view.Readers{Cache: sc.cluster, Unwatched: sc.cluster}, Writer: sc, Archiver: memory.NoArchive{},
 			})
 			if err := ctx.Err(); err != nil {
 				return err
@@ -244,7 +247,7 @@ func (sc *scanner) reportProblem(key kube.Key, problem plan.Problem) {
 	}
 }
 
-// Apply implements plan.Writer: a delete is a finding.
+// Apply implements guard.Writer: a delete is a finding.
 func (sc *scanner) Apply(_ context.Context, c *change.Change) (change.Result, error) {
 	if check := sc.checks[c.Rule]; c.Op.Effects().Destroys {
 		if check.Dated {

@@ -45,9 +45,9 @@ type Change struct {
 	Confirmed bool
 	// CallKey identifies a call across retries and restarts.
 	CallKey string
-	// Entry is the ID of the entry that wants the change. Repeat marks a call of `every` but for the first.
-	Entry  string
-	Repeat bool
+	// ActionID names the action that wants the change. Repeat marks a call of `every` but for the first.
+	ActionID string
+	Repeat   bool
 	// Archive is set if a copy of Object must be stored first.
 	Archive *rules.Archive
 	// Values explains the conditions that decided. It is set only while the Writer has the change.

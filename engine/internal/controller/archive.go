@@ -7,11 +7,8 @@ import (
 	"github.com/kubetend/tend/engine/internal/change"
 	"github.com/kubetend/tend/engine/internal/cluster"
 	"github.com/kubetend/tend/engine/internal/history"
-	"github.com/kubetend/tend/engine/internal/plan"
 	"github.com/kubetend/tend/rules"
 )
-
-var _ plan.Archiver = (*reconcile)(nil)
 
 func (r *reconcile) Copied(c *change.Change) (change.Result, bool, error) {
 	return r.archive.Copied(c, r.item.Key)

@@ -8,13 +8,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubetend/tend/engine/internal/bind"
 	"github.com/kubetend/tend/engine/internal/cache"
+	"github.com/kubetend/tend/engine/internal/change"
 	"github.com/kubetend/tend/engine/internal/cluster"
 	"github.com/kubetend/tend/engine/internal/discovery"
 	"github.com/kubetend/tend/engine/internal/index"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/live"
-	"github.com/kubetend/tend/engine/internal/plan"
 	"github.com/kubetend/tend/engine/internal/state"
 	"github.com/kubetend/tend/engine/internal/status"
 	"github.com/kubetend/tend/rules"
@@ -25,7 +26,7 @@ import (
 type binding struct {
 	set     *rules.Set
 	drain   []state.Finalizer
-	program *plan.Program
+	program *bind.Program
 	// session is the one whose state the program was bound with; nil on a standby.
 	session  *session
 	caches   cache.View
@@ -38,7 +39,7 @@ type binding struct {
 func (c *Controller) rebind(ctx context.Context, s *session, drain []state.Finalizer) {
 	o, old := c.options, cmp.Or(c.inForce.binding.Load(), &binding{})
 	next := &binding{set: c.inForce.accepted.Load(), drain: drain, session: s}
-	next.program = plan.Bind(next.set, c.discovery.Catalog(), plan.Config{
+	next.program = bind.Bind(next.set, c.discovery.Catalog(), bind.Config{
 		Instance: o.Instance, StateNamespace: o.StateNamespace, Namespaces: o.Namespaces,
 		DryRun: o.DryRun, Live: o.Live, State: c.store.State(), Drain: drain, Now: c.now(), Holds: &c.inForce.holds,
 		DryTimers: c.store.DryTimers(), RulesSelector: o.RulesSelector, Unaccounted: c.sets.Unaccounted(),
@@ -105,7 +106,7 @@ func (b *binding) cached(key kube.Key) kube.Object {
 func (b *binding) Find(_ context.Context, query index.Query) ([]kube.Object, error) {
 	switch err := b.caches.Health[query.Type]; {
 	case errors.Is(err, cache.ErrUnsynced):
-		return nil, fmt.Errorf("%s: %w", query.Type, plan.ErrPending)
+		return nil, fmt.Errorf("%s: %w", query.Type, change.ErrPending)
 	case err != nil:
 		return nil, fmt.Errorf("cannot watch %s: %w", query.Type, err)
 	}

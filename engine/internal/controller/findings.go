@@ -3,12 +3,12 @@ package controller
 import (
 	"slices"
 
-	"github.com/kubetend/tend/engine/internal/plan"
+	"github.com/kubetend/tend/engine/internal/bind"
 )
 
 // logFindings logs what schemas say against the next program's rules, and did not say against those of old, which may be nil.
-func (c *Controller) logFindings(old, next *plan.Program) {
-	var known plan.Findings
+func (c *Controller) logFindings(old, next *bind.Program) {
+	var known bind.Findings
 	if old != nil {
 		known = old.Findings()
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/kubetend/tend/engine/internal/plan"
 	"github.com/kubetend/tend/engine/internal/schedule"
 	"github.com/kubetend/tend/engine/internal/status"
+	"github.com/kubetend/tend/engine/internal/view"
 	"github.com/kubetend/tend/rules/expr"
 )
 
@@ -151,9 +152,10 @@ func (r *reconcile) plan(obj kube.Object) (outcome plan.Outcome, panicked bool) 
 	if doubt != nil {
 		r.doubted.Store(true)
 	}
-	return r.binding.program.Reconcile(r.ctx, plan.Input{
+	return plan.Reconcile(r.ctx, r.binding.program, plan.Input{
 		Key: r.item.Key, Object: obj, Now: r.now(), Memory: &r.work.memory, ClockDoubt: doubt,
-		Cache: r, Unwatched: r.binding, Live: liveReader{r}, Writer: r, Admit: r.admit, Costly: r.queue.NoteCostly,
+		Writer: r, Archiver: r,
+		Readers: view.Readers{Cache: r, Unwatched: r.binding, Live: liveReader{r}, Admit: r.admit, Costly: r.queue.NoteCostly},
 	}), false
 }
 

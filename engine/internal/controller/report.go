@@ -47,7 +47,7 @@ func (c *Controller) writeBack(ctx context.Context, s *session, drain []state.Fi
 	}
 	// Until every object has been reconciled, some timers are known only from what is stored.
 	if !c.outdated(s, drain) && s.queue.Idle() && !b.caches.Health.Any(func(err error) bool { return err != nil }) {
-		c.store.SetDryTimers(b.program.DryTimers())
+		c.store.SetDryTimers(b.program.RunningDryTimers())
 	}
 	serial := c.inForce.holds.Requests().Serial // Read first, so that the rest is no older.
 	report := state.Status{Version: state.Version, Leader: c.identity, RulesDigest: b.set.Digest, Rules: c.ruleStatuses(), Warnings: c.log.Warnings()}

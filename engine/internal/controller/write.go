@@ -17,7 +17,7 @@ func (r *reconcile) Apply(ctx context.Context, c *change.Change) (change.Result,
 		return change.Result{Status: change.Deferred}, nil
 	}
 	// A pause may have come while the change was being confirmed.
-	if pause := r.binding.program.Paused(c); pause != "" {
+	if pause := r.binding.program.Guards.Paused(c); pause != "" {
 		return change.Hold(pause, time.Time{}), nil
 	}
 	result, err := r.dispatch(ctx, c)

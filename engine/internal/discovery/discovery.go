@@ -14,11 +14,11 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/kubetend/tend/engine/internal/bind"
 	"github.com/kubetend/tend/engine/internal/cache"
 	"github.com/kubetend/tend/engine/internal/cluster"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/openapi"
-	"github.com/kubetend/tend/engine/internal/plan"
 	"github.com/kubetend/tend/rules"
 	"github.com/kubetend/tend/rules/expr"
 	"github.com/kubetend/tend/rules/typecheck"
@@ -188,7 +188,7 @@ type Interest struct {
 }
 
 // InterestOf takes a program with the rules and caches that it was bound to.
-func InterestOf(program *plan.Program, set *rules.Set, health cache.Health) Interest {
+func InterestOf(program *bind.Program, set *rules.Set, health cache.Health) Interest {
 	wants := Interest{health: health}
 	awaited := func(err error) bool { return err != nil && !errors.Is(err, kube.ErrOutOfScope) }
 	for _, standing := range program.Standings() {

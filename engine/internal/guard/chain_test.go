@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"reflect"
@@ -9,43 +10,27 @@ import (
 	"time"
 
 	"github.com/kubetend/tend/engine/internal/change"
+	"github.com/kubetend/tend/engine/internal/holds"
 	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/rank"
+	"github.com/kubetend/tend/engine/internal/state"
 	"github.com/kubetend/tend/rules"
 )
 
-// facts agree to everything but what is named.
-type facts struct{ refuses string }
-
-func (f facts) wait(name string) change.Result {
-	if f.refuses == name {
-		return change.Hold(name, time.Time{})
-	}
-	return change.Result{}
+// cluster takes every change and copy, but for the copies that it is told to keep waiting.
+type cluster struct {
+	sent, copying bool
 }
 
-func (f facts) ClockDoubt() error {
-	if f.refuses == "clock" {
-		return errors.New("clock")
-	}
-	return nil
+func (c *cluster) Apply(context.Context, *change.Change) (change.Result, error) {
+	c.sent = true
+	return change.Result{}, nil
 }
 
-func (f facts) Count() func() {
-	if f.refuses == "count" {
-		return nil
-	}
-	return func() {}
+func (c *cluster) Copied(*change.Change) (change.Result, bool, error) {
+	return change.Result{}, !c.copying, nil
 }
-
-func (f facts) Pause() change.Result                      { return f.wait("pause") }
-func (f facts) Halt() (change.Result, error)              { return f.wait("halt"), nil }
-func (f facts) AwaitFinalizers() change.Result            { return f.wait("finalizers") }
-func (f facts) Admit() bool                               { return f.refuses != "share" }
-func (f facts) Confirm() ([]string, change.Result, error) { return nil, f.wait("confirmation"), nil }
-func (f facts) Copied() (change.Result, bool, error)      { return f.wait("archive"), true, nil }
-func (facts) Copy()                                       {}
-func (facts) Ranked() bool                                { return false }
-func (facts) Report(_, _ string)                          {}
+func (*cluster) Copy(*change.Change) {}
 
 var (
 	now     = time.Unix(1e9, 0)
@@ -57,7 +42,7 @@ func request(op string, namespace string) *Request {
 	obj := kube.Object{"metadata": map[string]any{"namespace": namespace, "name": "w", "uid": "1"}}
 	return &Request{
 		Change: &change.Change{Key: kube.KeyOf(widgets, obj), Object: obj, Op: operations(obj)[op]},
-		Now:    now, Own: kube.Own{StateNamespace: "tend-system"}, Rule: &rules.Rule{}, Facts: facts{},
+		Now:    now, Rule: &Rule{Rule: holds.Rule{Rule: &rules.Rule{}}}, Archiver: &cluster{},
 	}
 }
 
@@ -68,37 +53,57 @@ func operations(obj kube.Object) map[string]change.Op {
 	}
 }
 
-func sent(chain *Chain, r *Request) (sent bool) {
-	result, err := chain.Send(r, func() (change.Result, error) {
-		sent = true
-		return change.Result{}, nil
-	})
-	return sent && err == nil && !result.Waits()
+func newChain() *Chain {
+	return &Chain{Own: kube.Own{StateNamespace: "tend-system"}, Ledger: &holds.Ledger{}, Memory: NewMemory()}
 }
 
-// provoke returns a request that one guard has reason to refuse.
-func provoke(chain *Chain, guard, op string) *Request {
-	r := request(op, "a")
-	r.Facts = facts{guard}
+func sent(chain *Chain, r *Request) bool { return sentOn(Confirmation{}, chain, r) }
+
+func sentOn(confirmation Confirmation, chain *Chain, r *Request) bool {
+	to := &cluster{}
+	cleared, res := chain.Clear(r)
+	return res.Done() && cleared.Send(context.Background(), confirmation, to).Done() && to.sent
+}
+
+// sentDespite reports whether an operation is sent although one guard has reason to refuse it.
+func sentDespite(guard, op string) bool {
+	chain, r, confirmation := newChain(), request(op, "a"), Confirmation{}
 	switch guard {
 	case "scope":
-		r.Scope = kube.Scope{"b"}
+		chain.Scope = kube.Scope{"b"}
 	case "protection":
 		r = request(op, "kube-system")
+	case "spared":
+		r.Object = r.Object.Merged(kube.Nest("2100-01-01", "metadata", "annotations", kube.KeepUntilAnnotation))
+	case "notice":
+		r.NeedsNotice = true
+	case "clock":
+		r.Timed, r.ClockDoubt = true, errors.New("the clock is wrong")
+	case "halt":
+		r.Rule.Limit.HaltAbove = &rules.Threshold{}
+		r.Rule.Ranking = rank.New(r.Rule.Rule.Rule)
+	case "pause":
+		chain.Ledger.Request(state.Encode(state.Requests{Version: state.Version, Pauses: map[string]state.Pause{state.AllRules: {}}}))
+	case "finalizers":
+		r.Unfinalized = change.Hold("until it has its finalizer", time.Time{})
 	case "pace":
 		for range freeWrites {
 			sent(chain, request(op, "a"))
 		}
+	case "share":
+		r.Admit = func(string) bool { return false }
 	case "archive":
-		r.Archive = &rules.Archive{KeepFor: time.Hour}
-	case "keep-until":
-		r.Object = r.Object.Merged(kube.Nest("2100-01-01", "metadata", "annotations", kube.KeepUntilAnnotation))
+		r.Archive, r.Archiver = &rules.Archive{KeepFor: time.Hour}, &cluster{copying: true}
+	case "count":
+		r.Rule.Limit.Within, chain.Ledger.Changed = time.Hour, func() {}
 	case "limit":
-		r.Rule.Limit, r.Limiter = rules.Limit{Writes: 1, Per: time.Hour}, &Limiter{}
+		r.Rule.Limit, r.Rule.Limiter = rules.Limit{Writes: 1, Per: time.Hour}, &Limiter{}
 		first := *r
 		sent(chain, &first)
+	case "confirmation":
+		confirmation.Status = change.Unconfirmed
 	}
-	return r
+	return sentOn(confirmation, chain, r)
 }
 
 func TestEveryOperationPassesEveryGuard(t *testing.T) {
@@ -109,24 +114,27 @@ func TestEveryOperationPassesEveryGuard(t *testing.T) {
 	refused := map[string][]string{
 		"scope": writing, "protection": writing, "clock": destroying, "halt": destroying, "finalizers": destroying,
 		"pace": storing, "share": all, "archive": destroying, "limit": storing, "confirmation": destroying,
-		"keep-until": destroying, "pause": all, "count": destroying,
+		"spared": destroying, "notice": destroying, "pause": all, "count": destroying,
 	}
 	for method := range reflect.TypeFor[change.Executor]().Methods() {
 		if !slices.Contains(all, method.Name) {
 			t.Errorf("the table lacks the operation %s", method.Name)
 		}
 	}
-	if len(refused) != len(guards) {
-		t.Errorf("the table has %d guards, and the chain %d", len(refused), len(guards))
+	names := []string{"confirmation"}
+	for _, guard := range guards {
+		names = append(names, guard.name)
+	}
+	if len(refused) != len(names) {
+		t.Errorf("the table has %d guards, and the chain %d", len(refused), len(names))
 	}
 	for _, op := range all {
-		if !sent(NewChain(), request(op, "a")) {
+		if !sent(newChain(), request(op, "a")) {
 			t.Errorf("%s is refused for no reason", op)
 		}
-		for _, guard := range guards {
-			chain := NewChain()
-			if got, want := sent(chain, provoke(chain, guard.name, op)), !slices.Contains(refused[guard.name], op); got != want {
-				t.Errorf("%s against the %s guard: sent is %t, want %t", op, guard.name, got, want)
+		for _, guard := range names {
+			if got, want := sentDespite(guard, op), !slices.Contains(refused[guard], op); got != want {
+				t.Errorf("%s against the %s guard: sent is %t, want %t", op, guard, got, want)
 			}
 		}
 	}
@@ -137,7 +145,8 @@ func TestWhatTendPutOnAProtectedObjectCanComeOff(t *testing.T) {
 		change.KindRemoveFinalizer: true, change.KindBookkeeping: true, change.KindAddFinalizer: false, change.KindPatch: false,
 	} {
 		r := request("MergePatch", "kube-system")
-		if r.Kind = action; sent(NewChain(), r) != want {
+		r.Kind = action
+		if sent(newChain(), r) != want {
 			t.Errorf("%s: sent is %t", action, !want)
 		}
 	}
@@ -145,8 +154,9 @@ func TestWhatTendPutOnAProtectedObjectCanComeOff(t *testing.T) {
 
 func TestAJobMayRunInTheStateNamespaceWhereverThatIs(t *testing.T) {
 	for op, want := range map[string]bool{"Job": true, "Create": false} {
-		r := request(op, "kube-system")
-		if r.StateNamespace, r.Scope = "kube-system", (kube.Scope{"a"}); sent(NewChain(), r) != want {
+		chain := newChain()
+		chain.Own.StateNamespace, chain.Scope = "kube-system", kube.Scope{"a"}
+		if sent(chain, request(op, "kube-system")) != want {
 			t.Errorf("%s: sent is %t", op, !want)
 		}
 	}

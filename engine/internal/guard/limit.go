@@ -58,13 +58,15 @@ func (l *rate) take(subject kube.Key, allowed int, per time.Duration, now time.T
 	}
 	w := l.waiters[subject]
 	if len(l.recent) < allowed {
-		if l.recent = append(l.recent, now); w != nil {
+		l.recent = append(l.recent, now)
+		if w != nil {
 			w.turn = time.Time{}
 		}
 		return time.Time{}, false, true
 	}
 	if w == nil {
-		if w = (&waiter{}); len(l.waiters) >= allowed {
+		w = &waiter{}
+		if len(l.waiters) >= allowed {
 			w.place = l.line.PushBack(subject)
 		}
 		l.waiters[subject] = w
@@ -112,50 +114,41 @@ func (l *rate) giveBack(taken time.Time) {
 }
 
 // awaitTurn takes a turn under the limit with this name, or holds the request.
-func (r *Request) awaitTurn(of *rate, name string, allowed int) change.Result {
+func (r *Request) awaitTurn(of *rate, name string, allowed int) change.Attempt {
 	again, head, ok := of.take(r.Subject, allowed, r.Rule.Limit.Per, r.Now)
 	switch {
 	case ok:
-		return change.Result{}
+		return change.Attempt{}
 	case head:
-		return change.Hold(name+": waits its turn until "+kube.Timestamp(again), again)
+		return hold(name+": waits its turn until "+kube.Timestamp(again), again)
 	}
-	return change.Hold(name+": waits its turn behind others", again)
+	return hold(name+": waits its turn behind others", again)
 }
 
 // alters reports whether limit.writes counts the change.
 func alters(r *Request) bool {
-	return r.Op.Effects().Stores && !r.tidies() && r.Kind != change.KindAddFinalizer
+	return r.Op.Effects().Stores && !tidies(r) && r.Kind != change.KindAddFinalizer
 }
 
 // limit applies limit.deletes and limit.writes.
-func (*Chain) limit(r *Request) (change.Result, error) {
-	if r.Limiter == nil {
-		return change.Result{}, nil
-	}
-	apply := func(of *rate, name string, allowed int) (result change.Result) {
+func (*Chain) limit(r *Request) change.Attempt {
+	take := func(of *rate, name string, allowed int) change.Attempt {
 		if allowed == 0 {
-			return result
+			return change.Attempt{}
 		}
-		if result = r.awaitTurn(of, name, allowed); !result.Waits() {
+		res := r.awaitTurn(of, name, allowed)
+		if res.Done() {
 			r.undo = append(r.undo, func() { of.giveBack(r.Now) })
 		}
-		return result
+		return res
+	}
+	if r.Rule.Limiter == nil {
+		return change.Attempt{}
 	}
 	if destroys(r) {
-		if result := apply(&r.Limiter.deletes, "limit.deletes", r.Rule.Limit.Deletes); result.Waits() {
-			return result, nil
+		if res := take(&r.Rule.Limiter.deletes, "limit.deletes", r.Rule.Limit.Deletes); res.Waits() {
+			return res
 		}
 	}
-	return apply(&r.Limiter.writes, "limit.writes", r.Rule.Limit.Writes), nil
-}
-
-// count has limit.within count a delete before it is sent.
-func (*Chain) count(r *Request) (change.Result, error) {
-	undo := r.Facts.Count()
-	if undo == nil {
-		return change.Result{Status: change.Deferred, Reason: "until the count of limit.within is stored"}, nil
-	}
-	r.undo = append(r.undo, undo)
-	return change.Result{}, nil
+	return take(&r.Rule.Limiter.writes, "limit.writes", r.Rule.Limit.Writes)
 }

@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"fmt"
 	"maps"
 	"sync"
 	"time"
@@ -11,14 +10,14 @@ import (
 )
 
 const (
-	// freeWrites is how often in a row one entry may change one object at full speed.
+	// freeWrites is how often in a row one action may change one object at full speed.
 	freeWrites = 20
-	// calm is how long an entry must then have nothing to do for the row to end.
+	// calm is how long an action must then have nothing to do for the row to end.
 	calm     = 5 * time.Second
 	maxDelay = time.Minute
 )
 
-// pacer slows an entry that changes the same object over and over. It goes by
+// pacer slows an action that changes the same object over and over. It goes by
 // name, so that it also sees an object that is deleted and made again.
 type pacer struct {
 	mu      sync.Mutex
@@ -27,7 +26,7 @@ type pacer struct {
 }
 
 type paceKey struct {
-	Entry
+	Origin
 	target kube.Key
 }
 
@@ -58,26 +57,25 @@ func (p *pacer) note(key paceKey, now time.Time) {
 	p.streaks[key] = s
 }
 
-// EndStreak forgets an entry's writes to an object, because tend itself has undone them.
-func (c *Chain) EndStreak(entry Entry, key kube.Key) {
+// EndStreak forgets an action's writes to an object, because tend itself has undone them.
+func (c *Memory) EndStreak(origin Origin, key kube.Key) {
 	c.pacer.mu.Lock()
 	defer c.pacer.mu.Unlock()
-	delete(c.pacer.streaks, paceKey{entry, key})
+	delete(c.pacer.streaks, paceKey{origin, key})
 }
 
-func (c *Chain) pace(r *Request) (change.Result, error) {
+func (c *Chain) pace(r *Request) change.Attempt {
 	c.pacer.mu.Lock()
-	s := c.pacer.streaks[paceKey{r.Entry, r.Key}]
+	s := c.pacer.streaks[paceKey{r.Origin, r.Key}]
 	c.pacer.mu.Unlock()
 	if s.writes < freeWrites || s.over(r.Now) {
-		return change.Result{}, nil
+		return change.Attempt{}
 	}
-	r.Facts.Report("NotConverging", fmt.Sprintf(
-		"%s of %s does not converge, and is slowed: the rule undoes itself, or another writer undoes it", r.Kind, r.Key))
+	r.NotConverging = true
 	if !r.Now.Before(s.next) {
-		return change.Result{}, nil
+		return change.Attempt{}
 	}
-	return change.Hold("slowed, as it does not converge", s.next), nil
+	return hold("slowed, as it does not converge", s.next)
 }
 
 // Backoff doubles first with each try after the first, up to limit.

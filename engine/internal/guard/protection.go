@@ -1,62 +1,80 @@
 package guard
 
 import (
+	"errors"
 	"fmt"
-	"slices"
+	"time"
 
 	"github.com/kubetend/tend/engine/internal/change"
 	"github.com/kubetend/tend/engine/internal/kube"
-	"github.com/kubetend/tend/rules"
 )
 
-// Protection says why a rule must leave an object alone, if it must. obj is nil for one that does not exist yet.
-func Protection(own kube.Own, match *rules.Match, key kube.Key, obj kube.Object) string {
-	if obj.Ignored() {
-		return "protected by the annotation " + kube.IgnoreAnnotation
-	}
-	if own.HoldsRules(key, obj) {
-		return "protected because it holds the rules"
-	}
-	switch namespace := key.Home(); namespace {
-	case "kube-system", "kube-public", "kube-node-lease":
-		if !slices.Contains(match.Namespaces, namespace) {
-			return "protected unless match.namespaces names " + namespace
-		}
-	}
-	return ""
-}
-
 // ownJob reports whether the change runs a Job in tend's own namespace, which is open to it wherever that is.
-func (r *Request) ownJob(written kube.Key) bool {
-	return r.Op.Effects().Calls && written.Namespace == r.StateNamespace
+func (c *Chain) ownJob(r *Request, written kube.Key) bool {
+	return r.Op.Effects().Calls && written.Namespace == c.Own.StateNamespace
 }
 
 // tidies reports whether the change concerns only what tend has put on an object. To refuse it would strand that.
-func (r *Request) tidies() bool {
+func tidies(r *Request) bool {
 	return r.Kind == change.KindRemoveFinalizer || r.Kind == change.KindBookkeeping
 }
 
-func (*Chain) scope(r *Request) (change.Result, error) {
-	if written, _ := r.Written(); !r.ownJob(written) && !r.tidies() {
-		return change.Result{}, r.Scope.Check(written.Home())
+func (c *Chain) scope(r *Request) change.Attempt {
+	written, _ := r.Written()
+	if c.ownJob(r, written) || tidies(r) {
+		return change.Attempt{}
 	}
-	return change.Result{}, nil
+	return change.Failure(c.Scope.Check(written.Home()))
 }
 
-func (*Chain) protection(r *Request) (change.Result, error) {
+func (c *Chain) protection(r *Request) change.Attempt {
 	written, _ := r.Written()
-	if r.ownJob(written) || r.tidies() || written == r.Cleaning {
-		return change.Result{}, nil
+	if c.ownJob(r, written) || tidies(r) || r.InCleanup && written == r.Subject {
+		return change.Attempt{}
 	}
-	var obj kube.Object
+	item := kube.Item{Key: written}
 	if written == r.Key {
-		obj = r.Object
+		item.Object = r.Object
 	}
-	if protection := Protection(r.Own, &r.Rule.Match, written, obj); protection != "" {
-		return change.Result{}, fmt.Errorf("%s is %s", written, protection)
+	if protection := Protection(c.Own, &r.Rule.Match, item); protection != "" {
+		return change.Failure(fmt.Errorf("%s is %s", written, protection))
 	}
-	if destroys(r) && r.Home(written) && !slices.Contains(r.Rule.Match.Namespaces, written.Name) {
-		return change.Result{}, fmt.Errorf("%s holds tend's own rules or state, so it is protected unless match.namespaces names it", written)
-	}
-	return change.Result{}, nil
+	return change.Attempt{}
 }
+
+func (c *Chain) spared(r *Request) change.Attempt {
+	r.Spared = Spared(Candidate{
+		Item: kube.Item{Key: r.Key, Object: r.Object}, Circumstances: r.Circumstances,
+		Own: c.Own, Match: &r.Rule.Match, Archive: r.Archive, Now: r.Now,
+	})
+	r.Withheld = r.Spared.Text
+	switch r.Spared.Effect {
+	case Free:
+		return change.Attempt{}
+	case Delays:
+		return hold(r.Withheld, r.Spared.Until)
+	case Fails:
+		return change.Failure(errors.New(r.Withheld))
+	}
+	return hold(r.Withheld, time.Time{})
+}
+
+func (*Chain) notice(r *Request) change.Attempt {
+	switch {
+	case !r.NeedsNotice:
+	case r.NoticeEnd.IsZero():
+		return hold("until its notice has been given", time.Time{})
+	case r.Now.Before(r.NoticeEnd):
+		return hold("until its notice ends at "+kube.Timestamp(r.NoticeEnd), r.NoticeEnd)
+	}
+	return change.Attempt{}
+}
+
+func (*Chain) clock(r *Request) change.Attempt {
+	if r.ClockDoubt != nil && (r.Timed || r.NeedsNotice || !r.Spared.Until.IsZero()) {
+		return change.Failure(change.General(r.ClockDoubt))
+	}
+	return change.Attempt{}
+}
+
+func (*Chain) finalizers(r *Request) change.Attempt { return change.Attempt{Result: r.Unfinalized} }

@@ -98,7 +98,7 @@ func (d *deletes) count(ranking *rank.Ranking, within time.Duration, now time.Ti
 
 // settle rounds times up, so a delete may count for a little too long but never too short.
 func (d *deletes) settle(at time.Time) {
-	at = at.Add(time.Second - 1).Truncate(time.Second).UTC()
+	at = kube.RoundUp(at)
 	if last := len(d.settled) - 1; last >= 0 && !at.After(d.settled[last].At) {
 		d.settled[last].Count++
 		return

@@ -3,6 +3,7 @@
 package index
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -193,4 +194,10 @@ func walk(value any, path []string, found func(any)) {
 			walk(parent[path[0]], path[1:], found)
 		}
 	}
+}
+
+// Reader finds objects. It fails rather than return a list that may be incomplete.
+type Reader interface {
+	// Find returns the matching objects in any order, in a slice that the caller may change.
+	Find(ctx context.Context, query Query) ([]kube.Object, error)
 }

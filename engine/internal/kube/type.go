@@ -36,7 +36,10 @@ func (t *Type) APIVersion() string { return t.GroupVersion().String() }
 func (t *Type) String() string { return t.GroupResource().String() }
 
 // IsNamespace reports whether objects of this type are Namespaces.
-func (t *Type) IsNamespace() bool { return t.Group == "" && t.Resource == "namespaces" }
+func (t *Type) IsNamespace() bool { return t.Is("", "namespaces") }
+
+// Is reports whether this is the type with that group and plural, at any version.
+func (t *Type) Is(group, resource string) bool { return t.Group == group && t.Resource == resource }
 
 // ErrNotInstalled says that the cluster does not serve a type.
 var ErrNotInstalled = errors.New("is not installed")

@@ -15,10 +15,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
 
+	"github.com/kubetend/tend/engine/internal/bind"
 	"github.com/kubetend/tend/engine/internal/index"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/manifest"
-	"github.com/kubetend/tend/engine/internal/plan"
 	"github.com/kubetend/tend/rules/expr"
 )
 
@@ -54,7 +54,7 @@ func NewCluster(now time.Time) *Cluster {
 
 // Needs adds, to what a program reads, the fields that decide how the server treats a write.
 // Any further types get those fields alone.
-func Needs(program *plan.Program, further ...*kube.Type) map[*kube.Type]*expr.Fields {
+func Needs(program *bind.Program, further ...*kube.Type) map[*kube.Type]*expr.Fields {
 	read, applied, needs := program.Needs(), program.Applied(), map[*kube.Type]*expr.Fields{}
 	for _, t := range slices.AppendSeq(slices.Clone(further), maps.Keys(read)) {
 		fields := &expr.Fields{}
@@ -111,7 +111,7 @@ func (c *Cluster) Get(key kube.Key) kube.Object {
 // All returns the objects of a type, in no order.
 func (c *Cluster) All(t *kube.Type) []kube.Object { return c.store(t).All() }
 
-// Find implements plan.Reader.
+// Find implements index.Reader.
 func (c *Cluster) Find(_ context.Context, query index.Query) ([]kube.Object, error) {
 	if err := c.unreadable[query.Type]; err != nil {
 		return nil, err

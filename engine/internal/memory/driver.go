@@ -7,10 +7,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubetend/tend/engine/internal/bind"
 	"github.com/kubetend/tend/engine/internal/change"
 	"github.com/kubetend/tend/engine/internal/index"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/plan"
+	"github.com/kubetend/tend/engine/internal/view"
 )
 
 // At one instant, rules may make baseChanges changes and changesPerObject more for each object.
@@ -36,7 +38,7 @@ type Hooks struct {
 // Driver is the controller's loop, in a fixed order and without waiting.
 type Driver struct {
 	cluster *Cluster
-	program *plan.Program
+	program *bind.Program
 	hooks   Hooks
 	// follows says which objects are reconciled.
 	follows func(kube.Key) bool
@@ -64,7 +66,7 @@ type subject struct {
 }
 
 // NewDriver queues every object that the program's rules cover.
-func NewDriver(cluster *Cluster, program *plan.Program, hooks Hooks) *Driver {
+func NewDriver(cluster *Cluster, program *bind.Program, hooks Hooks) *Driver {
 	covered := map[*kube.Type]bool{}
 	d := newDriver(cluster, program, hooks, func(key kube.Key) bool { return covered[key.Type] })
 	for _, t := range program.Subjects() {
@@ -77,13 +79,13 @@ func NewDriver(cluster *Cluster, program *plan.Program, hooks Hooks) *Driver {
 }
 
 // NewDriverFor reconciles one object and no other.
-func NewDriverFor(only kube.Key, cluster *Cluster, program *plan.Program, hooks Hooks) *Driver {
+func NewDriverFor(only kube.Key, cluster *Cluster, program *bind.Program, hooks Hooks) *Driver {
 	d := newDriver(cluster, program, hooks, func(key kube.Key) bool { return key == only })
 	d.Enqueue(only)
 	return d
 }
 
-func newDriver(cluster *Cluster, program *plan.Program, hooks Hooks, follows func(kube.Key) bool) *Driver {
+func newDriver(cluster *Cluster, program *bind.Program, hooks Hooks, follows func(kube.Key) bool) *Driver {
 	d := &Driver{cluster: cluster, program: program, hooks: hooks, follows: follows, subjects: make(map[kube.Key]*subject, cluster.size())}
 	d.perObject = changesPerObject + changesPerEntry*program.Size()
 	cluster.changed = func(key kube.Key, before, after kube.Object) {
@@ -170,9 +172,9 @@ func (d *Driver) reconcile(ctx context.Context, s *subject) {
 	}
 	d.reconciles++
 	obj, now := d.cluster.Get(s.key), d.cluster.now
-	outcome := d.program.Reconcile(ctx, plan.Input{
+	outcome := plan.Reconcile(ctx, d.program, plan.Input{
 		Key: s.key, Object: obj, Now: now, Memory: &s.memory,
-		Cache: (*notingReader)(d), Unwatched: d.cluster, Writer: (*writer)(d), Explain: d.hooks.Explain,
+		Readers: view.Readers{Cache: (*notingReader)(d), Unwatched: d.cluster}, Writer: (*writer)(d), Archiver: NoArchive{}, Explain: d.hooks.Explain,
 	})
 	for _, other := range outcome.Others {
 		d.Enqueue(other)

@@ -37,7 +37,18 @@ func (w *writer) Apply(ctx context.Context, c *change.Change) (result change.Res
 	return result, nil
 }
 
-// Apply implements plan.Writer. Events and calls succeed, and leave no mark.
+// NoArchive is the guard.Archiver of a simulation, which loses nothing.
+type NoArchive struct{}
+
+// Copied has every copy stored already.
+func (NoArchive) Copied(*change.Change) (change.Result, bool, error) {
+	return change.Result{}, true, nil
+}
+
+// Copy is never needed.
+func (NoArchive) Copy(*change.Change) {}
+
+// Apply implements guard.Writer. Events and calls succeed, and leave no mark.
 func (c *Cluster) Apply(ctx context.Context, made *change.Change) (change.Result, error) {
 	if made.DryRun {
 		return change.Result{}, nil

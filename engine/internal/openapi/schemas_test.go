@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kubetend/tend/engine/internal/bind"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/manifest"
-	"github.com/kubetend/tend/engine/internal/plan"
 	"github.com/kubetend/tend/rules"
 	"github.com/kubetend/tend/rules/typecheck"
 )
@@ -65,12 +65,12 @@ func load(t *testing.T, text string) *rules.Set {
 	return set
 }
 
-func bind(t *testing.T, resource, when string) *plan.Program {
+func bound(t *testing.T, resource, when string) *bind.Program {
 	t.Helper()
 	set := load(t, fmt.Sprintf(`rules: [{name: a, resource: %s, when: %q, actions: [delete: {}],
   variables: {ready: "condition(object, 'Ready')"}, related: {pods: {resource: pods}, all: {resource: [pods, jobs]}}}]`, resource, when))
 	catalog := catalogOf(t, set)
-	return plan.Bind(set, catalog, plan.Config{Schema: Offline(catalog.CRD)})
+	return bind.Bind(set, catalog, bind.Config{Schema: Offline(catalog.CRD)})
 }
 
 func TestImpossibleComparisonsStopTheRule(t *testing.T) {
@@ -90,14 +90,14 @@ func TestImpossibleComparisonsStopTheRule(t *testing.T) {
 		{"pods", `object.metadata.creationTimestamp != now`, "convert it"},
 		{"pods", `object.metadata.labels['n'] != size(object.spec.containers)`, "can never equal a number"},
 		{"pods", `object.metadata.annotations['seen'] != object.metadata.generation`, "can never equal a number"},
-		{"pods", `cel.bind(s, object.spec, s.?hostNetwork.optMap(h, h != 'true').orValue(true))`, "is a boolean"},
+		{"pods", `cel.bound(s, object.spec, s.?hostNetwork.optMap(h, h != 'true').orValue(true))`, "is a boolean"},
 		{"deployments", `object.spec.replicas != '0'`, "leave out the quotes"},
 		{"deployments", `!related.pods.exists(p, p.status.phase == 1)`, "related.pods[].status.phase is a string"},
 		{"lamps.example.com", `object.spec.limits.all(k, v, v != 'x')`, "is a number"},
 		{"lamps.example.com", `object.spec.extra.known != 'true'`, "is a boolean"},
 		{`"*"`, `object.kind != 'Secret' && object.metadata.labels.keep != true`, "is a string"},
 	} {
-		program := bind(t, c.resource, c.when)
+		program := bound(t, c.resource, c.when)
 		if found := program.Findings().Errors; len(found) != 1 || !strings.Contains(found[0].Message, c.want) || len(program.Subjects()) > 0 {
 			t.Errorf("%s: got %v on %v, want %q", c.when, found, program.Subjects(), c.want)
 		}
@@ -134,7 +134,7 @@ func TestSoundExpressionsGiveNoFinding(t *testing.T) {
 	} {
 		for _, when := range conditions {
 			// The variable reads conditions, which not every type has.
-			found := bind(t, resource, when).Findings()
+			found := bound(t, resource, when).Findings()
 			warnings := slices.DeleteFunc(found.Warnings, func(d rules.Diagnostic) bool { return d.Line == 2 })
 			if len(found.Errors)+len(warnings) > 0 {
 				t.Errorf("%s: %v%v", when, found.Errors, warnings)
@@ -153,7 +153,7 @@ func TestUnknownFieldsAreWarnings(t *testing.T) {
 		`related.all.exists(x, x.spec.zzzzzz)`:            `related.all[].spec.zzzzzz is not a field of pods or jobs.batch`,
 		`object.metadata.labels.app.kubernetes.io == 'a'`: `object.metadata.labels.app.kubernetes is not a field of pods; a key with dots goes in brackets, as in labels['example.com/key']`,
 	} {
-		program := bind(t, "pods", when)
+		program := bound(t, "pods", when)
 		if found := program.Findings().Warnings; len(found) != 1 || found[0].Message != want || len(program.Unbound()) > 0 {
 			t.Errorf("%s: got %v, want %s", when, found, want)
 		}
@@ -167,7 +167,7 @@ func TestADeleteWaitsForASchemaThatMayYetBeRead(t *testing.T) {
 - {name: labels, resource: lamps.example.com, when: object.metadata.labels.a == 'b', actions: [delete: {}]}
 - {name: reports, resource: lamps.example.com, when: object.spec.watts != 1, actions: [event: {reason: A, message: b}]}`)
 	for cause, want := range map[error][]string{errors.New("timeout"): {"deletes"}, typecheck.ErrNoSchema: nil} {
-		program := plan.Bind(set, catalogOf(t, set), plan.Config{Schema: func(*kube.Type) (*typecheck.Schema, error) { return nil, cause }})
+		program := bind.Bind(set, catalogOf(t, set), bind.Config{Schema: func(*kube.Type) (*typecheck.Schema, error) { return nil, cause }})
 		var waiting []string
 		for _, unbound := range program.Unbound() {
 			waiting = append(waiting, unbound.Rule)
@@ -197,7 +197,7 @@ func TestTheExamplesGiveNoFinding(t *testing.T) {
 			crds = upstream
 		}
 		catalog := catalogOf(t, set, crds...)
-		found := plan.Bind(set, catalog, plan.Config{Schema: Offline(catalog.CRD)}).Findings()
+		found := bind.Bind(set, catalog, bind.Config{Schema: Offline(catalog.CRD)}).Findings()
 		if count++; len(found.Errors)+len(found.Warnings) > 0 {
 			t.Errorf("%s: %v\n%v", path, found.Errors, found.Warnings)
 		}

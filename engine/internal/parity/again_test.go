@@ -9,10 +9,10 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/kubetend/tend/engine/internal/bind"
 	"github.com/kubetend/tend/engine/internal/change"
 	"github.com/kubetend/tend/engine/internal/manifest"
 	"github.com/kubetend/tend/engine/internal/memory"
-	"github.com/kubetend/tend/engine/internal/plan"
 	"github.com/kubetend/tend/rules"
 )
 
@@ -44,8 +44,8 @@ func TestPlanningAgainChangesNothing(t *testing.T) {
 		must(rt, err)
 		catalog, err := manifest.NewCatalog(items, set)
 		must(rt, err)
-		config := plan.Config{Instance: "tend", StateNamespace: "tend-system", Now: start}
-		program := plan.Bind(set, catalog, config)
+		config := bind.Config{Instance: "tend", StateNamespace: "tend-system", Now: start}
+		program := bind.Bind(set, catalog, config)
 		entries, err := catalog.Load(items, memory.Needs(program), start)
 		must(rt, err)
 		cluster := memory.NewCluster(start)
@@ -57,7 +57,7 @@ func TestPlanningAgainChangesNothing(t *testing.T) {
 		// Each plan is a new process, which knows only what is stored.
 		planAt := func(now time.Time, made func(*change.Change)) {
 			config.Now = now
-			driver := memory.NewDriver(cluster, plan.Bind(set, catalog, config), memory.Hooks{Intercept: func(c *change.Change) (change.Result, error) {
+			driver := memory.NewDriver(cluster, bind.Bind(set, catalog, config), memory.Hooks{Intercept: func(c *change.Change) (change.Result, error) {
 				made(c)
 				return change.Result{}, nil
 			}})

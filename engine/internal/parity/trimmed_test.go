@@ -15,6 +15,7 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/kubetend/tend/engine/internal/bind"
 	"github.com/kubetend/tend/engine/internal/change"
 	decoder "github.com/kubetend/tend/engine/internal/cluster"
 	"github.com/kubetend/tend/engine/internal/index"
@@ -23,6 +24,7 @@ import (
 	"github.com/kubetend/tend/engine/internal/memory"
 	"github.com/kubetend/tend/engine/internal/plan"
 	"github.com/kubetend/tend/engine/internal/ruletest"
+	"github.com/kubetend/tend/engine/internal/view"
 	"github.com/kubetend/tend/rules"
 	"github.com/kubetend/tend/rules/expr"
 	"github.com/kubetend/tend/test/testenv"
@@ -90,9 +92,9 @@ func (l *lens) Apply(ctx context.Context, c *change.Change) (change.Result, erro
 
 // play visits every object at the first few instants at which anything is due, and notes every change and outcome.
 // Without keep, the planner sees whole objects.
-func (s situation) play(t rapid.TB, keep func(*plan.Program) map[*kube.Type]*expr.Fields) *lens {
+func (s situation) play(t rapid.TB, keep func(*bind.Program) map[*kube.Type]*expr.Fields) *lens {
 	const instants, rounds = 4, 3
-	program := plan.Bind(s.rules, s.catalog, plan.Config{Instance: ruletest.Instance, StateNamespace: ruletest.StateNamespace, Live: true, Now: s.began})
+	program := bind.Bind(s.rules, s.catalog, bind.Config{Instance: ruletest.Instance, StateNamespace: ruletest.StateNamespace, Live: true, Now: s.began})
 	l := &lens{t: t, cluster: memory.NewCluster(s.now), now: s.now}
 	if keep != nil {
 		l.keep, l.narrowing, l.decoded = keep(program), program.Narrowing, map[unsafe.Pointer]kube.Object{}
@@ -108,8 +110,9 @@ func (s situation) play(t rapid.TB, keep func(*plan.Program) map[*kube.Type]*exp
 		for round, changes := 0, -1; round < rounds && changes < len(l.actions); round++ {
 			changes, wakes = len(l.actions), nil
 			for _, key := range keys {
-				outcome := program.Reconcile(context.Background(), plan.Input{
-					Key: key, Object: l.see(key.Type, l.cluster.Get(key)), Now: l.now, Memory: memories[key], Cache: l, Live: l, Unwatched: l, Writer: l,
+				outcome := plan.Reconcile(context.Background(), program, plan.Input{
+					Key: key, Object: l.see(key.Type, l.cluster.Get(key)), Now: l.now, Memory: memories[key],
+					Readers: view.Readers{Cache: l, Live: l, Unwatched: l}, Writer: l, Archiver: memory.NoArchive{},
 				})
 				program.Invalidate(key)
 				for _, verdict := range outcome.Verdicts {
@@ -134,7 +137,7 @@ func (s situation) play(t rapid.TB, keep func(*plan.Program) map[*kube.Type]*exp
 
 // compare returns the kinds of change that both plans agree on.
 func (s situation) compare(t rapid.TB) []change.Kind {
-	whole, trimmed := s.play(t, nil), s.play(t, (*plan.Program).Needs)
+	whole, trimmed := s.play(t, nil), s.play(t, (*bind.Program).Needs)
 	if !slices.Equal(whole.lines, trimmed.lines) {
 		t.Fatalf("the plans differ (-whole +trimmed):\n%s", gocmp.Diff(whole.lines, trimmed.lines))
 	}
@@ -211,7 +214,7 @@ func TestTrimmingTooMuchIsNoticed(t *testing.T) {
 		`rules: [{name: unkept, resource: pods, when: "!has(object.spec.priority)", actions: [{delete: {}}]}]`,
 		`{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {priority: 1}}`,
 	})
-	careless := s.play(t, func(program *plan.Program) map[*kube.Type]*expr.Fields {
+	careless := s.play(t, func(program *bind.Program) map[*kube.Type]*expr.Fields {
 		needs := program.Needs()
 		delete(needs[program.Subjects()[0]].At("spec").Children, "priority")
 		return needs

@@ -2,135 +2,133 @@ package plan
 
 import (
 	"fmt"
-	"slices"
+	"time"
 
+	"github.com/kubetend/tend/engine/internal/bind"
 	"github.com/kubetend/tend/engine/internal/change"
 	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/removal"
+	"github.com/kubetend/tend/engine/internal/state"
+	"github.com/kubetend/tend/engine/internal/view"
 	"github.com/kubetend/tend/rules"
 	"github.com/kubetend/tend/rules/expr"
 )
 
-// release is a finalizer that one rule has finished with.
-type release struct{ finalizer, reason string }
+// The reasons of a cleanup's Warning Events.
+const (
+	cleanupFailed   = "CleanupFailed"
+	cleanupStuck    = "CleanupStuck"
+	cleanupTimedOut = "CleanupTimedOut"
+)
 
-// cleanUp runs the cleanups whose finalizer is on the object, which is being deleted.
-func (r *ruleRun) cleanUp() {
-	r.cleaning = true
-	defer func() { r.cleaning = false }()
-	for _, a := range r.rule.cleanups {
-		verb := a.Verb.(*rules.Cleanup)
-		if r.stopped || !r.obj.HasFinalizer(verb.Finalizer) {
-			continue
-		}
-		if r.rule.dry && !r.program.config.DryRun && !verb.Adopted {
-			r.stuck("the rule has dryRun: true, so " + verb.Finalizer + " blocks this deletion")
-		}
-		if !r.obj.Ignored() && !r.waitsByCache(a, verb) {
-			r.cleanUpFor(a, verb)
-		}
-	}
+const stuckPrefix = "stuck: "
+
+// cleanup is one attempt at one cleanup. It reads other objects from the API server.
+type cleanup struct {
+	*workspace
+	action    *bind.Action
+	spec      *rules.Cleanup
+	selection selection
+	steps     runner
 }
 
-func (r *ruleRun) cleanUpFor(a *action, verb *rules.Cleanup) {
-	applies, res := r.cleanupApplies(a, verb)
-	step := "deciding whether to clean up"
-	mayRelease := false
+func newCleanup(w *workspace, calls *calls, a *bind.Action) *cleanup {
+	c := &cleanup{workspace: w, action: a, spec: a.Verb.(*rules.Cleanup), selection: selection{workspace: w}}
+	c.selection.basis.Stage = removal.Cleanup
+	c.steps = runner{workspace: w, calls: calls, basis: &c.selection.basis, mode: view.Mode{Cleanup: true, Live: true}, failed: cleanupFailed}
+	return c
+}
+
+// run returns the finalizer if the cleanup has finished with it.
+func (c *cleanup) run() []release {
+	applies, res := c.applies()
+	step, hadChance := "deciding whether to clean up", false
 	switch {
-	case !res.done():
-		r.fail(r.rule.Name, res.err, r.eventReason(a, res.err))
-	case !applies && verb.Adopted:
-		return
+	case !res.Done():
+		c.journal.alert(res.Err, cleanupFailed)
+	case !applies && c.spec.Adopted:
+		return nil
 	case !applies:
-		r.releases = append(r.releases, release{verb.Finalizer, "the cleanup's when is false"})
-		return
+		return []release{{c.spec.Finalizer, "the cleanup's when is false"}}
 	default:
 		var at int
-		if at, res = r.runAll(a.steps); !res.done() {
-			step = fmt.Sprintf("step %d (%s)", at+1, a.steps[at].name())
-			mayRelease = tried(a.steps[at], res) && !r.stopped
-		} else if res = r.pruneAll("cleanup of " + r.Key.String()); !res.done() {
-			step, mayRelease = "pruning", !res.momentary() && !r.stopped
+		if at, res = c.steps.runAll(c.action.Steps); !res.Done() {
+			step, hadChance = fmt.Sprintf("step %d (%s)", at+1, c.action.Steps[at].Name()), tried(c.action.Steps[at], res)
+		} else if res = c.steps.pruneAll(); !res.Done() {
+			step, hadChance = "pruning", !res.Momentary()
 		} else {
-			r.releases = append(r.releases, release{verb.Finalizer, "cleanup done"})
-			return
+			return []release{{c.spec.Finalizer, "cleanup done"}}
 		}
 	}
-	step += ": " + res.String()
-	attempted := mayRelease || res.Status == change.Running
-	start, paused := r.timeoutFrom(r.obj.Time("metadata", "deletionTimestamp"))
-	// Without an attempt, the timeout of a release has not begun.
-	unbegun := false
-	if verb.ReleaseOnTimeout && !paused {
-		first := r.firstAttempt(verb, attempted)
-		start, unbegun = later(start, first), first.IsZero()
-	}
-	deadline := start.Add(verb.Timeout)
-	overdue := verb.Timeout > 0 && !paused && !r.Now.Before(deadline)
-	if verb.Timeout > 0 {
-		r.wakeAt(deadline)
-	}
-	if overdue && verb.ReleaseOnTimeout && mayRelease && !unbegun && r.ClockDoubt == nil {
-		reason := fmt.Sprintf("timed out after %s at %s", expr.FormatDuration(verb.Timeout), step)
-		r.report(Problem{Rule: r.rule.Name, Message: "releasing " + verb.Finalizer + ": " + reason, Warning: true, EventReason: "CleanupTimedOut"})
-		r.releases = append(r.releases, release{verb.Finalizer, reason})
-		return
-	}
-	r.held = append(r.held, verb.Finalizer)
-	r.trace("cleanup for %s is at %s", verb.Finalizer, step)
-	switch {
-	case overdue && unbegun && !attempted && res.err != nil:
-		r.verdict.Step, r.verdict.Stuck = step, true // Its error is reported already.
-	case overdue && (mayRelease || res.err != nil || res.Status == change.Held && applies):
-		r.stuck(fmt.Sprintf("not done after %s, at %s", expr.FormatDuration(verb.Timeout), step))
-	case !r.verdict.Stuck:
-		r.verdict.Step = step
-	}
+	return c.wait(step+": "+res.String(), res, applies, hadChance && !c.draft.stopped && !c.steps.withheld)
 }
 
-func (r *ruleRun) cleanupApplies(a *action, verb *rules.Cleanup) (bool, result) {
-	if verb.Adopted {
-		if qualifies, res := r.qualifies(); !qualifies {
+func (c *cleanup) applies() (bool, change.Attempt) {
+	if c.spec.Adopted {
+		if qualifies, res := c.selection.qualifies(c.steps.mode); !qualifies {
 			return false, res
 		}
-		switch elapsed, res := r.timerElapsed(r.obj.Time("metadata", "deletionTimestamp")); {
-		case !res.done():
+		switch elapsed, res := c.selection.timerElapsed(c.draft.Object.Time("metadata", "deletionTimestamp")); {
+		case !res.Done():
 			return false, res
 		case !elapsed:
-			return false, hold("not before " + kube.Timestamp(r.timerEnd))
-		case r.ClockDoubt != nil && r.rule.timed():
-			return false, failure(change.General(r.ClockDoubt))
+			return false, hold("not before " + kube.Timestamp(c.selection.basis.TimerEnd))
+		case c.in.ClockDoubt != nil && c.rule.Timed():
+			return false, change.Failure(change.General(c.in.ClockDoubt))
 		}
 	}
-	applies, err := r.view().holds("cleanup when", a.When)
-	return applies, failure(err)
+	applies, err := c.steps.view().Applies(c.action)
+	return applies, change.Failure(err)
 }
 
-func (r *ruleRun) stuck(step string) {
-	r.verdict.Step, r.verdict.Stuck = step, true
-	problem := Problem{Rule: r.rule.Name, Message: "stuck: " + step}
-	if !r.rule.dry {
-		problem.EventReason = "CleanupStuck"
-	}
-	r.report(problem)
+// tried reports whether a step that holds a cleanup has had its chance. A first call or reading gets
+// its answer, but a Job may run for ever. A step that waits for a slot or for a guard has had none.
+func tried(step *bind.Action, res change.Attempt) bool {
+	return res.Err != nil || res.Status == change.Blocked || res.Status == change.Unconfirmed ||
+		step.Waits && res.Status == change.Held || bind.Is[*rules.Job](step) && res.Status == change.Running
 }
 
-// release removes a finalizer unless another rule's cleanup still needs it.
-func (r *ruleRun) release(done release) {
-	if r.stopped || slices.Contains(r.held, done.finalizer) || !r.obj.HasFinalizer(done.finalizer) {
-		return
+// wait keeps the finalizer of a cleanup that is not done, unless its timeout releases it.
+func (c *cleanup) wait(step string, res change.Attempt, applies, hadChance bool) []release {
+	attempted := hadChance || res.Status == change.Running
+	overdue, begun := c.overdue(attempted)
+	timeout := expr.FormatDuration(c.spec.Timeout)
+	if overdue && c.spec.ReleaseOnTimeout && hadChance && begun && c.in.ClockDoubt == nil {
+		reason := fmt.Sprintf("timed out after %s at %s", timeout, step)
+		c.journal.report.add(Problem{Rule: c.rule.Name, Message: "releasing " + c.spec.Finalizer + ": " + reason, Warning: true, EventReason: c.journal.event(cleanupTimedOut)})
+		return []release{{c.spec.Finalizer, reason}}
 	}
-	removal := r.removal(done.finalizer, done.reason)
-	stillCleaning := slices.ContainsFunc(r.rule.cleanups, func(a *action) bool {
-		finalizer := a.Verb.(*rules.Cleanup).Finalizer
-		return finalizer != done.finalizer && r.obj.HasFinalizer(finalizer)
-	})
-	if annotations := r.erased(); !stillCleaning && len(annotations) > 0 {
-		removal.Content().Map("metadata")["annotations"] = annotations
+	c.draft.needed = append(c.draft.needed, c.spec.Finalizer)
+	c.journal.Trace("cleanup for %s is at %s", c.spec.Finalizer, step)
+	switch {
+	case overdue && !begun && !attempted && res.Err != nil:
+		c.journal.Step, c.journal.Stuck = step, true // Its error is reported already.
+	case overdue && (hadChance || res.Err != nil || res.Status == change.Held && applies):
+		c.journal.stuck(fmt.Sprintf("not done after %s, at %s", timeout, step))
+	case !c.journal.Stuck:
+		c.journal.Step = step
 	}
-	if res := r.write("remove "+done.finalizer, removal, nil); !res.done() {
-		step := "removing " + done.finalizer
-		r.held = append(r.held, done.finalizer)
-		r.verdict.Step = step + ": " + res.String()
-		r.fail(r.rule.Name, res.in(step).err, "CleanupFailed")
+	return nil
+}
+
+// overdue reports whether the timeout has run out. A pause starts it anew when it ends. That of a release has not begun without an attempt.
+func (c *cleanup) overdue(attempted bool) (overdue, begun bool) {
+	requests := c.program.Guards.Ledger.Requests()
+	if _, paused := requests.PauseOf(c.rule.Name); paused || c.spec.Timeout == 0 {
+		return false, true
 	}
+	start := kube.Later(c.draft.Object.Time("metadata", "deletionTimestamp"), kube.Later(requests.Resumed[c.rule.Name], requests.Resumed[state.AllRules]))
+	begun = true
+	if c.spec.ReleaseOnTimeout {
+		var attempt time.Time
+		if attempted && !c.draft.stopped {
+			attempt = c.in.Now
+		}
+		first, res := c.record.FirstAttempt(c.spec.Finalizer, attempt)
+		c.journal.fail(res.In("recording the first attempt").Err)
+		start, begun = kube.Later(start, first), !first.IsZero()
+	}
+	deadline := start.Add(c.spec.Timeout)
+	c.journal.WakeAt(deadline)
+	return !c.in.Now.Before(deadline), begun
 }

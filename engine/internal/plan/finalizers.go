@@ -6,164 +6,148 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubetend/tend/engine/internal/bind"
 	"github.com/kubetend/tend/engine/internal/change"
 	"github.com/kubetend/tend/engine/internal/guard"
 	"github.com/kubetend/tend/engine/internal/index"
 	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/removal"
+	"github.com/kubetend/tend/engine/internal/view"
 	"github.com/kubetend/tend/rules"
 )
 
 const ignoredReason = "annotated " + kube.IgnoreAnnotation
 
-// keepFinalizers adds and removes the rule's finalizers, ahead of all other actions.
-func (r *ruleRun) keepFinalizers() {
-	for _, a := range r.rule.finalizers {
-		if r.stopped {
+// finalizers adds and removes those of one rule.
+type finalizers struct {
+	*workspace
+	// owed is set if one is still to be added, which holds back every rule. undecided holds back only this one.
+	owed, undecided bool
+}
+
+// keep runs ahead of all other actions.
+func (f *finalizers) keep() {
+	for _, a := range f.rule.Finalizers {
+		if f.draft.stopped {
 			return
 		}
-		if res := r.keepFinalizer(a, a.Verb.(*rules.AddFinalizer)); !res.done() {
-			r.trace("addFinalizer: %v", res)
-			r.fail(r.rule.Name, res.err, "")
+		if res := f.keepOne(a); !res.Done() {
+			f.journal.Trace("addFinalizer: %v", res)
+			f.journal.fail(res.Err)
 		}
 	}
 }
 
-func (r *ruleRun) keepFinalizer(a *action, verb *rules.AddFinalizer) result {
-	has := r.obj.HasFinalizer(verb.Finalizer)
-	remove := func(reason string) result {
+func (f *finalizers) keepOne(a *bind.Action) change.Attempt {
+	name, obj := a.Finalizer(), f.draft.Object
+	has := obj.HasFinalizer(name)
+	remove := func(reason string) change.Attempt {
 		if !has {
-			return result{}
+			return change.Attempt{}
 		}
 		// Our own removal is no fight, and must not delay the next add.
-		r.program.guards.EndStreak(r.entry(a.ID), r.Key)
-		return r.write("remove "+verb.Finalizer, r.removal(verb.Finalizer, reason), nil)
+		f.program.Guards.EndStreak(f.origin(a.ID), f.in.Key)
+		return f.write("remove "+name, f.draft.removeFinalizer(name, reason))
 	}
 	switch {
-	case r.obj.Ignored():
+	case obj.Ignored():
 		return remove(ignoredReason)
-	case r.obj.Deleting():
-		return result{}
-	case r.program.draining(r.Key.Type, verb.Finalizer):
+	case obj.Deleting():
+		return change.Attempt{}
+	case f.program.Draining(f.in.Key.Type, name):
 		return remove("its rule is about to be removed")
 	}
-
-	switch wanted, err := r.view().wants(a); {
+	v := f.views.View(view.Mode{})
+	switch wanted, err := wantsFinalizer(v, a); {
 	case err != nil:
-		r.blocked = r.blocked || !a.ContinueOnError
-		r.owesFinalizer = r.owesFinalizer || !has && !r.rule.dry && errors.Is(err, ErrPending)
-		return failure(err)
-	case !wanted && !verb.KeepOnUnmatch && has:
+		f.undecided = f.undecided || !a.ContinueOnError
+		f.owed = f.owed || !has && !f.rule.Dry && errors.Is(err, change.ErrPending)
+		return change.Failure(err)
+	case !wanted && has && !a.Verb.(*rules.AddFinalizer).KeepOnUnmatch:
 		// Without the finalizer, a deletion now would leave the children behind.
-		if left, err := r.hasChildrenLeft(r.view()); left || err != nil {
-			return failure(err)
+		left, err := abandoned(v)
+		if err != nil || slices.ContainsFunc(left, func(x removal.Removal) bool { return x.Spared.Effect != guard.Skips }) {
+			return change.Failure(err)
 		}
 		return remove("no longer matches")
 	case !wanted || has:
-		return result{}
+		return change.Attempt{}
 	}
-	finalizers := kube.Nest(append(slices.Clone(r.obj.Finalizers()), verb.Finalizer), "metadata", "finalizers")
-	res := r.write(a.ID, r.patch(change.KindAddFinalizer, verb.Finalizer, finalizers), nil)
-	if !res.done() {
-		r.verdict.Matched = true
-		r.owesFinalizer = r.owesFinalizer || !r.rule.dry && (!a.ContinueOnError || res.err == nil)
+	res := f.write(a.ID, f.draft.patch(change.KindAddFinalizer, name, kube.Nest(append(slices.Clone(obj.Finalizers()), name), "metadata", "finalizers")))
+	if !res.Done() {
+		f.journal.Matched = true
+		f.owed = f.owed || !f.rule.Dry && (!a.ContinueOnError || res.Err == nil)
 	}
-	return res.in("addFinalizer")
+	return res.In("addFinalizer")
 }
 
-func (w *view) wants(addFinalizer *action) (bool, error) {
-	selected, err := w.selects()
-	if !selected {
+func wantsFinalizer(v *view.View, addFinalizer *bind.Action) (bool, error) {
+	if selected, err := v.Selects(); !selected {
 		return false, err
 	}
-	return w.holds("addFinalizer when", addFinalizer.When)
+	return v.Applies(addFinalizer)
 }
 
-func (c *reconcile) removal(finalizer, reason string) *change.Change {
-	return c.patch(change.KindRemoveFinalizer, finalizer+": "+reason, kube.Nest(c.obj.FinalizersWithout(finalizer), "metadata", "finalizers"))
-}
+// release is a finalizer that a cleanup has finished with.
+type release struct{ finalizer, reason string }
 
-// releaseRecorded removes finalizers that this instance added and that no rule at work would remove.
-func (c *reconcile) releaseRecorded(bound *boundType) {
-	for _, recorded := range bound.recorded {
-		var reason string
-		switch {
-		case c.stopped || recorded.tended || !c.obj.HasFinalizer(recorded.Name):
-			continue
-		case c.obj.Ignored():
-			reason = ignoredReason
-		case !c.obj.Deleting() && (!recorded.named || c.program.draining(c.Key.Type, recorded.Name)):
-			reason = "its rule is gone"
-		default:
-			continue
-		}
-		c.tidy(guard.Entry{Rule: recorded.Rule, ID: "remove " + recorded.Name}, c.removal(recorded.Name, reason))
-	}
-}
-
-// reportUnattended reports a deletion blocked by a finalizer of ours that no rule is seeing to.
-func (c *reconcile) reportUnattended(bound *boundType) {
-	if c.stopped || !c.obj.Deleting() {
+// release removes a finalizer unless another rule's cleanup still needs it.
+func (f *finalizers) release(done release) {
+	obj := f.draft.Object
+	if f.draft.stopped || slices.Contains(f.draft.needed, done.finalizer) || !obj.HasFinalizer(done.finalizer) {
 		return
 	}
-	for _, recorded := range bound.recorded {
-		if recorded.added || !c.obj.HasFinalizer(recorded.Name) || slices.Contains(c.held, recorded.Name) || c.obj.Ignored() {
-			continue
-		}
-		step := fmt.Sprintf("no rule cleans up for %s: bring back the rule, annotate the object %s=true, or run `tend release`",
-			recorded.Name, kube.IgnoreAnnotation)
-		c.report(Problem{Rule: recorded.Rule, Message: "stuck: " + step, EventReason: "CleanupStuck"})
-		c.out.Verdicts = append(c.out.Verdicts, Verdict{Rule: recorded.Rule, Step: step, Stuck: true, Trace: []string{step}})
+	patch := f.draft.removeFinalizer(done.finalizer, done.reason)
+	stillCleaning := slices.ContainsFunc(f.rule.Cleanups, func(a *bind.Action) bool { return a.Finalizer() != done.finalizer && obj.HasFinalizer(a.Finalizer()) })
+	if annotations := f.rule.Annotation.Erased(obj); !stillCleaning && len(annotations) > 0 {
+		patch.Content().Map("metadata")["annotations"] = annotations
+	}
+	if res := f.write("remove "+done.finalizer, patch); !res.Done() {
+		step := "removing " + done.finalizer
+		f.draft.needed = append(f.draft.needed, done.finalizer)
+		f.journal.Step = step + ": " + res.String()
+		f.journal.alert(res.In(step).Err, cleanupFailed)
 	}
 }
 
-// awaitFinalizers holds a delete until the object carries every finalizer that rules
-// want on it. Its own reconcile sees to that, but may come after this one, or before the write that made it match.
-func (r *ruleRun) awaitFinalizers(target kube.Item) change.Result {
-	if r.rule.dry || target.Object.Deleting() {
+// awaitFinalizers holds a removal until the object carries every finalizer that rules want on it.
+// Its own reconcile sees to that, but may come after this one, or before the write that made it match.
+func (w *workspace) awaitFinalizers(item kube.Item) change.Result {
+	subject := w.program.SubjectAtAnyVersion(item.Key.Type)
+	if subject == nil || w.rule.Dry || item.Object.Deleting() {
 		return change.Result{}
 	}
-	for _, t := range r.program.subjects {
-		key := kube.Key{Type: t, Namespace: target.Key.Namespace, Name: target.Key.Name}
-		if key == r.Key && len(r.writes) == 0 || typeOf(t) != typeOf(target.Key.Type) {
+	for _, t := range subject.Versions {
+		key := kube.Key{Type: t, Namespace: item.Key.Namespace, Name: item.Key.Name}
+		if key == w.in.Key && len(w.draft.Writes) == 0 {
 			continue
 		}
-		for _, rule := range r.program.types[t].rules {
-			if result := (&ruleRun{reconcile: r.reconcile, rule: rule}).awaitOwn(key, target); result.Waits() {
-				return result
+		for _, rule := range w.program.Subject(t).Rules {
+			for _, a := range rule.Finalizers {
+				if rule.Dry || a.ContinueOnError || item.Object.HasFinalizer(a.Finalizer()) || w.program.Draining(t, a.Finalizer()) {
+					continue
+				}
+				if retry := w.owesFinalizer(rule, a, key, item); retry > 0 {
+					return change.Hold(fmt.Sprintf("until %s carries %s", key, a.Finalizer()), w.in.Now.Add(retry))
+				}
 			}
 		}
 	}
 	return change.Result{}
 }
 
-func (r *ruleRun) awaitOwn(key kube.Key, target kube.Item) change.Result {
-	obj := target.Object
-	for _, a := range r.rule.finalizers {
-		finalizer := a.Verb.(*rules.AddFinalizer).Finalizer
-		if r.rule.dry || a.ContinueOnError || obj.HasFinalizer(finalizer) || r.program.draining(key.Type, finalizer) {
-			continue
+// owesFinalizer returns when to ask again if a rule, which has the item under this key, may want a finalizer on it.
+func (w *workspace) owesFinalizer(rule *bind.Rule, a *bind.Action, key kube.Key, item kube.Item) (retry time.Duration) {
+	obj := item.Object
+	if key != item.Key { // The rule sees the object at another version than the removal does.
+		found, err := w.in.Cache.Find(w.views.Context, index.ByKey(key))
+		if err != nil || len(found) == 0 || found[0].ResourceVersion() != obj.ResourceVersion() && !w.draft.wrote(obj) {
+			return time.Second
 		}
-		waiting := change.Hold(fmt.Sprintf("until %s carries %s", key, finalizer), r.Now.Add(time.Minute))
-		w := r.other(key, obj, r.Cache)
-		w.seen = len(r.writes)
-		if key != target.Key { // The rule sees the object at another version than the delete does.
-			found, err := r.Cache.Find(r.ctx, index.ByKey(key))
-			if err != nil || len(found) == 0 || found[0].ResourceVersion() != obj.ResourceVersion() && !r.wrote(obj) {
-				waiting.RequeueAt = r.Now.Add(time.Second)
-				return waiting
-			}
-			w.obj = found[0]
-		}
-		if wanted, err := w.wants(a); wanted || errors.Is(err, ErrPending) {
-			return waiting
-		}
+		obj = found[0]
 	}
-	return change.Result{}
-}
-
-// wrote reports whether obj is the result of this reconcile's own change, which no cache can have yet.
-func (c *reconcile) wrote(obj kube.Object) bool {
-	return slices.ContainsFunc(c.writes, func(w write) bool {
-		return w.after.UID() == obj.UID() && w.after.ResourceVersion() == obj.ResourceVersion()
-	})
+	if wanted, err := wantsFinalizer(w.views.Aside(rule, kube.Item{Key: key, Object: obj}), a); wanted || errors.Is(err, change.ErrPending) {
+		return time.Minute
+	}
+	return 0
 }

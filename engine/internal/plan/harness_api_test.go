@@ -1,34 +1,36 @@
 package plan_test
 
-// This file alone calls the planner and implements its ports, so that a change to its API ends here.
-
 import (
 	"context"
 	"errors"
 	"slices"
 	"strings"
 
+	"github.com/kubetend/tend/engine/internal/bind"
 	"github.com/kubetend/tend/engine/internal/change"
 	"github.com/kubetend/tend/engine/internal/index"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/plan"
+	"github.com/kubetend/tend/engine/internal/view"
 	"github.com/kubetend/tend/rules"
 )
 
+// This file alone calls the planner and implements its ports, so that a change to its API ends here.
+
 type (
-	program        = plan.Program
-	config         = plan.Config
+	program        = bind.Program
+	config         = bind.Config
 	objectMemory   = plan.Memory
 	outcome        = plan.Outcome
 	problem        = plan.Problem
 	backgroundCall = change.Call
-	standing       = plan.Standing
+	standing       = bind.Standing
 )
 
 // Answers that a fault may give and that are no failure.
 var (
 	// notYet is a cache that is still filling, a call that is running or a write that is deferred.
-	notYet      = plan.ErrPending
+	notYet      = change.ErrPending
 	errConflict = errors.New("conflict")
 )
 
@@ -36,7 +38,7 @@ var (
 func (w *world) bind(set *rules.Set, catalog kube.Catalog, refilledKinds []string) []*kube.Type {
 	config := w.config
 	config.Now = w.now
-	next := plan.Bind(set, catalog, config)
+	next := bind.Bind(set, catalog, config)
 	again := next.Inherit(w.program, func(t *kube.Type) bool { return slices.Contains(refilledKinds, t.Kind) })
 	w.program = next
 	w.config.State = w.program.State()
@@ -53,17 +55,19 @@ func (w *world) standing(rule string) standing {
 }
 
 // reconcile runs the planner once on the cache's version of an object.
-func (w *world) reconcile(key kube.Key, memory *objectMemory) outcome {
-	return w.program.Reconcile(w.t.Context(), plan.Input{
-		Key: key, Object: w.cache.Get(key), Now: w.now, Memory: memory, ClockDoubt: w.clockDoubt,
-		Cache: reader(func(query index.Query) ([]kube.Object, error) {
-			w.subscriptions.Add(key, query)
-			return w.readCache(key, query)
-		}),
-		Unwatched: reader(func(query index.Query) ([]kube.Object, error) { return w.readCache(key, query) }),
-		Live:      reader(func(query index.Query) ([]kube.Object, error) { return w.readLive(key, query) }),
-		Writer:    writer{w, key},
-		Admit:     func(rule string) bool { return w.fault(key, "admit "+rule) == nil },
+func (w *world) reconcile(key kube.Key, known *objectMemory) outcome {
+	return plan.Reconcile(w.t.Context(), w.program, plan.Input{
+		Key: key, Object: w.cache.Get(key), Now: w.now, Memory: known, ClockDoubt: w.clockDoubt,
+		Writer: writer{w, key}, Archiver: writer{w, key},
+		Readers: view.Readers{
+			Cache: reader(func(query index.Query) ([]kube.Object, error) {
+				w.subscriptions.Add(key, query)
+				return w.readCache(key, query)
+			}),
+			Unwatched: reader(func(query index.Query) ([]kube.Object, error) { return w.readCache(key, query) }),
+			Live:      reader(func(query index.Query) ([]kube.Object, error) { return w.readLive(key, query) }),
+			Admit:     func(rule string) bool { return w.fault(key, "admit "+rule) == nil },
+		},
 	})
 }
 

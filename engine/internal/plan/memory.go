@@ -7,39 +7,47 @@ import (
 	"github.com/kubetend/tend/engine/internal/change"
 	"github.com/kubetend/tend/engine/internal/guard"
 	"github.com/kubetend/tend/engine/internal/kube"
-	"github.com/kubetend/tend/engine/internal/state"
+	"github.com/kubetend/tend/engine/internal/progress"
 )
 
-// Memory is what reconciles to one object remember. Losing it may repeat an Event
+// Memory is what reconciles of one object remember. Losing it may repeat an Event
 // or a request, and nothing worse.
 type Memory struct {
-	uid      string
-	attempts map[guard.Entry]map[kube.Key]*attempt
-	// broken has the rules whose timer is void although its annotation is not yet removed.
-	broken map[string]bool
-	// void has the entries whose notice is void although its record is not yet removed.
-	void map[guard.Entry]bool
-	// dry has the annotations that dry rules would have written.
-	dry      map[string]state.Progress
-	overruns int
-	applied  map[kube.Key]applied
+	uid       string
+	histories map[guard.Origin]map[kube.Key]history
+	progress  progress.Memory
+	overruns  int
+	applied   applied
 }
 
-// attempt is what has become of one entry on one item.
-type attempt struct {
+// history is what has become of one action on one item.
+type history struct {
 	// done identifies the event, call or dry change that must not be repeated.
 	done string
 	// answer is that call's, until it is stored.
 	answer *change.Answer
 	// settled identifies an intent and what the server made of it, where the two differ.
 	settled string
-
-	// result is that of the last of the failures.
-	result   result
+	// failure is the last of the failures.
+	failure  change.Attempt
 	failures int
 	retryAt  time.Time
 	// failedOn is the resourceVersion or call that failed; another is tried at once.
 	failedOn string
+}
+
+// Blank reports whether the zero value would do as well.
+func (m *Memory) Blank() bool {
+	return len(m.histories) == 0 && m.progress.Blank() && m.overruns == 0 && len(m.applied) == 0
+}
+
+// clone returns a memory that can change without a trace in this one.
+func (m *Memory) clone() *Memory {
+	histories := maps.Clone(m.histories)
+	for origin, known := range histories {
+		histories[origin] = maps.Clone(known)
+	}
+	return &Memory{m.uid, histories, m.progress.Clone(), m.overruns, maps.Clone(m.applied)}
 }
 
 // belongTo forgets all about an earlier object of the same name.
@@ -49,40 +57,37 @@ func (m *Memory) belongTo(uid string) {
 	}
 }
 
-// recall returns a copy of what is known; the zero attempt if nothing is.
-func (m *Memory) recall(id guard.Entry, key kube.Key) attempt {
-	if known := m.attempts[id][key]; known != nil {
-		return *known
-	}
-	return attempt{}
-}
+func (m *Memory) recall(origin guard.Origin, key kube.Key) history { return m.histories[origin][key] }
 
-func (m *Memory) remember(id guard.Entry, key kube.Key, known attempt) {
+func (m *Memory) remember(origin guard.Origin, key kube.Key, known history) {
 	if known.done == "" && known.settled == "" && known.failures == 0 {
-		delete(m.attempts[id], key)
+		delete(m.histories[origin], key)
 		return
 	}
-	if m.attempts[id] == nil {
-		put(&m.attempts, id, map[kube.Key]*attempt{})
+	if m.histories == nil {
+		m.histories = map[guard.Origin]map[kube.Key]history{}
 	}
-	m.attempts[id][key] = &known
+	if m.histories[origin] == nil {
+		m.histories[origin] = map[kube.Key]history{}
+	}
+	m.histories[origin][key] = known
 }
 
-func (m *Memory) keepOnly(id guard.Entry, items []kube.Item) {
-	if len(m.attempts[id]) == 0 {
+// forget drops the histories of some of a rule's actions and elements.
+func (m *Memory) forget(rule string, lapsed func(id string) bool) {
+	maps.DeleteFunc(m.histories, func(origin guard.Origin, _ map[kube.Key]history) bool {
+		return origin.Rule == rule && lapsed(origin.ID)
+	})
+}
+
+// keepOnly drops an action's histories of the items that it no longer has.
+func keepOnly[Item any](m *Memory, origin guard.Origin, items []Item, keyOf func(Item) kube.Key) {
+	if len(m.histories[origin]) == 0 {
 		return
 	}
 	present := map[kube.Key]bool{}
 	for _, item := range items {
-		present[item.Key] = true
+		present[keyOf(item)] = true
 	}
-	maps.DeleteFunc(m.attempts[id], func(key kube.Key, _ *attempt) bool { return !present[key] })
-}
-
-// put sets an entry of a map that may not exist yet.
-func put[K comparable, V any](entries *map[K]V, key K, value V) {
-	if *entries == nil {
-		*entries = map[K]V{}
-	}
-	(*entries)[key] = value
+	maps.DeleteFunc(m.histories[origin], func(key kube.Key, _ history) bool { return !present[key] })
 }

@@ -1,29 +1,13 @@
 package plan
 
 import (
-	"context"
-	"errors"
 	"time"
 
 	"github.com/kubetend/tend/engine/internal/change"
-	"github.com/kubetend/tend/engine/internal/index"
+	"github.com/kubetend/tend/engine/internal/guard"
 	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/view"
 )
-
-// Reader finds objects. It fails rather than return a list that may be incomplete.
-type Reader interface {
-	// Find returns the matching objects in any order, in a slice that the caller may change.
-	Find(ctx context.Context, query index.Query) ([]kube.Object, error)
-}
-
-// ErrPending is a Reader's answer that it has none yet. It travels through expressions, so it has to be an
-// error. The Reader queues the object when the answer is there.
-var ErrPending = errors.New("in progress")
-
-// Writer carries out changes. It stores nothing of a dry run.
-type Writer interface {
-	Apply(context.Context, *change.Change) (change.Result, error)
-}
 
 // Input is what one reconcile works from.
 type Input struct {
@@ -33,17 +17,9 @@ type Input struct {
 	Now    time.Time
 	// Memory belongs to this key and is handed to each of its reconciles. The zero value will do.
 	Memory *Memory
-	// Cache answers ordinary look-ups. Live confirms deletes and answers a
-	// cleanup's look-ups; nil says that Cache is never behind.
-	Cache, Live Reader
-	// Unwatched reads other objects for keep and haltAbove. It is Cache, less any
-	// note of what this key depends on.
-	Unwatched Reader
-	Writer    Writer
-	// Admit, if set, is asked before each use of Live or Writer. With false it puts the reconcile off.
-	Admit func(rule string) bool
-	// Costly, if set, is told again and again while a rule's expressions take long.
-	Costly func(rule string)
+	view.Readers
+	Writer   guard.Writer
+	Archiver guard.Archiver
 	// ClockDoubt, if set, holds deletes and releases that rest on the time.
 	ClockDoubt error
 	// Explain asks for Verdict.Trace.
@@ -93,6 +69,14 @@ type Verdict struct {
 	Stuck bool
 	// Held has the changes that wait for a person or for keep-until.
 	Held []Held
-	// Trace says, a line for each clause and entry, what decided and with which values.
+	// Trace says, a line for each clause and action, what decided and with which values.
 	Trace []string
+}
+
+// Held is a change that a halt, a type's new version, a pause or a reason to spare its object holds back.
+type Held struct {
+	Change *change.Change
+	Cause  string
+	// Approvable is set if `tend approve` would let it go.
+	Approvable bool
 }

@@ -1,122 +1,114 @@
+// Package plan decides what rules do to an object. It uses no client and reads no clock: run, plan,
+// explain and test differ only in the readers, the writer and the time that they hand it.
+//
+// A reconcile has these phases. Each is run for all rules of the type before the next begins.
+//
+//  1. Rank: bring keep and haltAbove up to date.
+//  2. Finalizers: add and remove them. While one is missing, no later phase changes anything.
+//  3. Act: run cleanups, then actions in order, then give and withdraw notices.
+//  4. Finish: write default conditions, and release the finalizers of finished cleanups.
+//  5. Conclude: say when to come back, and which calls go on.
 package plan
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/kubetend/tend/engine/internal/change"
+	"github.com/kubetend/tend/engine/internal/bind"
 	"github.com/kubetend/tend/engine/internal/guard"
 	"github.com/kubetend/tend/engine/internal/kube"
-	"github.com/kubetend/tend/rules/expr"
 )
 
 // reconcile is one run of all rules over one object.
 type reconcile struct {
 	Input
-	program *Program
 	ctx     context.Context
-	out     Outcome
-
-	// obj is the object after this reconcile's writes so far.
-	obj    kube.Object
-	writes []write
-	// stopped is set once the object is deleted or turns out to be stale.
-	stopped bool
-	// claimed has the conditions that an earlier entry has spoken for.
-	claimed []conditionKey
-	// held has the finalizers that some cleanup still needs.
-	held []string
-	// rehearsal is set while a cleanup is tried on the caches.
-	rehearsal *rehearsal
+	program *bind.Program
+	subject *bind.Subject
+	draft   draft
+	report  report
+	runs    []ruleRun
 }
 
-// write is an object before and after a change. Either may be nil.
-type write struct {
-	key           kube.Key
-	before, after kube.Object
-}
-
-// spareRuns saves most of what a reconcile would allocate. Nothing that outlives it may point to a ruleRun.
-var spareRuns = sync.Pool{New: func() any { return new([]ruleRun) }}
+// spareReconciles saves most of what a reconcile would allocate. Nothing that outlives one may point into it.
+var spareReconciles = sync.Pool{New: func() any { return new(reconcile) }}
 
 // Reconcile runs every rule of the object's type on it, in file order.
-func (p *Program) Reconcile(ctx context.Context, in Input) Outcome {
-	bound := p.types[in.Key.Type]
-	if bound == nil {
+func Reconcile(ctx context.Context, program *bind.Program, in Input) Outcome {
+	subject := program.Subject(in.Key.Type)
+	if subject == nil {
 		return Outcome{}
 	}
-	c := &reconcile{program: p, Input: in, ctx: ctx, obj: in.Object}
-	spare := spareRuns.Get().(*[]ruleRun)
-	runs := slices.Grow(*spare, len(bound.rules))[:len(bound.rules)]
+	c := spareReconciles.Get().(*reconcile)
 	defer func() {
-		clear(runs)
-		*spare = runs[:0]
-		spareRuns.Put(spare)
+		clear(c.runs)
+		*c = reconcile{runs: c.runs[:0]}
+		spareReconciles.Put(c)
 	}()
-	for i, rule := range bound.rules {
-		runs[i] = ruleRun{reconcile: c, rule: rule}
-		runs[i].refreshRanking()
+	c.Input, c.ctx, c.program, c.subject, c.report.now = in, ctx, program, subject, in.Now
+	c.draft.Item = kube.Item{Key: in.Key, Object: in.Object}
+	if in.Object != nil {
+		in.Memory.belongTo(in.Object.UID())
+	}
+	c.runs = slices.Grow(c.runs, len(subject.Rules))[:len(subject.Rules)]
+	for i, rule := range subject.Rules {
+		c.runs[i].begin(c, rule)
+		c.runs[i].rank()
 	}
 	if in.Object == nil {
-		for i := range runs {
-			runs[i].leaveLines()
-			runs[i].rule.answers.Delete(in.Key)
+		for i := range c.runs {
+			c.runs[i].forget()
 		}
-		return c.out
-	}
-	in.Memory.belongTo(in.Object.UID())
-
-	each := func(phase func(*ruleRun)) {
-		for i := 0; i < len(runs) && !c.stopped; i++ {
-			runs[i].isolated(phase)
-		}
-	}
-	c.releaseRecorded(bound)
-	each((*ruleRun).keepFinalizers)
-	if slices.ContainsFunc(runs, func(r ruleRun) bool { return r.owesFinalizer }) {
-		each((*ruleRun).noteBreak)
 	} else {
-		each((*ruleRun).act)
-		each((*ruleRun).finish)
-		c.reportUnattended(bound)
-		c.dropStaleAnnotations()
+		c.run()
 	}
-	for i := range runs {
-		runs[i].conclude()
-	}
-	c.forgetApplied()
-	return c.out
+	return c.report.Outcome
 }
 
-func (c *reconcile) wakeAt(at time.Time) { c.wakeFor("", at) }
-
-func (r *ruleRun) wakeAt(at time.Time) { r.wakeFor(r.rule.Name, at) }
-
-func (c *reconcile) wakeFor(rule string, at time.Time) {
-	if at.After(c.Now) && (c.out.Wake.IsZero() || at.Before(c.out.Wake)) {
-		c.out.Wake, c.out.WakeRule = at, rule
+func (c *reconcile) run() {
+	left := leftovers{c.program, c.subject, &c.draft, &c.report, c.sender(&c.draft)}
+	left.releaseFinalizers()
+	c.each((*ruleRun).keepFinalizers)
+	owed := false
+	for i := range c.runs {
+		owed = owed || c.runs[i].finalizers.owed
 	}
-}
-
-func (c *reconcile) report(problem Problem) {
-	if !slices.Contains(c.out.Problems, problem) {
-		c.out.Problems = append(c.out.Problems, problem)
+	if owed {
+		c.each((*ruleRun).noteBreak)
+	} else {
+		c.each((*ruleRun).act)
+		c.each((*ruleRun).finish)
+		left.reportUnattended()
+		left.dropAnnotations()
 	}
-}
-
-// fail reports an error, if there is one.
-func (c *reconcile) fail(rule string, err error, eventReason string) {
-	if err == nil {
-		return
+	for i := range c.runs {
+		c.runs[i].conclude()
 	}
-	_, general := errors.AsType[change.GeneralError](err)
-	c.report(Problem{Rule: rule, Message: err.Error(), General: general, EventReason: eventReason})
+	c.Memory.applied.expire(c.Now)
 	// Other evaluation errors last until something changes; this one may be a busy machine.
-	if errors.Is(err, expr.ErrDeadline) && c.Live != nil {
+	if c.report.overran && c.Live != nil {
 		c.Memory.overruns++
-		c.wakeAt(c.Now.Add(guard.Backoff(c.Memory.overruns, 5*time.Second, time.Hour)))
+		c.report.wakeFor("", c.Now.Add(guard.Backoff(c.Memory.overruns, 5*time.Second, time.Hour)))
 	}
+}
+
+// each runs a phase for every rule. A dry rule among live ones works on a fork of the draft, which no other rule sees.
+func (c *reconcile) each(phase func(*ruleRun)) {
+	for i := 0; i < len(c.runs) && !c.draft.stopped; i++ {
+		r := &c.runs[i]
+		if r.draft == &c.draft {
+			phase(r)
+			continue
+		}
+		*r.draft = c.draft.fork()
+		r.views.Refresh()
+		phase(r)
+		r.finish()
+	}
+}
+
+func (c *reconcile) sender(d *draft) sender {
+	return sender{ctx: c.ctx, in: &c.Input, guards: c.program.Guards, draft: d, report: &c.report, dry: c.program.DryRun}
 }

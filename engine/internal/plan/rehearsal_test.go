@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kubetend/tend/engine/internal/plan"
+	"github.com/kubetend/tend/engine/internal/change"
 )
 
 // awaitingPods has a cleanup that has deleted its Pod, and waits for the Pod's finalizer.
@@ -70,7 +70,7 @@ func TestStepAboveAWaitActsOnlyOnALiveRead(t *testing.T) {
 }
 
 func TestWaitGoesByLiveReadsWhileTheCacheHasNoAnswer(t *testing.T) {
-	for _, fault := range []error{errDown, plan.ErrPending} {
+	for _, fault := range []error{errDown, change.ErrPending} {
 		w := awaitingPods(t, "")
 		w.faults["cache Pod"] = fault
 		w.patch("Pod a/slow: {finalizers: null}")

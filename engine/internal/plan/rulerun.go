@@ -1,245 +1,156 @@
 package plan
 
 import (
-	"fmt"
-	"slices"
-	"time"
-
-	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/bind"
+	"github.com/kubetend/tend/engine/internal/change"
+	"github.com/kubetend/tend/engine/internal/progress"
+	"github.com/kubetend/tend/engine/internal/removal"
+	"github.com/kubetend/tend/engine/internal/view"
+	"github.com/kubetend/tend/rules"
 )
 
-// ruleRun is one rule's part of a reconcile.
+// ruleRun takes one rule through the phases of a reconcile.
 type ruleRun struct {
-	*reconcile
-	rule    *boundRule
-	verdict Verdict
-
-	current *view
-	// selected is the view on which the rule chose the object, and premises are what it has relied on since.
-	selected *view
-	premises []premise
-	// readOthers is set once a decision has drawn on another object.
-	readOthers bool
-	// cleaning is set while look-ups must come from the API server.
-	cleaning bool
-	// owesFinalizer holds back every rule; blocked holds back this one.
-	owesFinalizer, blocked bool
-	// unranked says why the ranking cannot be relied on.
-	unranked error
-	// skipped says why an entry has left a child alone.
-	skipped string
-	// timerEnd is when the `for` timer ran out.
-	timerEnd time.Time
-	// deletesAt is set while the steps of a notice run.
-	deletesAt time.Time
-	// decided has the entries that have said which calls they want. An unmatched object wants none.
-	decided   []*action
-	unmatched bool
-	// answered has the polls that are through, so that what they have saved is fresh.
-	answered []*action
-	// asksFirst and asksAgain are set while a poll is under way, and interrupted if anything but a Job is.
-	asksFirst, asksAgain, interrupted bool
-
-	// defaults and releases wait until all other entries have had their say.
-	defaults []*action
+	workspace
+	subject    *bind.Subject
+	sender     sender
+	finalizers finalizers
+	selection  selection
+	calls      calls
+	actions    runner
+	// releases wait until all other rules have had their say.
 	releases []release
 }
 
-// isolated runs a phase so that a dry rule among live ones leaves no trace on them.
-func (r *ruleRun) isolated(phase func(*ruleRun)) {
-	if !r.rule.dry || r.program.config.DryRun {
-		phase(r)
-		return
+// begin wires the run up. It must not be copied afterwards.
+func (r *ruleRun) begin(c *reconcile, rule *bind.Rule) {
+	w := &r.workspace
+	r.subject, w.in, w.program, w.rule, w.draft = c.subject, &c.Input, c.program, rule, &c.draft
+	if rule.Dry && !c.program.DryRun {
+		w.draft = new(c.draft.fork())
 	}
-	obj, writes, claimed, held := r.obj, len(r.writes), len(r.claimed), len(r.held)
-	phase(r)
-	if !r.stopped {
-		r.finish()
+	r.sender = c.sender(w.draft)
+	r.sender.dry = rule.Dry
+	w.writer, w.journal = r.sender.writer(), journal{report: &c.report, rule: rule, explain: c.Explain}
+	w.views = view.Source{
+		Readers: &c.Readers, Context: c.ctx, Program: c.program, Rule: rule, Now: c.Now, Overlay: &w.draft.Overlay, Journal: &w.journal, Explain: c.Explain,
 	}
-	if len(r.writes) > writes {
-		r.retire(r.current)
-		r.current = nil
+	w.record = progress.Record{Annotation: &rule.Annotation, Subject: w, Store: &c.subject.Annotations, Memory: &c.Memory.progress}
+	if rule.Dry {
+		w.record.Store = progress.InMemory(w.rank)
 	}
-	r.obj, r.writes, r.claimed, r.held, r.stopped = obj, r.writes[:writes], r.claimed[:claimed], r.held[:held], false
+	r.finalizers.workspace, r.selection.workspace, r.calls.workspace = w, w, w
+	r.actions = runner{workspace: w, calls: &r.calls, basis: &r.selection.basis}
 }
 
-// view returns the rule's view of the object after all writes so far.
-func (r *ruleRun) view() *view {
-	if r.current == nil || r.current.seen != len(r.writes) || r.current.live != r.cleaning {
-		r.retire(r.current)
-		r.current = &view{run: r, key: r.Key, obj: r.obj, seen: len(r.writes), reader: r.Cache, live: r.cleaning}
-	}
-	return r.current
-}
+func (r *ruleRun) keepFinalizers() { r.finalizers.keep() }
 
-// retire takes from a view when its results may change, and its warnings.
-func (r *ruleRun) retire(w *view) {
-	if w == nil || w.evaluation == nil {
-		return
-	}
-	r.wakeAt(w.evaluation.NextChange())
-	for _, warning := range w.evaluation.Warnings() {
-		r.warn(warning)
+// noteBreak stops the timer of an object that does not qualify, where the rule may do nothing else.
+func (r *ruleRun) noteBreak() {
+	if (r.rule.For > 0 || r.rule.Annotation.Notices) && !r.draft.Object.Deleting() {
+		r.selection.qualifies(view.Mode{})
 	}
 }
 
-func (r *ruleRun) conclude() {
-	r.noteDryTimer()
-	r.concludePolls()
-	r.concludeCalls()
-	r.retire(r.current)
-	r.leaveLines()
-	if r.verdict.Matched || r.verdict.Step != "" || r.verdict.Held != nil || r.Explain {
-		r.verdict.Rule = r.rule.Name
-		r.out.Verdicts = append(r.out.Verdicts, r.verdict)
-	}
-}
-
-// leaveLines gives up the turns that the object no longer waits for.
-func (r *ruleRun) leaveLines() { r.out.Others = append(r.out.Others, r.rule.limiter.Leave(r.Key)...) }
-
-func (r *ruleRun) warn(message string) {
-	r.report(Problem{Rule: r.rule.Name, Message: message, Warning: true})
-}
-
-func (r *ruleRun) trace(format string, args ...any) {
-	if !r.Explain {
-		return
-	}
-	if line := fmt.Sprintf(format, args...); !slices.Contains(r.verdict.Trace, line) {
-		r.verdict.Trace = append(r.verdict.Trace, line)
-	}
-}
-
-// act runs the rule's cleanups and its ordinary entries.
+// act runs the rule's cleanups and its ordinary actions.
 func (r *ruleRun) act() {
-	if r.takeOver(); r.stopped {
+	r.journal.fail(r.record.TakeOver().Err)
+	if r.draft.stopped {
 		return
 	}
-	actions := r.rule.actionsOn(r.obj)
-	if r.obj.Deleting() {
+	actions, condition := r.rule.ActionsOn(r.draft.Object), reporter{&r.actions}
+	if r.draft.Object.Deleting() {
 		r.cleanUp()
-		r.reportOn(nil, result{})
-		if len(actions) == 0 || r.stopped {
-			if r.verdict.Step == "" {
-				r.trace("being deleted: only cleanups and forced deletes apply")
+		condition.report(nil, change.Attempt{})
+		if len(actions) == 0 || r.draft.stopped {
+			if r.journal.Step == "" {
+				r.journal.Trace("being deleted: only cleanups and forced deletes apply")
 			}
 			return
 		}
 	}
-	if r.blocked {
+	if r.finalizers.undecided {
 		r.noteBreak()
-		r.reserveConditions(actions)
+		r.actions.reserveConditions(actions)
 		return
 	}
-	active, res := r.active(len(actions) > 0)
+	active, res := r.selection.active(len(actions) > 0)
+	selected := r.selection.basis.Selected
 	switch {
-	case !res.done():
-		r.trace("undecided: %v", res)
-		r.fail(r.rule.Name, res.err, "")
-		r.reserveConditions(actions)
-		r.reportUndecided(res)
+	case !res.Done():
+		r.journal.Trace("undecided: %v", res)
+		r.journal.fail(res.Err)
+		r.actions.reserveConditions(actions)
+		condition.reportUndecided(selected, res)
 	case active:
-		at, res := r.runAll(actions)
-		r.reportOn(actions[at:], res)
-	case !r.obj.Deleting():
-		r.fail(r.rule.Name, r.lapse(actions...).err, "")
+		at, res := r.actions.runAll(actions)
+		condition.report(actions[at:], res)
+	case !r.draft.Object.Deleting():
+		r.journal.fail(r.actions.lapse(actions...).Err)
 		r.pruneUnmatched()
-		r.withdrawReport()
-		r.unmatched = !r.verdict.Matched
+		condition.withdraw(selected)
+		r.calls.noneWanted = !r.journal.Matched
 	}
-	r.announce(actions, active)
+	if r.rule.Annotation.Used {
+		notices{&r.workspace, &r.calls, &r.selection.basis}.keep(actions, active)
+	}
 }
 
-// active reports whether the rule's entries apply to the object now.
-func (r *ruleRun) active(hasEntries bool) (bool, result) {
-	qualifies, res := r.qualifies()
-	if !qualifies || !hasEntries {
-		return false, res
+// pruneUnmatched deletes the children of an object that has stopped matching.
+func (r *ruleRun) pruneUnmatched() {
+	if !r.rule.Prunes {
+		return
 	}
-	if elapsed, res := r.timerElapsed(time.Time{}); !elapsed {
-		if res.done() && slices.ContainsFunc(r.rule.actions, (*action).destroysAtOnce) {
-			r.verdict.Expiry = r.timerEnd
-		}
-		return false, res
+	left, err := abandoned(r.selection.basis.Selected)
+	open, res := false, change.Failure(err)
+	if len(left) > 0 && err == nil {
+		open, res = r.selection.windowOpen()
 	}
-	return r.windowOpen()
-}
-
-func (r *ruleRun) windowOpen() (bool, result) {
-	if r.rule.Window == nil {
-		return true, result{}
-	}
-	open, next, err := r.view().window()
-	if err != nil {
-		return false, failure(err)
-	}
-	r.wakeAt(next)
+	r.journal.fail(res.Err)
 	if open {
-		r.trace("window: open until %s", kube.Timestamp(next))
-	} else {
-		r.trace("window: closed until %s", kube.Timestamp(next))
+		r.selection.basis.Stage = removal.Unmatched
+		r.actions.pruneAll()
 	}
-	return open, result{}
 }
 
-// qualifies applies match, when and keep, and stops the timer of an object that fails them.
-func (r *ruleRun) qualifies() (bool, result) {
-	r.selected = r.view()
-	qualifies, err := r.selected.selects()
-	if qualifies && r.rule.Keep != nil && !r.obj.Deleting() {
-		qualifies, err = r.surplus()
-	}
-	if err != nil {
-		if interrupts(err) {
-			r.fail(r.rule.Name, r.stopTimer().err, "")
+// cleanUp runs the cleanups whose finalizer is on the object, which is being deleted.
+func (r *ruleRun) cleanUp() {
+	for _, a := range r.rule.Cleanups {
+		if r.draft.stopped || !r.draft.Object.HasFinalizer(a.Finalizer()) {
+			continue
 		}
-		return false, failure(err)
+		if r.rule.Dry && !r.program.DryRun && !a.Verb.(*rules.Cleanup).Adopted {
+			r.journal.stuck("the rule has dryRun: true, so " + a.Finalizer() + " blocks this deletion")
+		}
+		if !r.draft.Object.Ignored() && !r.waitsByCache(a) {
+			r.releases = append(r.releases, newCleanup(&r.workspace, &r.calls, a).run()...)
+		}
 	}
-	if !qualifies {
-		return false, r.stopTimer()
-	}
-	r.verdict.Matched = true
-	return true, result{}
 }
 
 // finish runs what had to wait for all other rules.
 func (r *ruleRun) finish() {
-	r.runAll(r.defaults)
+	r.actions.runAll(r.actions.defaults)
 	for _, release := range r.releases {
-		r.release(release)
+		r.finalizers.release(release)
 	}
-	r.defaults, r.releases = nil, nil
+	r.actions.defaults, r.releases = nil, nil
 }
 
-type conditionKey struct {
-	of   kube.Key
-	name string
+func (r *ruleRun) conclude() {
+	r.calls.conclude()
+	r.views.Conclude()
+	r.leaveLines()
+	r.journal.conclude()
 }
 
-// claim reports whether this is the first entry to speak for a condition.
-func (c *reconcile) claim(key conditionKey) bool {
-	if slices.Contains(c.claimed, key) {
-		return false
-	}
-	c.claimed = append(c.claimed, key)
-	return true
+// forget is all that is done for an object which is gone.
+func (r *ruleRun) forget() {
+	r.leaveLines()
+	r.rule.Answers.Forget(r.in.Key)
 }
 
-// reserveConditions keeps later entries off the conditions of entries that could not be decided.
-func (r *ruleRun) reserveConditions(actions []*action) {
-	for _, a := range actions {
-		if a.verb.Condition == nil || a.verb.Default {
-			continue
-		}
-		items := []kube.Item{{Key: r.Key, Object: r.obj}}
-		if a.Target != "" {
-			items, _ = r.view().lookup(a.Target) // What cannot be found cannot be reserved.
-		}
-		for _, item := range items {
-			if name, err := r.view().eval().String(a.verb.Condition, item.Object); err == nil {
-				r.claim(conditionKey{item.Key, name})
-			}
-		}
-	}
+// leaveLines gives up the turns that the object no longer waits for.
+func (r *ruleRun) leaveLines() {
+	r.journal.report.Others = append(r.journal.report.Others, r.rule.Guarded.Limiter.Leave(r.in.Key)...)
 }

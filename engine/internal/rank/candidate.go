@@ -23,15 +23,18 @@ type Candidate struct {
 	Err error
 	// Pending is set if Err is only a look-up that has no answer yet.
 	Pending bool
-	// Due is whether the rule would delete it now, were it not kept.
-	Due bool
-	// Soon is whether it falls due in the next limit.within. UID is set for one that is Due under that limit.
-	Soon bool
-	UID  string
-	// Undecided is set if it may be due but for a closed window, or a look-up that cannot be read.
+	// Reach has the UIDs of all that the rule could remove on its account: the object itself, its targets and its children.
+	// Due has those that it would remove now, were the object not kept, and Soon those that fall due in the next limit.within.
+	Reach, Due, Soon []string
+	// Undecided is set if more may be due but for a closed window, or a look-up that cannot be read.
 	Undecided bool
 	// Until is when all this may change with time alone.
 	Until time.Time
+}
+
+// matters reports whether the ranking has to keep the candidate.
+func (c *Candidate) matters() bool {
+	return c.Matches || c.Err != nil || c.Undecided || len(c.Reach) > 0
 }
 
 type groupKey struct {

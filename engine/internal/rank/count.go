@@ -9,10 +9,36 @@ import (
 
 // Count is where a rule stands under haltAbove.
 type Count struct {
-	// Selected counts those that pass when as well, and Soon those that fall due in the next limit.within.
-	Matching, Selected, Due, Soon int
+	// Matching counts the objects within the rule's reach, and Soon those that fall due in the next limit.within.
+	Matching, Due, Soon int
+	// Selected counts the rule's own objects that pass match and when.
+	Selected int
 	// Complete is set once every object has been assessed. Certain adds that none is stale or Undecided.
 	Complete, Certain bool
+}
+
+// uidSet counts how many candidates have each UID. Two objects can share a target, and two versions of a type share all.
+type uidSet map[string]int
+
+func (s uidSet) account(uids []string, sign int) {
+	for _, uid := range uids {
+		s[uid] += sign
+		if s[uid] == 0 {
+			delete(s, uid)
+		}
+	}
+}
+
+func (r *Ranking) accountDue(c *Candidate, sign int) {
+	r.due.account(c.Due, sign)
+	r.soon.account(c.Soon, sign)
+}
+
+// Counts reports whether an object is counted as due.
+func (r *Ranking) Counts(uid string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.due[uid] > 0
 }
 
 // Count is the count as of the last refresh.
@@ -26,21 +52,22 @@ func (r *Ranking) CountAndMissing(uids iter.Seq[string]) (count Count, missing [
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for uid := range uids {
-		if r.dueUIDs[uid] == 0 {
+		if r.due[uid] == 0 {
 			missing = append(missing, uid)
 		}
 	}
 	count = r.count
+	count.Matching, count.Due, count.Soon = len(r.reach), len(r.due), len(r.soon)
 	count.Certain = count.Complete && r.undecided == 0 && len(r.stale) == 0
 	return count, missing
 }
 
-// DueKeys lists the objects that are due.
+// DueKeys lists the objects on whose account something is due.
 func (r *Ranking) DueKeys() (keys []kube.Key) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for key, c := range r.candidates {
-		if c.Due {
+		if len(c.Due) > 0 {
 			keys = append(keys, key)
 		}
 	}

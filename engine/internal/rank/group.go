@@ -14,8 +14,8 @@ type group struct {
 	// members are newest first, so the first of them have the places.
 	members []*Candidate
 	kinds   [kinds]int
-	// surplusDue counts the members that are due and not kept, and surplusSoon those that soon will be.
-	surplusDue, surplusSoon int
+	// surplus is told of each member that is not kept, with +1, and with -1 when that ends.
+	surplus func(m *Candidate, sign int)
 	// misordered counts the neighbours whose text order is not that of the numbers in them.
 	misordered int
 	// moved has those that have gained or lost a place since it was last cleared.
@@ -25,8 +25,8 @@ type group struct {
 	blamed *Candidate
 }
 
-func newGroup(places int) *group {
-	return &group{places: places, moved: map[kube.Key]struct{}{}, failing: map[*Candidate]struct{}{}}
+func newGroup(places int, surplus func(*Candidate, int)) *group {
+	return &group{places: places, surplus: surplus, moved: map[kube.Key]struct{}{}, failing: map[*Candidate]struct{}{}}
 }
 
 func (g *group) kept() []*Candidate { return g.members[:min(len(g.members), g.places)] }
@@ -72,8 +72,7 @@ func (g *group) account(at, sign int) {
 		m = g.members[g.places]
 		g.move(m.Key)
 	}
-	g.surplusDue += sign * count(m.Due)
-	g.surplusSoon += sign * count(m.Soon)
+	g.surplus(m, sign)
 }
 
 // misorder is 1 if the member at one place ranks before that at the other only because they are compared as text.

@@ -13,7 +13,8 @@ import (
 func TestGroupAgreesWithSortingAfresh(t *testing.T) {
 	of := kube.Intern(kube.Type{Kind: "Widget"})
 	rapid.Check(t, func(t *rapid.T) {
-		g := newGroup(rapid.IntRange(0, 3).Draw(t, "places"))
+		surplusDue := 0
+		g := newGroup(rapid.IntRange(0, 3).Draw(t, "places"), func(m *Candidate, sign int) { surplusDue += sign * len(m.Due) })
 		present, keptBefore := map[kube.Key]*Candidate{}, map[kube.Key]bool{}
 		for range 20 {
 			for range rapid.IntRange(1, 3).Draw(t, "changes") {
@@ -23,7 +24,7 @@ func TestGroupAgreesWithSortingAfresh(t *testing.T) {
 					delete(present, key)
 				}
 				if by := rapid.Int64Range(0, 3).Draw(t, "by"); by > 0 {
-					present[key] = &Candidate{Key: key, Rank: Value{whole: by}, Due: rapid.Bool().Draw(t, "due")}
+					present[key] = &Candidate{Key: key, Rank: Value{whole: by}, Due: make([]string, rapid.IntRange(0, 2).Draw(t, "due"))}
 					g.add(present[key])
 				}
 			}
@@ -33,7 +34,7 @@ func TestGroupAgreesWithSortingAfresh(t *testing.T) {
 				if i < g.places {
 					kept[m.Key] = true
 				} else {
-					due += count(m.Due)
+					due += len(m.Due)
 				}
 			}
 			for _, key := range slices.Concat(slices.Collect(maps.Keys(kept)), slices.Collect(maps.Keys(keptBefore))) {
@@ -41,8 +42,8 @@ func TestGroupAgreesWithSortingAfresh(t *testing.T) {
 					moved[key] = struct{}{}
 				}
 			}
-			if !slices.Equal(g.kept(), sorted[:len(kept)]) || g.surplusDue != due || !maps.Equal(g.moved, moved) {
-				t.Fatalf("kept %v, %d due, moved %v; want %v, %d, %v", keysOf(g.kept()), g.surplusDue, g.moved, kept, due, moved)
+			if !slices.Equal(g.kept(), sorted[:len(kept)]) || surplusDue != due || !maps.Equal(g.moved, moved) {
+				t.Fatalf("kept %v, %d due, moved %v; want %v, %d, %v", keysOf(g.kept()), surplusDue, g.moved, kept, due, moved)
 			}
 			clear(g.moved)
 			keptBefore = kept

@@ -5,6 +5,7 @@ package rank
 import (
 	"cmp"
 	"maps"
+	"reflect"
 	"slices"
 	"sync"
 
@@ -27,14 +28,13 @@ type Ranking struct {
 	count      Count
 	// pending counts the candidates whose look-ups have no answer yet.
 	pending, undecided int
-	// dueUIDs counts the candidates with each UID: two versions of a type share them.
-	dueUIDs map[string]int
+	reach, due, soon   uidSet
 }
 
 // New returns the empty ranking of a rule.
 func New(rule *rules.Rule) *Ranking {
 	r := &Ranking{
-		halts: rule.Limit.HaltAbove != nil, staleness: newStaleness(), dueUIDs: map[string]int{},
+		halts: rule.Limit.HaltAbove != nil, staleness: newStaleness(), reach: uidSet{}, due: uidSet{}, soon: uidSet{},
 		candidates: map[kube.Key]*Candidate{}, groups: map[groupKey]*group{},
 	}
 	if rule.Keep != nil {
@@ -43,14 +43,8 @@ func New(rule *rules.Rule) *Ranking {
 	return r
 }
 
-// groupBefore is what a group's members have been told so far.
-type groupBefore struct {
-	held      bool
-	due, soon int
-}
-
-// update is the groups that one refresh has touched.
-type update map[groupKey]groupBefore
+// update has the groups that one refresh has touched, and whether each was held before.
+type update map[groupKey]bool
 
 // replace swaps an object's standing.
 func (r *Ranking) replace(next *Candidate, touched update) {
@@ -60,13 +54,14 @@ func (r *Ranking) replace(next *Candidate, touched update) {
 	}
 	if old != nil {
 		// Leaving an unchanged candidate in place spares ranking its group again.
-		if old.Until = next.Until; old.Err == nil && next.Err == nil && *old == *next {
+		old.Until = next.Until
+		if old.Err == nil && next.Err == nil && reflect.DeepEqual(old, next) {
 			return
 		}
 		delete(r.candidates, old.Key)
 		r.account(old, -1, touched)
 	}
-	if next.Matches || next.Err != nil {
+	if next.matters() {
 		r.candidates[next.Key] = next
 		r.account(next, +1, touched)
 	}
@@ -74,30 +69,21 @@ func (r *Ranking) replace(next *Candidate, touched update) {
 
 // account counts a candidate in or out.
 func (r *Ranking) account(c *Candidate, sign int, touched update) {
-	r.count.Matching += sign * count(c.Matches)
+	r.reach.account(c.Reach, sign)
 	r.count.Selected += sign * count(c.Ranked)
 	r.pending += sign * count(c.Pending)
 	r.undecided += sign * count(c.Undecided)
-	if c.UID != "" {
-		if r.dueUIDs[c.UID] += sign; r.dueUIDs[c.UID] == 0 {
-			delete(r.dueUIDs, c.UID)
-		}
-	}
-	if r.places == 0 {
-		r.count.Soon += sign * count(c.Soon)
-		r.count.Due += sign * count(c.Ranked && c.Due)
-		return
-	}
-	if !c.Ranked && c.Err == nil {
+	if r.places == 0 || !c.Ranked && c.Err == nil {
+		r.accountDue(c, sign)
 		return
 	}
 	g := r.groups[c.group()]
 	if g == nil {
-		g = newGroup(r.places)
+		g = newGroup(r.places, r.accountDue)
 		r.groups[c.group()] = g
 	}
 	if _, known := touched[c.group()]; !known {
-		touched[c.group()] = groupBefore{g.held(), g.surplusDue, g.surplusSoon}
+		touched[c.group()] = g.held()
 	}
 	if sign > 0 {
 		g.add(c)
@@ -115,14 +101,12 @@ func (r *Ranking) settle(touched update, unread bool) (wake []kube.Key) {
 			}
 		}
 	}
-	for key, before := range touched {
+	for key, wasHeld := range touched {
 		g := r.groups[key]
-		r.count.Due += g.surplusDue - before.due
-		r.count.Soon += g.surplusSoon - before.soon
 		wake = slices.AppendSeq(wake, maps.Keys(g.moved))
 		clear(g.moved)
 		switch {
-		case g.held() == before.held:
+		case g.held() == wasHeld:
 		case key.per == "":
 			wakeAll(func(c *Candidate) bool { return c.Key.Type == key.of && c.Key.Namespace == key.namespace })
 		default:
@@ -134,7 +118,7 @@ func (r *Ranking) settle(touched update, unread bool) (wake []kube.Key) {
 	}
 	if complete := r.pending == 0 && !unread; r.halts && complete != r.count.Complete {
 		r.count.Complete = complete
-		wakeAll(func(c *Candidate) bool { return c.Due })
+		wakeAll(func(c *Candidate) bool { return len(c.Due) > 0 })
 	}
 	return wake
 }

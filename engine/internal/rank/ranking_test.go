@@ -22,7 +22,9 @@ func halting() *Ranking {
 }
 
 func standing(due bool) func(kube.Key) *Candidate {
-	return func(key kube.Key) *Candidate { return &Candidate{Key: key, Matches: true, Ranked: true, Due: due} }
+	return func(key kube.Key) *Candidate {
+		return &Candidate{Key: key, Matches: true, Ranked: true, Due: []string{key.Name}[:count(due)]}
+	}
 }
 
 func TestAnOlderAssessmentNeverReplacesANewerOne(t *testing.T) {

@@ -86,7 +86,8 @@ func (r *Ranking) Refresh(self kube.Key, now time.Time, unread bool, assess func
 		defer func() {
 			r.mu.Lock()
 			defer r.mu.Unlock()
-			if r.busy = false; ok {
+			r.busy = false
+			if ok {
 				wake, r.waiting = append(wake, r.waiting...), nil
 			}
 		}()
@@ -153,7 +154,7 @@ func (r *Ranking) current(e expiry) bool {
 }
 
 func (r *Ranking) expireAt(c *Candidate) {
-	if c.Until.IsZero() || !c.Matches && c.Err == nil {
+	if c.Until.IsZero() || !c.matters() {
 		return
 	}
 	if len(r.expiries) > 2*len(r.candidates)+fewStale {

@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/kubetend/tend/engine/internal/plan"
+	"github.com/kubetend/tend/engine/internal/bind"
 	"github.com/kubetend/tend/engine/internal/state"
 	"github.com/kubetend/tend/rules"
 	"github.com/kubetend/tend/rules/yamldoc"
@@ -47,7 +47,7 @@ func (r *Releaser) readSelected(ctx context.Context, selector string) (selected,
 
 // keeps takes a finalizer for an invalid ConfigMap's own if its text names both the finalizer and its rule.
 func (s selected) keeps(f state.Finalizer) bool {
-	return plan.Keeps(&s.valid, f) || slices.ContainsFunc(s.invalid, func(configMap corev1.ConfigMap) bool {
+	return bind.Keeps(&s.valid, f) || slices.ContainsFunc(s.invalid, func(configMap corev1.ConfigMap) bool {
 		text := strings.Join(slices.Collect(maps.Values(configMap.Data)), "\n")
 		return strings.Contains(text, f.Name) && strings.Contains(text, f.Rule)
 	})

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kubetend/tend/engine/internal/bind"
 	"github.com/kubetend/tend/engine/internal/kube"
-	"github.com/kubetend/tend/engine/internal/plan"
 	"github.com/kubetend/tend/engine/internal/state"
 	"github.com/kubetend/tend/rules"
 )
@@ -132,7 +132,7 @@ func (n Next) addsUnrecorded(t state.Type, recorded []state.Finalizer) string {
 				continue
 			}
 			added := state.Finalizer{Type: t, Name: add.Finalizer}
-			if plan.Keeps(&rules.Set{Rules: []*rules.Rule{rule}}, added) && !slices.ContainsFunc(recorded, added.Is) {
+			if bind.Keeps(&rules.Set{Rules: []*rules.Rule{rule}}, added) && !slices.ContainsFunc(recorded, added.Is) {
 				return added.Name
 			}
 		}
@@ -147,7 +147,7 @@ func refusal(cause string, held []state.Finalizer, advice string) error {
 // drops returns the finalizers that the next rules do not name.
 func (n Next) drops(finalizers []state.Finalizer) []state.Finalizer {
 	return slices.DeleteFunc(slices.Clone(finalizers), func(f state.Finalizer) bool {
-		return n.Rules != nil && plan.Keeps(n.Rules, f) || n.selected.keeps(f)
+		return n.Rules != nil && bind.Keeps(n.Rules, f) || n.selected.keeps(f)
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubetend/tend/engine/internal/bind"
 	"github.com/kubetend/tend/engine/internal/change"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/memory"
@@ -34,7 +35,7 @@ type runningJob struct {
 // InMemory is the Backend of `tend test`.
 func InMemory(_ context.Context, setup Setup) (Cluster, error) {
 	m := &inMemory{cluster: memory.NewCluster(setup.Start), world: setup.World, running: map[string]runningJob{}, finished: map[string]error{}}
-	program := plan.Bind(setup.Rules, setup.Catalog, plan.Config{
+	program := bind.Bind(setup.Rules, setup.Catalog, bind.Config{
 		Instance: Instance, StateNamespace: StateNamespace, Live: !setup.DryRun, DryRun: setup.DryRun, Now: setup.Start,
 		Schema: openapi.Offline(setup.Catalog.CRD),
 	})

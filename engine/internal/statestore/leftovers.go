@@ -7,15 +7,15 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/kubetend/tend/engine/internal/bind"
 	"github.com/kubetend/tend/engine/internal/cache"
 	"github.com/kubetend/tend/engine/internal/cluster"
 	"github.com/kubetend/tend/engine/internal/kube"
-	"github.com/kubetend/tend/engine/internal/plan"
 	"github.com/kubetend/tend/engine/internal/state"
 )
 
 // WithoutCleared returns the state less the leftovers that no object carries any more, and whether there are any.
-func (s *Store) WithoutCleared(ctx context.Context, leftovers []plan.Leftover, caches cache.View) (next state.State, cleared bool) {
+func (s *Store) WithoutCleared(ctx context.Context, leftovers []bind.Leftover, caches cache.View) (next state.State, cleared bool) {
 	next = s.state
 	for _, leftover := range leftovers {
 		if !s.cleared(ctx, caches, leftover) {
@@ -31,7 +31,7 @@ func (s *Store) WithoutCleared(ctx context.Context, leftovers []plan.Leftover, c
 	return next, cleared
 }
 
-func (s *Store) cleared(ctx context.Context, caches cache.View, leftover plan.Leftover) bool {
+func (s *Store) cleared(ctx context.Context, caches cache.View, leftover bind.Leftover) bool {
 	annotations := leftover.Name == ""
 	if leftover.Served == nil {
 		// Discovery can lack a type for a moment, so its word alone does not do away with a finalizer.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/kubetend/tend/engine/internal/plan"
+	"github.com/kubetend/tend/engine/internal/bind"
 	"github.com/kubetend/tend/engine/internal/state"
 )
 
@@ -12,8 +12,8 @@ import (
 const maxHeldBytes = 300 << 10
 
 // Held lists what each halted rule holds, with an equal share of the room for each.
-func (r *Records[W]) Held(standings []plan.Standing) map[string]state.HeldList {
-	halted := slices.DeleteFunc(standings, func(s plan.Standing) bool { return s.Halted == "" })
+func (r *Records[W]) Held(standings []bind.Standing) map[string]state.HeldList {
+	halted := slices.DeleteFunc(standings, func(s bind.Standing) bool { return s.Halted == "" })
 	lists := map[string]state.HeldList{}
 	for _, standing := range halted {
 		list, objects := standing.Held, r.approvable()[standing.Name]

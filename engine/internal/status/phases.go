@@ -9,20 +9,20 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/kubetend/tend/engine/internal/bind"
 	"github.com/kubetend/tend/engine/internal/cache"
 	"github.com/kubetend/tend/engine/internal/kube"
-	"github.com/kubetend/tend/engine/internal/plan"
 	"github.com/kubetend/tend/engine/internal/state"
 )
 
 // Phases knows where each rule of one binding stands, apart from its objects. It is safe for concurrent use.
 type Phases struct {
-	program *plan.Program
+	program *bind.Program
 	health  cache.Health
 }
 
 // NewPhases takes a program with the health of its caches.
-func NewPhases(program *plan.Program, health cache.Health) *Phases {
+func NewPhases(program *bind.Program, health cache.Health) *Phases {
 	return &Phases{program: program, health: health}
 }
 
@@ -50,7 +50,7 @@ func (p *Phases) List() []state.RuleStatus {
 }
 
 // phase is active while the rule works on some type, and nothing that it looks up or may read is lacking.
-func (p *Phases) phase(standing plan.Standing) state.RuleStatus {
+func (p *Phases) phase(standing bind.Standing) state.RuleStatus {
 	status := state.RuleStatus{Name: standing.Name, State: state.Active, DryRun: standing.DryRun}
 	var details []string
 	for _, err := range standing.Missing {

@@ -48,16 +48,6 @@ func conditionFields() *expr.Fields {
 	return fields
 }
 
-// conditionOf returns the condition of that type and its place in the list, or nil and -1.
-func conditionOf(obj kube.Object, name string) (kube.Object, int) {
-	for i, element := range obj.List("status", "conditions") {
-		if condition, ok := element.(map[string]any); ok && condition["type"] == name {
-			return condition, i
-		}
-	}
-	return nil, -1
-}
-
 // condition is what a setCondition wants of one item.
 type condition struct {
 	name, status, reason, message string
@@ -70,26 +60,31 @@ var statuses = map[string]string{"true": "True", "false": "False", "unknown": "U
 // demandReason has the built-in types that refuse a condition without a reason.
 var demandReason = []string{"poddisruptionbudgets.policy", "validatingadmissionpolicies.admissionregistration.k8s.io"}
 
-func setCondition(v *rules.SetCondition, conditionless *Conditionless) Verb {
-	return Verb{Compares: conditionFields(), Condition: v.Type, Default: v.IfMissing, Decide: func(in Input) (Decision, error) {
-		texts, err := in.texts(v.Type, v.Status, v.Reason, v.Message)
-		if err != nil {
-			return Decision{}, err
-		}
-		wanted := condition{name: texts[0], status: statuses[strings.ToLower(texts[1])],
-			reason: kube.Truncate(texts[2], maxReason), message: kube.Truncate(texts[3], maxMessage)}
-		switch {
-		case wanted.name == "":
-			return Decision{}, errors.New("the type comes out empty")
-		case wanted.status == "":
-			return Decision{}, fmt.Errorf("the status is %q, not True, False or Unknown", kube.Truncate(texts[1], 100))
-		}
-		if stored, _ := conditionOf(in.Item.Object, wanted.name); !in.Claim(wanted.name) || v.IfMissing && stored != nil {
-			in.Trace("setCondition: %s is left to another entry or writer", wanted.name)
-			return Decision{}, nil
-		}
-		return wanted.decide(in, conditionless)
-	}}
+type setCondition struct {
+	*rules.SetCondition
+	conditionless *Conditionless
+}
+
+func (setCondition) Compares() *expr.Fields { return conditionFields() }
+
+func (v setCondition) Decide(in Input) (Decision, error) {
+	texts, err := in.texts(v.Type, v.Status, v.Reason, v.Message)
+	if err != nil {
+		return Decision{}, err
+	}
+	wanted := condition{name: texts[0], status: statuses[strings.ToLower(texts[1])],
+		reason: kube.Truncate(texts[2], maxReason), message: kube.Truncate(texts[3], maxMessage)}
+	switch {
+	case wanted.name == "":
+		return Decision{}, errors.New("the type comes out empty")
+	case wanted.status == "":
+		return Decision{}, fmt.Errorf("the status is %q, not True, False or Unknown", kube.Truncate(texts[1], 100))
+	}
+	if stored, _ := in.Item.Object.Condition(wanted.name); !in.Claim(in.Item.Key, wanted.name) || v.IfMissing && stored != nil {
+		in.Trace("setCondition: %s is left to another entry or writer", wanted.name)
+		return Decision{}, nil
+	}
+	return wanted.decide(in, v.conditionless)
 }
 
 func (c condition) decide(in Input, conditionless *Conditionless) (Decision, error) {
@@ -101,7 +96,7 @@ func (c condition) decide(in Input, conditionless *Conditionless) (Decision, err
 	if generation, counted := in.Item.Object.Field("metadata", "generation").(int64); counted && of.HasStatus {
 		c.generation = &generation
 	}
-	stored, at := conditionOf(in.Item.Object, c.name)
+	stored, at := in.Item.Object.Condition(c.name)
 	if c.holds(stored) || in.Settled != "" && in.Settled == c.outcome(stored) {
 		in.Trace("setCondition: %s is already %s", c.name, c.status)
 		return Decision{}, nil
@@ -121,7 +116,7 @@ func (c condition) decide(in Input, conditionless *Conditionless) (Decision, err
 	}
 	decision := writeConditions(in, change.KindSetCondition, summary, conditions)
 	decision.Check = func(obj kube.Object) (string, error) {
-		switch stored, _ := conditionOf(obj, c.name); {
+		switch stored, _ := obj.Condition(c.name); {
 		case stored == nil:
 			conditionless.types.Store(of, true)
 			return "", conditionless.check(of)
@@ -161,22 +156,24 @@ func (c condition) over(stored kube.Object, now string) map[string]any {
 	return desired
 }
 
-func removeCondition(v *rules.RemoveCondition) Verb {
-	return Verb{Compares: conditionFields(), Condition: v.Type, Decide: func(in Input) (Decision, error) {
-		name, err := in.Eval().String(v.Type, in.Element)
-		_, at := conditionOf(in.Item.Object, name)
-		if err != nil || !in.Claim(name) || at < 0 {
-			return Decision{}, err
-		}
-		return writeConditions(in, change.KindRemoveCondition, name, slices.Delete(slices.Clone(in.Item.Object.List("status", "conditions")), at, at+1)), nil
-	}}
+type removeCondition struct{ *rules.RemoveCondition }
+
+func (removeCondition) Compares() *expr.Fields { return conditionFields() }
+
+func (v removeCondition) Decide(in Input) (Decision, error) {
+	name, err := in.Eval().String(v.Type, in.Element)
+	_, at := in.Item.Object.Condition(name)
+	if err != nil || !in.Claim(in.Item.Key, name) || at < 0 {
+		return Decision{}, err
+	}
+	return writeConditions(in, change.KindRemoveCondition, name, slices.Delete(slices.Clone(in.Item.Object.List("status", "conditions")), at, at+1)), nil
 }
 
 // writeConditions sends the whole list, which the resourceVersion makes safe.
-func writeConditions(in Input, action change.Kind, reason string, conditions []any) Decision {
+func writeConditions(in Input, kind change.Kind, reason string, conditions []any) Decision {
 	op := change.MergePatch{Patch: kube.Nest(conditions, "status", "conditions")}
 	if in.Item.Key.Type.HasStatus {
 		op.Subresource = "status"
 	}
-	return in.change(action, reason, op)
+	return in.change(kind, reason, op)
 }

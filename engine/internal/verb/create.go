@@ -12,31 +12,47 @@ import (
 	"github.com/kubetend/tend/rules/expr"
 )
 
-func create(v *rules.Create, b Binding) Verb {
-	of, unbound := b.ResolveKind(v.APIVersion, v.Kind)
-	render := func(in Input) (kube.Item, error) {
-		if unbound != nil {
-			return kube.Item{}, change.General(unbound)
-		}
-		return manifest(in, of, v.Object, v.Owned)
-	}
-	return Verb{Creates: of, Unbound: unbound, Manifest: render, Decide: func(in Input) (Decision, error) {
-		wanted, err := render(in)
-		if err != nil {
-			return Decision{}, err
-		}
-		if found, err := in.Get(wanted.Key); err != nil || found != nil {
-			return Decision{}, err
-		}
-		return Decision{Change: &change.Change{
-			Kind: change.KindCreate, Reason: "absent, and wanted by " + in.Subject.Key.String(), Key: wanted.Key, Op: change.Create{Object: wanted.Object},
-		}}, nil
-	}}
+// Create is the verb create, on which apply builds.
+type Create struct {
+	spec *rules.Create
+	of   *kube.Type
+	// unbound says why the cluster has no such type.
+	unbound error
 }
 
-// manifest renders an object, in the subject's namespace unless it names another.
-func manifest(in Input, of *kube.Type, template *expr.Template, owned bool) (kube.Item, error) {
-	obj, err := in.renderMap("object", template)
+// NewCreate resolves the type of the verb's object.
+func NewCreate(v *rules.Create, b Binding) Create {
+	of, unbound := b.ResolveKind(v.APIVersion, v.Kind)
+	return Create{v, of, unbound}
+}
+
+// Makes implements Maker.
+func (v Create) Makes() (*kube.Type, error) { return v.of, v.unbound }
+
+// Reads implements Maker.
+func (Create) Reads() *expr.Fields { return nil }
+
+// Decide implements Verb.
+func (v Create) Decide(in Input) (Decision, error) {
+	wanted, err := v.Manifest(in)
+	if err != nil {
+		return Decision{}, err
+	}
+	if found, err := in.Get(wanted.Key); err != nil || found != nil {
+		return Decision{}, err
+	}
+	return Decision{Change: &change.Change{
+		Kind: change.KindCreate, Reason: "absent, and wanted by " + in.Subject.Key.String(), Key: wanted.Key, Op: change.Create{Object: wanted.Object},
+	}}, nil
+}
+
+// Manifest renders an object, in the subject's namespace unless it names another.
+func (v Create) Manifest(in Input) (kube.Item, error) {
+	if v.unbound != nil {
+		return kube.Item{}, change.General(v.unbound)
+	}
+	of, owned := v.of, v.spec.Owned
+	obj, err := in.renderMap("object", v.spec.Object)
 	if err != nil {
 		return kube.Item{}, err
 	}

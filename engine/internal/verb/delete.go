@@ -10,29 +10,41 @@ import (
 	"github.com/kubetend/tend/rules"
 )
 
-func deleteNow(v *rules.Delete) Verb {
-	return Verb{Forces: forces(v), Decide: func(in Input) (Decision, error) {
-		return remove(in, v, in.Selection(), time.Time{}), nil
-	}}
+// deleteNow, deleteExpired and evict leave the reason of a change empty if it is only that the rule has chosen the item.
+type (
+	deleteNow     struct{ *rules.Delete }
+	deleteExpired struct{ *rules.DeleteExpired }
+	evict         struct{ *rules.Evict }
+)
+
+func (v deleteNow) Decide(in Input) (Decision, error) {
+	if obj := in.Item.Object; obj.Deleting() && (!Forces(*v.Delete) || obj.GracePeriod() == 0) {
+		return Decision{}, nil
+	}
+	decision := in.change(change.KindDelete, "", change.Delete{Propagation: v.Propagation, GracePeriodSeconds: v.GracePeriodSeconds})
+	decision.Change.Archive = v.Archive
+	return decision, nil
 }
 
-func deleteExpired(v *rules.DeleteExpired) Verb {
-	return Verb{Timed: true, Forces: forces(&v.Delete), Decide: func(in Input) (Decision, error) {
-		expiry, expires, err := expiryOf(in, v)
-		switch {
-		case err != nil:
-			return Decision{}, err
-		case !expires:
-			in.Trace("deleteExpired: does not expire")
-			return Decision{}, nil
-		case in.Now.Before(expiry):
-			return Decision{Later: expiry}, nil
-		}
-		return remove(in, &v.Delete, "expired "+kube.Timestamp(expiry), expiry), nil
-	}}
+func (v deleteExpired) Decide(in Input) (Decision, error) {
+	expiry, expires, err := v.expiry(in)
+	switch {
+	case err != nil:
+		return Decision{}, err
+	case !expires:
+		in.Trace("deleteExpired: does not expire")
+		return Decision{}, nil
+	case in.Now.Before(expiry):
+		return Decision{Later: expiry}, nil
+	}
+	decision, err := deleteNow{&v.Delete}.Decide(in)
+	if decision.Change != nil {
+		decision.Change.Reason, decision.Change.Due = "expired "+kube.Timestamp(expiry), expiry
+	}
+	return decision, err
 }
 
-func expiryOf(in Input, v *rules.DeleteExpired) (expiry time.Time, expires bool, err error) {
+func (v deleteExpired) expiry(in Input) (expiry time.Time, expires bool, err error) {
 	base, expires := in.Item.Object.Time("metadata", "creationTimestamp"), true
 	if source := cmp.Or(v.At, v.Since); source != nil {
 		if base, expires, err = in.Eval().Time(source); err != nil {
@@ -46,13 +58,12 @@ func expiryOf(in Input, v *rules.DeleteExpired) (expiry time.Time, expires bool,
 	return base.Add(v.After), expires, nil
 }
 
-func remove(in Input, v *rules.Delete, reason string, due time.Time) Decision {
-	if obj := in.Item.Object; obj.Deleting() && (!forces(v) || obj.GracePeriod() == 0) {
-		return Decision{}
+func (v evict) Decide(in Input) (Decision, error) {
+	if in.Item.Object.Deleting() {
+		return Decision{}, nil
 	}
-	decision := in.change(change.KindDelete, reason, change.Delete{Propagation: v.Propagation, GracePeriodSeconds: v.GracePeriodSeconds})
-	decision.Change.Due = due
-	return decision
+	return in.change(change.KindEvict, "", change.Evict{GracePeriodSeconds: v.GracePeriodSeconds}), nil
 }
 
-func forces(v *rules.Delete) bool { return v.GracePeriodSeconds != nil && *v.GracePeriodSeconds == 0 }
+// Forces reports whether a delete has no grace period.
+func Forces(v rules.Delete) bool { return v.GracePeriodSeconds != nil && *v.GracePeriodSeconds == 0 }

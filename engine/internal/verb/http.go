@@ -10,24 +10,20 @@ import (
 	"github.com/kubetend/tend/rules/expr"
 )
 
-func call(v *rules.HTTP) Verb {
-	var saves []string
-	for _, save := range v.Save {
-		saves = append(saves, save.Name)
+type call struct{ *rules.HTTP }
+
+func (v call) Decide(in Input) (Decision, error) {
+	op, err := request(in, v.HTTP)
+	if err != nil {
+		return Decision{}, err
 	}
-	return Verb{Calls: true, Every: v.Every, Saves: saves, Decide: func(in Input) (Decision, error) {
-		op, err := request(in, v)
-		if err != nil {
-			return Decision{}, err
+	if secret := op.HasSecrets(); v.Expect != nil || len(v.Save) > 0 {
+		op.Accept = func(response change.Response) (map[string]json.RawMessage, error) {
+			return accept(in, v.HTTP, response, secret)
 		}
-		if secret := op.HasSecrets(); v.Expect != nil || len(saves) > 0 {
-			op.Accept = func(response change.Response) (map[string]json.RawMessage, error) {
-				return accept(in, v, response, secret)
-			}
-		}
-		address, err := op.Address(nil)
-		return in.change(change.KindHTTP, op.Method+" "+address, op), err
-	}}
+	}
+	address, err := op.Address(nil)
+	return in.change(change.KindHTTP, op.Method+" "+address, op), err
 }
 
 func request(in Input, v *rules.HTTP) (change.HTTP, error) {

@@ -15,23 +15,27 @@ import (
 	"github.com/kubetend/tend/rules/expr"
 )
 
-func patch(v *rules.Patch) Verb {
+type patch struct{ *rules.Patch }
+
+func (v patch) Compares() *expr.Fields {
 	compares := &expr.Fields{}
 	compares.Merge(v.Merge.Shape())
 	if v.Subresource == "scale" {
 		compares.Add("metadata", "generation")
 	}
-	return Verb{Compares: compares, Decide: func(in Input) (Decision, error) {
-		merge, err := in.renderMap("merge", v.Merge)
-		if err != nil {
-			return Decision{}, err
-		}
-		subresource, err := subresourceFor(v, in.Item.Key.Type, merge)
-		if err != nil {
-			return Decision{}, err
-		}
-		return decidePatch(in, change.MergePatch{Patch: merge, Subresource: subresource}), nil
-	}}
+	return compares
+}
+
+func (v patch) Decide(in Input) (Decision, error) {
+	merge, err := in.renderMap("merge", v.Merge)
+	if err != nil {
+		return Decision{}, err
+	}
+	subresource, err := subresourceFor(v.Patch, in.Item.Key.Type, merge)
+	if err != nil {
+		return Decision{}, err
+	}
+	return decidePatch(in, change.MergePatch{Patch: merge, Subresource: subresource}), nil
 }
 
 func decidePatch(in Input, op change.MergePatch) Decision {
@@ -116,16 +120,11 @@ func differences(patch, obj kube.Object, path []string) (found []difference) {
 		case nested && len(inner) > 0:
 			found = append(found, differences(inner, obj.Map(key), at)...)
 		case nested && obj.Map(key) != nil:
-		case !equalJSON(sent, stored):
+		case !state.EqualJSON(sent, stored):
 			found = append(found, difference{strings.Join(at, "."), sent, stored})
 		}
 	}
 	return found
-}
-
-// equalJSON takes 1 and 1.0 for the same.
-func equalJSON(a, b any) bool {
-	return reflect.DeepEqual(a, b) || a != nil && b != nil && state.HashJSON(a) == state.HashJSON(b)
 }
 
 // pathsOf names what differs, but no values: they may be a Secret's.

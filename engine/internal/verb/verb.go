@@ -12,26 +12,30 @@ import (
 	"github.com/kubetend/tend/rules/expr"
 )
 
-// Env is all that a verb can ask of the planner.
+// Env evaluates expressions on the rule's object.
 type Env interface {
-	// Eval evaluates expressions on the rule's object, and Holds a condition, which `explain` then shows.
 	Eval() *expr.Eval
-	Holds(label string, condition *expr.Expr) (bool, error)
-	// Get returns another object, or nil if there is none.
-	Get(kube.Key) (kube.Object, error)
-	// Claim reports whether this entry is the first to speak for a condition of the item.
-	Claim(conditionType string) bool
-	// Selection says in words why the rule has chosen the item.
-	Selection() string
+	// Test evaluates a condition, which `explain` then shows.
+	Test(label string, condition *expr.Expr) (bool, error)
 	Trace(format string, args ...any)
 	Warn(message string)
 }
 
-// Input is one entry on one item.
+// Reconcile is what a verb can ask of the reconcile that carries its decision out.
+type Reconcile interface {
+	// Get returns another object, or nil if there is none.
+	Get(kube.Key) (kube.Object, error)
+	// Claim reports whether this action is the first to speak for a condition of an object.
+	Claim(of kube.Key, conditionType string) bool
+}
+
+// Input is one action on one item.
 type Input struct {
 	Env
+	// Reconcile is nil where only removals, waits and manifests are asked for.
+	Reconcile
 	Now time.Time
-	// Subject is the rule's object. Item is what the entry acts on: the Subject, or an item of its target.
+	// Subject is the rule's object. Item is what the action acts on: the Subject, or an item of its target.
 	Subject, Item kube.Item
 	// Element is the value of `item` in expressions, or nil.
 	Element map[string]any
@@ -47,38 +51,26 @@ type Decision struct {
 	// Check, if set, is given the object as the server stored it. Where that differs from what
 	// was sent, it returns a digest by which the next decision knows not to send the same again.
 	Check func(stored kube.Object) (settled string, err error)
-	// Wait says what the entry waits for, and holds back the later entries.
+	// Wait says what the action waits for, and holds back the later actions.
 	Wait string
-	// Later is when the verb will want its change. Until then the later entries run.
+	// Later is when the verb will want its change. Until then the later actions run.
 	Later time.Time
 }
 
-// Verb is an entry's verb, bound to a cluster's types.
-type Verb struct {
-	// Decide is nil for addFinalizer and cleanup, which are phases of the planner.
-	Decide func(Input) (Decision, error)
-	// Compares are the fields of its item that it reads before it writes.
-	Compares *expr.Fields
-	// Creates is the type that it looks up and creates. Unbound says why there is none.
-	Creates *kube.Type
-	Unbound error
-	// CreatedReads are the fields that it reads of that type.
-	CreatedReads *expr.Fields
-	// Manifest renders the object that it creates or applies.
-	Manifest func(Input) (kube.Item, error)
-	// Applier is set for apply.
-	Applier *Applier
-	// Advisory verbs act once each time they begin to apply, and hold nothing back.
-	Advisory bool
-	// Timed verbs decide by the clock. Forces is set for a delete with no grace period.
-	Timed, Forces bool
-	// Calls is set for the verbs that run in the background. Every is how often such a call is repeated, and Saves names what it saves.
-	Calls bool
-	Every time.Duration
-	Saves []string
-	// Condition is the type of the condition that it speaks for. A Default speaks after all others.
-	Condition *expr.Template
-	Default   bool
+// Verb is an action's verb, bound to a cluster's types.
+type Verb interface {
+	Decide(Input) (Decision, error)
+}
+
+// Comparer is a verb that reads these fields of its item before it writes.
+type Comparer interface{ Compares() *expr.Fields }
+
+// Maker is a verb that creates or applies an object.
+type Maker interface {
+	// Makes is the type of that object, which it also looks up. Reads are the fields that it needs of it.
+	Makes() (*kube.Type, error)
+	Reads() *expr.Fields
+	Manifest(Input) (kube.Item, error)
 }
 
 // Binding is what verbs need to know of the instance and the cluster.
@@ -86,45 +78,42 @@ type Binding struct {
 	Instance, StateNamespace, Rule string
 	ResolveKind                    func(apiVersion, kind string) (*kube.Type, error)
 	Conditionless                  *Conditionless
-	// KnownAs has the rule's name and EntryIDs the entry's ID, each followed by the former ones.
-	KnownAs, EntryIDs []string
+	// KnownAs has the rule's name and ActionIDs the action's ID, each followed by the former ones.
+	KnownAs, ActionIDs []string
 }
 
-// Bind returns the executor of a verb. The linter checks that every verb has one.
+// Bind returns the decision of a verb. It is nil for apply, which package children has, and for the phases addFinalizer and cleanup.
 func Bind(v rules.Verb, b Binding) Verb {
 	switch v := v.(type) {
 	case *rules.Delete:
-		return archiving(deleteNow(v), v.Archive, b)
+		return deleteNow{v}
 	case *rules.DeleteExpired:
-		return archiving(deleteExpired(v), v.Archive, b)
+		return deleteExpired{v}
 	case *rules.Evict:
-		return evict(v)
+		return evict{v}
 	case *rules.SetCondition:
-		return setCondition(v, b.Conditionless)
+		return setCondition{v, b.Conditionless}
 	case *rules.RemoveCondition:
-		return removeCondition(v)
+		return removeCondition{v}
 	case *rules.Patch:
-		return patch(v)
+		return patch{v}
 	case *rules.Create:
-		return create(v, b)
-	case *rules.Apply:
-		return apply(v, b)
+		return NewCreate(v, b)
 	case *rules.Event:
-		return event(v)
+		return event{v}
 	case *rules.HTTP:
-		return call(v)
+		return call{v}
 	case *rules.Job:
-		return job(v, b)
+		return job{v, b}
 	case *rules.Wait:
-		return wait(v)
-	case *rules.AddFinalizer, *rules.Cleanup:
+		return wait{v}
 	}
-	return Verb{}
+	return nil
 }
 
 // change is the decision to change the item.
-func (in Input) change(action change.Kind, reason string, op change.Op) Decision {
-	return Decision{Change: &change.Change{Kind: action, Reason: reason, Key: in.Item.Key, Object: in.Item.Object, Op: op}}
+func (in Input) change(kind change.Kind, reason string, op change.Op) Decision {
+	return Decision{Change: &change.Change{Kind: kind, Reason: reason, Key: in.Item.Key, Object: in.Item.Object, Op: op}}
 }
 
 func (in Input) texts(templates ...*expr.Template) ([]string, error) {

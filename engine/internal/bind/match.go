@@ -1,0 +1,80 @@
+package bind
+
+import (
+	"path"
+	"slices"
+
+	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/state"
+	"github.com/kubetend/tend/rules"
+)
+
+// Mismatch applies the parts of match that need no other object.
+func Mismatch(match *rules.Match, key kube.Key, obj kube.Object) string {
+	switch namespace := key.Home(); {
+	case match.Namespaces != nil && (namespace == "" || !matchesAny(match.Namespaces, namespace)):
+		return "namespaces"
+	case namespace != "" && matchesAny(match.ExcludeNamespaces, namespace):
+		return "excludeNamespaces"
+	case match.Names != nil && !matchesAny(match.Names, key.Name):
+		return "names"
+	case match.Labels != nil && !match.Labels.Matches(obj.Labels()):
+		return "labelSelector"
+	case match.Fields != nil && !match.MatchesFields(key.Type.Group, key.Type.Resource, obj):
+		return "fieldSelector"
+	}
+	return ""
+}
+
+func matchesAny(globs []string, name string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool {
+		matched, _ := path.Match(glob, name) // The loader has checked the pattern.
+		return matched
+	})
+}
+
+// MayMatch reports whether a rule could match an object, going by that object alone.
+func (p *Program) MayMatch(rule string, key kube.Key, obj kube.Object) bool {
+	bound := p.types[key.Type]
+	return bound != nil && slices.ContainsFunc(bound.Rules, func(r *Rule) bool { return r.Name == rule && Mismatch(&r.Match, key, obj) == "" })
+}
+
+// editedMatches returns the matches, old and new, of the rules that differ between two bindings of a type.
+// It is false if the difference may concern objects that none of them matches.
+func editedMatches(now, old *Subject, unchanged map[*Rule]bool) (matches []*rules.Match, ok bool) {
+	var kept, keptBefore []string
+	for _, rule := range now.Rules {
+		switch {
+		case unchanged[rule]:
+			kept = append(kept, rule.Name)
+		case rule.Limit.HaltAbove != nil: // It must count, even if nothing matches.
+			return nil, false
+		default:
+			matches = append(matches, &rule.Match)
+		}
+	}
+	for _, rule := range old.Rules {
+		if slices.Contains(kept, rule.Name) {
+			keptBefore = append(keptBefore, rule.Name)
+		} else {
+			matches = append(matches, &rule.Match)
+		}
+	}
+	return matches, len(matches) > 0 && slices.Equal(kept, keptBefore)
+}
+
+// Concerns reports whether an object of a type that Inherit has returned must be reconciled again.
+// An edit to one team's rule leaves the objects of the others alone. It evaluates no expression.
+func (p *Program) Concerns(key kube.Key, obj kube.Object) bool {
+	bound := p.types[key.Type]
+	if bound == nil || bound.edited == nil || obj == nil || obj.Deleting() {
+		return true
+	}
+	for annotation := range obj.Map("metadata", "annotations") {
+		if name, ours := state.AnnotationRule(p.Instance, annotation, obj.UID()); ours && !p.unchanged[p.ruleNamed(name)] {
+			return true
+		}
+	}
+	return slices.ContainsFunc(bound.edited, func(match *rules.Match) bool { return Mismatch(match, key, obj) == "" }) ||
+		slices.ContainsFunc(bound.Recorded, func(f Finalizer) bool { return obj.HasFinalizer(f.Name) && !p.unchanged[p.ruleNamed(f.Rule)] })
+}

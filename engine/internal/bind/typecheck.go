@@ -1,0 +1,163 @@
+package bind
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/rules/typecheck"
+)
+
+// Findings are what the schemas of types say against the rules.
+type Findings struct {
+	// Errors are comparisons that can never be equal. A rule does nothing on a type for which it has one.
+	Errors rules.Diagnostics
+	// Warnings are unknown fields, and schemas that could not be had.
+	Warnings rules.Diagnostics
+}
+
+// Findings returns what binding found, in the order of the rules.
+func (p *Program) Findings() Findings { return p.findings }
+
+// typeCheck tests one rule against the schemas of its types.
+type typeCheck struct {
+	program *binder
+	rule    *Rule
+	schemas map[*kube.Type]schemaResult
+	// unread is the first schema that the checks at hand needed, and that may yet be had.
+	unread error
+	// others are the types of the inputs besides the object.
+	others map[string][]typecheck.Source
+}
+
+type schemaResult struct {
+	schema *typecheck.Schema
+	err    error
+}
+
+// checkTypes takes from a rule the subject types on which one of its comparisons can never be equal.
+// Such a comparison with != would select every object.
+func (p *binder) checkTypes(rule *Rule) {
+	if len(rule.Subjects) == 0 || len(rule.Uses) == 0 {
+		return
+	}
+	c := &typeCheck{program: p, rule: rule, schemas: map[*kube.Type]schemaResult{}, others: map[string][]typecheck.Source{}}
+	c.others[typecheck.Namespace] = c.sourcesNamed([]rules.Resource{{Version: "v1", Resource: "namespaces"}})
+	for name, lookup := range rule.Related {
+		c.others[typecheck.Lookup(name)] = c.sourcesNamed(lookup.Resources)
+	}
+	all := c.sources(rule.Subjects, rule.Resources)
+	// A rule that tests the kind may have a comparison for each of its types.
+	testsKind := slices.ContainsFunc(rule.Uses, func(use *typecheck.Use) bool {
+		return (use.Key() == "kind" || use.Key() == "apiVersion") && use.Holder() == typecheck.Object
+	})
+	var sound []*kube.Type
+	var err error
+	for i, t := range rule.Subjects {
+		if !testsKind {
+			err = c.comparisons(all[i : i+1])
+		} else if i == 0 {
+			err = c.comparisons(all)
+		}
+		if err == nil {
+			sound = append(sound, t)
+		} else {
+			rule.unbound = append(rule.unbound, Unbound{rule.Name, rules.Resource{Group: t.Group, Resource: t.Resource}, fmt.Errorf("%w; the rule does nothing on %s", err, t)})
+		}
+	}
+	rule.Subjects = sound
+	if rule.Wildcard {
+		all = nil // Any field may be one of a type that is yet to come.
+	}
+	c.fields(all)
+}
+
+func (c *typeCheck) sourcesNamed(resources []rules.Resource) []typecheck.Source {
+	return c.sources(c.program.resolveAll(resources).All, resources)
+}
+
+func (c *typeCheck) sources(types []*kube.Type, named []rules.Resource) (sources []typecheck.Source) {
+	for _, t := range types {
+		// Files have each type at one version, whichever the rule names.
+		for _, resource := range named {
+			if resource.Group == t.Group && resource.Resource == t.Resource && len(named) == len(types) && resource.Version != "" {
+				versioned := *t
+				versioned.Version = resource.Version
+				t = kube.Intern(versioned)
+			}
+		}
+		sources = append(sources, typecheck.Source{Name: t.String(), Schema: func() *typecheck.Schema { return c.schemaOf(t) }})
+	}
+	return sources
+}
+
+func (c *typeCheck) schemaOf(t *kube.Type) *typecheck.Schema {
+	found, known := c.schemas[t]
+	if !known && c.program.Schema != nil {
+		found.schema, found.err = c.program.Schema(t)
+		if found.err != nil {
+			found.schema = nil
+			note(&c.program.findings.Warnings, rules.Diagnostic{
+				Position: c.rule.Position, Rule: c.rule.Name, Message: fmt.Sprintf("the fields of %s were not checked: %v", t, found.err),
+			})
+		}
+		c.schemas[t] = found
+	}
+	if found.err != nil && !errors.Is(found.err, typecheck.ErrNoSchema) {
+		c.unread = cmp.Or(c.unread, fmt.Errorf("cannot read the schema of %s: %w", t, found.err))
+	}
+	return found.schema
+}
+
+func (c *typeCheck) checker(subjects []typecheck.Source) *typecheck.Checker {
+	c.others[typecheck.Object] = subjects
+	return typecheck.NewChecker(c.others)
+}
+
+// comparisons returns why the rule must not run on objects of these types.
+func (c *typeCheck) comparisons(subjects []typecheck.Source) (first error) {
+	checker := c.checker(subjects)
+	c.unread = nil
+	for _, use := range c.rule.Uses {
+		if message := checker.Mismatch(use); message != "" {
+			d := c.diagnostic(use, message)
+			note(&c.program.findings.Errors, d)
+			first = cmp.Or(first, fmt.Errorf("%s: %s", d.Position, message))
+		}
+	}
+	if first == nil && c.rule.Removes() {
+		return c.unread
+	}
+	return first
+}
+
+func (c *typeCheck) fields(subjects []typecheck.Source) {
+	checker := c.checker(subjects)
+	var reported []string
+	for _, use := range c.rule.Uses {
+		message, near := checker.Unknown(use)
+		if message != "" && !slices.Contains(reported, message) {
+			reported = append(reported, message)
+			note(&c.program.findings.Warnings, c.diagnostic(use, message))
+		}
+		if near != "" {
+			c.rule.NearFields[use.Field.Path()] = near
+		}
+	}
+}
+
+func (c *typeCheck) diagnostic(use *typecheck.Use, message string) rules.Diagnostic {
+	at := use.At
+	return rules.Diagnostic{
+		Position: rules.Position{File: at.File, Line: at.Line, Column: at.Column}, Rule: c.rule.Name, Message: message, Source: at.Source,
+	}
+}
+
+func note(list *rules.Diagnostics, d rules.Diagnostic) {
+	if !slices.Contains(*list, d) {
+		*list = append(*list, d)
+	}
+}

@@ -1,0 +1,206 @@
+// Package children keeps the objects of an apply action equal to their template, and knows which of them
+// are the action's own. It deletes nothing: it returns an inventory, from which package removal picks the prunes.
+package children
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kubetend/tend/engine/internal/change"
+	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/state"
+	"github.com/kubetend/tend/engine/internal/verb"
+	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/rules/expr"
+)
+
+// Applier is an apply action, bound to the type of its objects.
+type Applier struct {
+	verb.Create
+	spec    *rules.Apply
+	reads   *expr.Fields
+	of      *kube.Type
+	binding verb.Binding
+}
+
+// NewApplier binds an apply action.
+func NewApplier(v *rules.Apply, b verb.Binding) *Applier {
+	a := &Applier{Create: verb.NewCreate(&v.Create, b), spec: v, reads: &expr.Fields{}, binding: b}
+	a.reads.Merge(v.Object.Shape())
+	if text := a.reads.Children["stringData"]; text != nil {
+		a.reads.At("data").Merge(text)
+	}
+	a.reads.Add("metadata", "managedFields")
+	a.reads.Add("metadata", "labels", state.MakerLabel(b.Instance))
+	if v.Owned {
+		a.reads.Add("metadata", "ownerReferences")
+	}
+	a.of, _ = a.Makes() // Manifest reports why there is none.
+	return a
+}
+
+// Reads implements verb.Maker.
+func (a *Applier) Reads() *expr.Fields { return a.reads }
+
+// Decide implements verb.Verb.
+func (a *Applier) Decide(in verb.Input) (verb.Decision, error) {
+	wanted, err := a.Manifest(in)
+	if err != nil {
+		return verb.Decision{}, err
+	}
+	decision, err := a.decide(in, wanted)
+	if err != nil && !change.IsGeneral(err) {
+		err = fmt.Errorf("%s: %w", wanted.Key, err)
+	}
+	return decision, err
+}
+
+func (a *Applier) decide(in verb.Input, wanted kube.Item) (verb.Decision, error) {
+	stored, err := in.Get(wanted.Key)
+	if err != nil {
+		return verb.Decision{}, err
+	}
+	marks, err := a.ownership(in.Subject.Key, kube.Item{Key: wanted.Key, Object: stored})
+	switch {
+	case err != nil:
+		return verb.Decision{}, err
+	case stored.Deleting():
+		return verb.Decision{Wait: fmt.Sprintf("until %s, which is being deleted, is gone", wanted.Key)}, nil
+	case stored != nil && !marks.known && !a.spec.Adopt:
+		return verb.Decision{}, errors.New("it exists and this entry did not make it, so it is left alone; adopt: true would take it over")
+	}
+	op, err := a.operation(in, wanted, marks)
+	if err != nil {
+		return verb.Decision{}, err
+	}
+	reason := "absent, and wanted by " + in.Subject.Key.String()
+	if stored != nil {
+		if reason, op.Handover, err = a.compare(op, marks, stored); err != nil {
+			return verb.Decision{}, err
+		}
+	}
+	if reason == "" {
+		in.Trace("apply: %s is up to date", wanted.Key)
+		return verb.Decision{}, nil
+	}
+
+	// A server that keeps no record of the apply would otherwise get it again and again.
+	outcome := func(obj kube.Object) string {
+		return state.HashJSON(op.Digest, obj.UID(), a.reads.Trim(obj.Merged(kube.Nest(nil, "metadata", "managedFields"))))
+	}
+	unsettled := fmt.Sprintf("apply: the API server does not store all that is applied to %s", wanted.Key)
+	if in.Settled != "" && in.Settled == outcome(stored) {
+		in.Warn(unsettled)
+		return verb.Decision{}, nil
+	}
+	return verb.Decision{
+		Change: &change.Change{Kind: change.KindApply, Reason: reason, Key: wanted.Key, Object: stored, Op: op},
+		Check: func(after kube.Object) (string, error) {
+			marks.known = true
+			if left, _, err := a.compare(op, marks, after); left == "" {
+				return "", err
+			}
+			in.Warn(unsettled)
+			return outcome(after), nil
+		},
+	}, nil
+}
+
+// operation is the apply of the rendered manifest, with tend's marks on it.
+func (a *Applier) operation(in verb.Input, wanted kube.Item, marks marks) (change.Apply, error) {
+	obj, err := withoutStringData(a.of, wanted.Object)
+	if err != nil {
+		return change.Apply{}, err
+	}
+	if a.of.HasStatus {
+		if len(obj.Map("status")) > 0 {
+			return change.Apply{}, errors.New("apply cannot write status; patch and setCondition can")
+		}
+		obj = obj.Merged(kube.Object{"status": nil})
+	}
+	// Nulls go. So do marks that the template has copied from another object.
+	obj = kube.Object{}.Merged(obj)
+	metadata := obj.Map("metadata")
+	for _, field := range []string{"labels", "annotations"} {
+		if obj.Map("metadata", field) == nil && metadata[field] != nil {
+			return change.Apply{}, fmt.Errorf("metadata.%s must come out as a map", field)
+		}
+		maps.DeleteFunc(obj.Map("metadata", field), func(key string, _ any) bool {
+			return strings.HasPrefix(key, state.AnnotationPrefix(a.binding.Instance))
+		})
+	}
+	if !marks.adopted {
+		obj = obj.Merged(kube.Nest(marks.makers[0].Label(), "metadata", "labels", state.MakerLabel(a.binding.Instance)))
+	} else if owners := obj.List("metadata", "ownerReferences"); a.spec.Owned {
+		// The garbage collector must not delete what pruning would spare.
+		metadata["ownerReferences"] = slices.Clip(owners[:len(owners)-1])
+	}
+	record := state.Applied{For: in.Subject.Key.String(), Digest: state.HashJSON(in.Subject.Object.UID(), obj), Adopted: marks.adopted}
+	return change.Apply{
+		Object:  obj.Merged(kube.Nest(record.String(), "metadata", "annotations", marks.annotation())),
+		Manager: marks.makers[0].Manager(marks.child, marks.adopted), Digest: record.Digest,
+	}, nil
+}
+
+// withoutStringData moves a Secret's stringData to data. The server would do so too, but then track no manager of it.
+func withoutStringData(of *kube.Type, obj kube.Object) (kube.Object, error) {
+	if !of.Is("", "secrets") {
+		return obj, nil
+	}
+	data := map[string]any{}
+	for _, field := range []string{"data", "stringData"} {
+		// The server's own complaints would quote the value.
+		if obj[field] != nil && obj.Map(field) == nil {
+			return nil, fmt.Errorf("%s must come out as a map", field)
+		}
+		for key, value := range obj.Map(field) {
+			switch text, isText := value.(string); {
+			case !isText && value != nil:
+				return nil, fmt.Errorf("%s.%s must come out as text", field, key)
+			case isText && field == "stringData":
+				data[key] = base64.StdEncoding.EncodeToString([]byte(text))
+			}
+		}
+	}
+	if len(data) > 0 {
+		obj = obj.Merged(kube.Object{"data": data})
+	}
+	return obj.Merged(kube.Object{"stringData": nil}), nil
+}
+
+// compare says why the stored object needs the apply, if it does, and what must be handed over first.
+func (a *Applier) compare(op change.Apply, marks marks, stored kube.Object) (reason string, handover kube.Object, err error) {
+	managers, err := stored.Managers()
+	if err != nil {
+		return "", nil, err
+	}
+	handed, foreign := a.handOver(managers, op.Manager, marks)
+	if handed != nil {
+		// Without its record the object is applied to again, should only this patch get through.
+		handover = kube.Object{"metadata": map[string]any{
+			"managedFields": kube.ManagedFields(handed), "annotations": map[string]any{marks.annotation(): nil},
+		}}
+	}
+	record, _ := state.DecodeApplied(stored.Text("metadata", "annotations", marks.annotation())) // ownership has read it.
+	switch {
+	case !marks.known:
+		return "adopts it", handover, nil
+	case len(foreign) > 0:
+		return "removes " + joined(foreign), handover, nil
+	case record.Digest != op.Digest || handed != nil:
+		return "brings it up to date", handover, nil
+	}
+	if paths := drifted(op, stored, managers); len(paths) > 0 {
+		return "restores " + joined(paths), nil, nil
+	}
+	return "", nil, nil
+}
+
+func joined(paths []string) string {
+	slices.Sort(paths)
+	return kube.Truncate(strings.Join(slices.Compact(paths), ", "), 300)
+}

@@ -1,0 +1,135 @@
+package children
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/state"
+)
+
+// marks say what an object, the child, is to an action and its parent.
+type marks struct {
+	child state.Name
+	// makers has the action under today's names, and then under its former ones.
+	makers []state.Maker
+	// known is set if the action has applied to the child before.
+	known, adopted bool
+	// made is set if the action's field manager proves that it made the child.
+	made bool
+}
+
+func nameOf(key kube.Key) state.Name {
+	return state.Name{Type: state.Type(key.Type.GroupResource()), Namespace: key.Namespace, Name: key.Name}
+}
+
+func (t marks) annotation() string { return t.makers[0].Annotation(t.child) }
+
+func (a *Applier) makers(parent kube.Key) (makers []state.Maker) {
+	for _, rule := range a.binding.KnownAs {
+		for _, id := range a.binding.ActionIDs {
+			if id != "" {
+				makers = append(makers, state.Maker{Instance: a.binding.Instance, Rule: rule, Entry: id, Parent: nameOf(parent)})
+			}
+		}
+	}
+	return makers
+}
+
+// ownership reads the marks on a child. The field manager or the annotation will do to go on
+// applying, since another writer can wipe either. The label proves nothing.
+func (a *Applier) ownership(parent kube.Key, child kube.Item) (marks, error) {
+	t, obj := marks{child: nameOf(child.Key), makers: a.makers(parent)}, child.Object
+	for _, maker := range t.makers {
+		key := maker.Annotation(t.child)
+		record, err := state.DecodeApplied(obj.Text("metadata", "annotations", key))
+		if err != nil {
+			return t, fmt.Errorf("the annotation %s %w", key, err)
+		}
+		made := obj.HasApplier(maker.Manager(t.child, false))
+		t.adopted = t.adopted || record.Adopted || obj.HasApplier(maker.Manager(t.child, true))
+		t.known = t.known || made || t.adopted || record.Digest != ""
+		t.made = t.made || made
+	}
+	t.adopted = t.adopted || obj != nil && !t.known
+	return t, nil
+}
+
+// candidates selects the objects that the action may have made for a parent.
+func (a *Applier) candidates(parent kube.Key) (labels.Selector, error) {
+	var values []string
+	for _, maker := range a.makers(parent) {
+		values = append(values, maker.Label())
+	}
+	requirement, err := labels.NewRequirement(state.MakerLabel(a.binding.Instance), selection.In, values)
+	if err != nil {
+		return nil, err
+	}
+	return labels.NewSelector().Add(*requirement), nil
+}
+
+// made reports whether the action has made the child for this parent, and so may prune it.
+func (a *Applier) made(parent kube.Key, child kube.Item) bool {
+	t, err := a.ownership(parent, child)
+	// Manifests that were saved from a cluster have no managedFields.
+	untracked := child.Object.List("metadata", "managedFields") == nil
+	return err == nil && !t.adopted && (t.made || t.known && untracked)
+}
+
+// adopted names another parent that has adopted the child, and the annotation that says so.
+func (a *Applier) adopted(parent kube.Key, child kube.Item) string {
+	for _, key := range slices.Sorted(maps.Keys(child.Object.Map("metadata", "annotations"))) {
+		if !strings.HasPrefix(key, state.AppliedPrefix(a.binding.Instance)) {
+			continue
+		}
+		record, _ := state.DecodeApplied(child.Object.Text("metadata", "annotations", key)) // One that cannot be read names nobody.
+		if record.Adopted && record.For != parent.String() && record.For != child.Key.String() {
+			return fmt.Sprintf("not pruned, since %s has adopted it; if that has ended, remove the annotation %s", record.For, key)
+		}
+	}
+	return ""
+}
+
+var notContent = fieldpath.NewSet(fieldpath.MakePathOrDie("metadata"), fieldpath.MakePathOrDie("status"))
+
+// handOver gives the action's manager the fields of its former managers and, if it is exclusive, those of other
+// writers. It returns nil if there is nothing to hand over, and the paths that other writers alone have set.
+func (a *Applier) handOver(managers []kube.Manager, own string, t marks) (handed []kube.Manager, foreign []string) {
+	isOwn := func(m kube.Manager) bool {
+		return m.Applies && slices.ContainsFunc(t.makers, func(maker state.Maker) bool {
+			return m.Name == maker.Manager(t.child, false) || m.Name == maker.Manager(t.child, true)
+		})
+	}
+	taker := kube.Manager{Name: own, Applies: true, APIVersion: a.of.APIVersion(), Fields: &fieldpath.Set{}}
+	ours, theirs, renamed := &fieldpath.Set{}, &fieldpath.Set{}, false
+	for _, m := range managers {
+		switch {
+		case isOwn(m):
+			taker.Fields, renamed = taker.Fields.Union(m.Fields), renamed || m.Name != own
+			continue
+		case m.Name == state.FieldManager || strings.HasPrefix(m.Name, state.ManagerPrefix):
+			ours = ours.Union(m.Fields)
+		case a.spec.Exclusive && m.Subresource == "":
+			content := m.Fields.RecursiveDifference(notContent)
+			theirs, m.Fields = theirs.Union(content), m.Fields.Difference(content)
+			if a.of.Is("", "secrets") {
+				theirs = theirs.Union(writtenAsText(content))
+			}
+		}
+		handed = append(handed, m)
+	}
+	for path := range theirs.Difference(ours).Difference(taker.Fields).Leaves().All() {
+		foreign = append(foreign, strings.TrimPrefix(path.String(), "."))
+	}
+	if len(foreign) == 0 && !renamed {
+		return nil, nil
+	}
+	taker.Fields = taker.Fields.Union(theirs)
+	return append(handed, taker), foreign
+}

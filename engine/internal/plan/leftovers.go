@@ -1,0 +1,72 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/kubetend/tend/engine/internal/bind"
+	"github.com/kubetend/tend/engine/internal/change"
+	"github.com/kubetend/tend/engine/internal/guard"
+	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/progress"
+)
+
+// leftovers sees to what this instance has put on the object, and no rule at work would remove.
+type leftovers struct {
+	program *bind.Program
+	subject *bind.Subject
+	draft   *draft
+	report  *report
+	sender  sender
+}
+
+func (l *leftovers) tidy(origin guard.Origin, made *change.Change) {
+	res := new(l.sender).writer().submit(&submission{Request: guard.Request{Change: made, Origin: origin}})
+	l.report.fail(origin.Rule, res.Err, "")
+}
+
+func (l *leftovers) releaseFinalizers() {
+	for _, recorded := range l.subject.Recorded {
+		var reason string
+		switch obj := l.draft.Object; {
+		case l.draft.stopped || recorded.Tended || !obj.HasFinalizer(recorded.Name):
+			continue
+		case obj.Ignored():
+			reason = ignoredReason
+		case !obj.Deleting() && (!recorded.Named || l.program.Draining(l.draft.Key.Type, recorded.Name)):
+			reason = "its rule is gone"
+		default:
+			continue
+		}
+		l.tidy(guard.Origin{Rule: recorded.Rule, ID: "remove " + recorded.Name}, l.draft.removeFinalizer(recorded.Name, reason))
+	}
+}
+
+// reportUnattended reports a deletion blocked by a finalizer of ours that no rule is seeing to.
+func (l *leftovers) reportUnattended() {
+	obj := l.draft.Object
+	if l.draft.stopped || !obj.Deleting() || obj.Ignored() {
+		return
+	}
+	for _, recorded := range l.subject.Recorded {
+		if recorded.Added || !obj.HasFinalizer(recorded.Name) || slices.Contains(l.draft.needed, recorded.Name) {
+			continue
+		}
+		step := fmt.Sprintf("no rule cleans up for %s: bring back the rule, annotate the object %s=true, or run `tend release`",
+			recorded.Name, kube.IgnoreAnnotation)
+		l.report.add(Problem{Rule: recorded.Rule, Message: stuckPrefix + step, EventReason: cleanupStuck})
+		l.report.Verdicts = append(l.report.Verdicts, Verdict{Rule: recorded.Rule, Step: step, Stuck: true, Trace: []string{step}})
+	}
+}
+
+// dropAnnotations removes those of rules that are gone, and what another writer has brought back.
+// An object being deleted keeps them, in case the rule returns to finish its cleanup.
+func (l *leftovers) dropAnnotations() {
+	if l.draft.stopped || l.draft.Object.Deleting() {
+		return
+	}
+	stale := l.subject.Annotations.Stale(l.program.Instance, l.draft.Object, func(rule, key string) bool { return l.program.Stale(l.draft.Item, rule, key) })
+	if stale != nil {
+		l.tidy(guard.Origin{ID: "stale annotations"}, l.draft.annotate(stale, "its rule is gone, or "+progress.ForeignReason))
+	}
+}

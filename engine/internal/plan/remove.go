@@ -1,0 +1,151 @@
+package plan
+
+import (
+	"strings"
+
+	"github.com/kubetend/tend/engine/internal/bind"
+	"github.com/kubetend/tend/engine/internal/change"
+	"github.com/kubetend/tend/engine/internal/guard"
+	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/removal"
+	"github.com/kubetend/tend/engine/internal/view"
+	"github.com/kubetend/tend/rules"
+)
+
+// remove sends the removals of one action. One that fails or waits does not hold back the others.
+func (r *runner) remove(v *view.View, a *bind.Action) change.Attempt {
+	if r.draft.stopped {
+		return objectChanged
+	}
+	removals, err := removal.Of(v, a, r.basis.Grounds)
+	if a.Target != "" && err == nil {
+		r.journal.Trace("%s: applies to %d of related.%s", a.Name(), len(removals), a.Target)
+		keepOnly(r.in.Memory, r.origin(a.ID), removals, func(x removal.Removal) kube.Key { return x.Item.Key })
+	}
+	var all attempts
+	var c *confirmer
+	for i := range removals {
+		x := &removals[i]
+		switch {
+		case x.Change == nil:
+			r.await(x)
+			continue
+		case x.Spared.Effect == guard.Skips:
+			r.journal.skip(a, x.Item.Key, x.Spared.Text)
+			continue
+		case c == nil:
+			c = &confirmer{workspace: r.workspace, basis: r.basis, view: v}
+		}
+		switch res := r.send(x, c); {
+		case a.Prunes:
+			all.add(res.In("pruning " + x.Item.Key.String()))
+		case a.Target != "":
+			all.add(res.In(x.Item.Key))
+		default:
+			return res
+		}
+	}
+	all.add(change.Failure(err))
+	return r.overall(a, all)
+}
+
+// await is for an object that has not expired yet.
+func (r *runner) await(x *removal.Removal) {
+	if r.journal.explain {
+		r.journal.Trace("%s: deletes at %s", x.Action.Name(), kube.Timestamp(x.Expiry))
+	}
+	r.journal.WakeAt(x.Expiry)
+	if x.Action.Notice == nil {
+		r.journal.expires(x.Expiry)
+	}
+}
+
+func (r *runner) send(x *removal.Removal, c *confirmer) change.Attempt {
+	a, timed := x.Action, bind.Is[*rules.DeleteExpired](x.Action)
+	s := r.request(a, a.ID, x.Change)
+	s.confirmer, s.removal, s.values = c, x, func() string { return r.values(c.view, a) }
+	s.Circumstances, s.Timed, s.Unfinalized = x.Circumstances, timed || r.rule.Timed(), r.awaitFinalizers(x.Item)
+	if a.Notice != nil {
+		s.NeedsNotice, s.NoticeEnd = true, notices{r.workspace, r.calls, r.basis}.end(x)
+		x.Change.Due = kube.Later(x.Change.Due, s.NoticeEnd)
+	}
+	res := r.submit(s)
+	if s.Guard == guard.Notice && timed {
+		return change.Attempt{} // As before its expiry, the later actions run.
+	}
+	return res
+}
+
+// values explains the conditions that have let a removal through.
+func (r *runner) values(v *view.View, a *bind.Action) string {
+	var values []string
+	if r.rule.When != nil && !r.mode.Cleanup {
+		values = append(values, r.basis.Selected.Eval().Explain(r.rule.When))
+	}
+	if a.When != nil && !a.PerItem() {
+		values = append(values, v.Eval().Explain(a.When))
+	}
+	return strings.Join(values, "; ")
+}
+
+// pruneAll deletes the children of every action.
+func (r *runner) pruneAll() change.Attempt {
+	for _, a := range removal.Pruners(r.rule) {
+		if res := r.remove(r.view(), a); !res.Done() {
+			r.journal.Trace("%s: %v", a.Name(), res)
+			r.fail(a, res)
+			return res
+		}
+	}
+	return change.Attempt{}
+}
+
+// abandoned returns the children of an object that has stopped matching.
+func abandoned(v *view.View) ([]removal.Removal, error) {
+	if unmatched, err := v.Unmatched(); !unmatched || !v.Rule.Prunes {
+		return nil, err
+	}
+	f := removal.Foresee(v, removal.Given{})
+	return f.Removals, f.Err
+}
+
+// confirmer confirms all removals of one action on one live read.
+type confirmer struct {
+	*workspace
+	basis *removal.Basis
+	view  *view.View
+	made  *removal.Confirmation
+}
+
+// confirm checks a removal that rests on other objects, whose caches may be behind.
+// What is removed needs no check: the request carries its resourceVersion.
+func (c *confirmer) confirm(x *removal.Removal) (confirmation guard.Confirmation) {
+	x.Change.Confirmed = c.views.ReadOthers() || c.rule.Keep != nil
+	if x.Change.Confirmed && c.in.Live != nil {
+		if c.made == nil {
+			c.made = new(c.basis.Confirm(c.view, x.Action))
+			if c.made.Disqualified && c.rule.For > 0 {
+				c.record.VoidTimer()
+			}
+			if c.made.Done() && (x.Action.Prunes || x.Action.Target != "") {
+				c.made.Attempt = c.confirmSubject()
+			}
+		}
+		confirmation = c.made.Of(x)
+	}
+	if subject := c.program.SubjectAtAnyVersion(x.Item.Key.Type); subject != nil {
+		confirmation.Ranked = subject.Ranked
+	}
+	return confirmation
+}
+
+// confirmSubject stands in for the precondition that a change to another object cannot carry:
+// that the object on whose account it is made is still as it was.
+func (w *workspace) confirmSubject() change.Attempt {
+	unchanged, err := w.views.Unchanged()
+	if unchanged || err != nil {
+		return change.Failure(err)
+	}
+	w.draft.stopped = true
+	return change.Waiting(change.Conflict, "")
+}

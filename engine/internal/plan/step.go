@@ -1,0 +1,143 @@
+package plan
+
+import (
+	"github.com/kubetend/tend/engine/internal/change"
+	"github.com/kubetend/tend/engine/internal/index"
+	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/state"
+	"github.com/kubetend/tend/engine/internal/verb"
+	"github.com/kubetend/tend/engine/internal/view"
+)
+
+// step carries out one action that removes nothing, on one item or element.
+type step struct {
+	view.Step
+	runner *runner
+}
+
+// Get implements verb.Reconcile.
+func (s *step) Get(key kube.Key) (kube.Object, error) {
+	cached, err := s.View.Get(key)
+	if err != nil {
+		return nil, err
+	}
+	obj, until := s.runner.in.Memory.applied.over(key, cached, s.View.Now)
+	s.runner.journal.WakeAt(until)
+	return obj, nil
+}
+
+// Claim implements verb.Reconcile.
+func (s *step) Claim(of kube.Key, conditionType string) bool {
+	return s.runner.draft.Claim(of, conditionType)
+}
+
+// decide asks the verb what it wants, and changes nothing.
+func (s *step) decide(callKey, settled string) (verb.Decision, error) {
+	in := s.Input()
+	in.Reconcile, in.CallKey, in.Settled = s, callKey, settled
+	return s.Action.Decider.Decide(in)
+}
+
+func (s *step) perform() change.Attempt {
+	r, a := s.runner, s.Action
+	if a.Every() > 0 {
+		return s.poll()
+	}
+	if a.Records {
+		return s.performOnce()
+	}
+	known := r.in.Memory.recall(r.origin(s.ID()), s.Item.Key)
+	if a.Advisory() && known.done == eventIdentity(r.rule.Dry) {
+		r.journal.Trace("%s: already raised", a.Name())
+		return change.Attempt{}
+	}
+	res := s.carryOut(s.decide("", known.settled))
+	if a.Advisory() {
+		r.journal.fail(res.In(a.Name()).Err)
+		return change.Attempt{}
+	}
+	return res
+}
+
+// performOnce runs a step unless the object says that it has succeeded, and records when it has.
+func (s *step) performOnce() change.Attempt {
+	r, id, obj := s.runner, s.ID(), s.runner.draft.Object
+	done, started, err := r.record.Step(id)
+	if done || err != nil {
+		return change.Failure(err)
+	}
+	// An object is deleted once, but an ordinary action can start to apply many times.
+	starts := !r.mode.Cleanup && started == ""
+	if starts {
+		started = obj.ResourceVersion() + "@" + kube.Timestamp(r.in.Now)
+	}
+	key := state.Hash(r.program.Instance, r.rule.Name, obj.UID(), id, started)
+	decision, err := s.decide(key, "")
+	if err != nil {
+		return change.Failure(err)
+	}
+	if starts {
+		if res := r.record.StartStep(id, started); !res.Done() {
+			return res
+		}
+	}
+	if decision.Change != nil && decision.Change.Op.Effects().Calls {
+		decision.Change.CallKey = key
+	}
+	res := s.carryOut(decision, nil)
+	if !res.Done() {
+		return res
+	}
+	return r.record.Save(id, r.calls.saved(s.Action, res.Answer))
+}
+
+func (s *step) carryOut(decision verb.Decision, err error) change.Attempt {
+	r := s.runner
+	switch {
+	case err != nil:
+		return change.Failure(err)
+	case decision.Wait != "":
+		return hold(decision.Wait)
+	case decision.Change == nil:
+		return change.Attempt{}
+	}
+	send := s.send
+	if decision.Change.Kind == change.KindApply {
+		send = s.sendApply
+	}
+	res := send(decision.Change)
+	if decision.Check == nil || res.Object == nil || decision.Change.DryRun {
+		return res
+	}
+	settled, err := decision.Check(res.Object)
+	r.in.Memory.remember(r.origin(s.ID()), s.Item.Key, history{settled: settled})
+	return change.Failure(err)
+}
+
+func (s *step) send(made *change.Change) change.Attempt {
+	return s.runner.submit(s.runner.request(s.Action, s.ID(), made))
+}
+
+// sendApply sends an apply, unless its object is protected, and remembers the result.
+func (s *step) sendApply(made *change.Change) change.Attempt {
+	r := s.runner
+	if protection := s.View.Protection(kube.Item{Key: made.Key, Object: made.Object}); protection != "" {
+		r.journal.skip(s.Action, made.Key, protection)
+		return change.Attempt{}
+	}
+	// The garbage collector may have orphaned the child for a deletion that the cache does not show yet.
+	// With its owner put back, the child would be collected.
+	if owned := (index.Query{Owner: s.View.Object.UID()}); r.in.Live != nil && made.Object != nil && owned.Matches(made.Content()) && !owned.Matches(made.Object) {
+		if res := r.confirmSubject(); !res.Done() {
+			return res
+		}
+	}
+	res := s.send(made)
+	if res.Done() && res.Object != nil && r.in.Live != nil && !made.DryRun {
+		r.in.Memory.applied.note(made, res.Object)
+	}
+	if change.IsGeneral(res.Err) {
+		return res
+	}
+	return res.In(made.Key)
+}

@@ -1,0 +1,99 @@
+package progress
+
+import (
+	"time"
+
+	"github.com/kubetend/tend/engine/internal/change"
+	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/state"
+)
+
+// Subject is the object whose progress a Record keeps.
+type Subject interface {
+	// Item is the object after all writes so far.
+	Item() kube.Item
+	// Annotate sends a patch of its annotations. It is not done if the object turns out to be gone.
+	Annotate(annotations map[string]any, reason string) change.Attempt
+}
+
+// Store is where a Record keeps its progress.
+type Store interface {
+	load(*Record) (state.Progress, error)
+	save(r *Record, progress state.Progress, reason string) change.Attempt
+}
+
+// OnObject is the Store of a live rule. It has the annotations of all rules of the object's type, which share deletes-at.
+type OnObject struct{ All []*Annotation }
+
+func (*OnObject) load(r *Record) (state.Progress, error) {
+	return r.Annotation.read(r.Subject.Item().Object)
+}
+
+func (s *OnObject) save(r *Record, progress state.Progress, reason string) change.Attempt {
+	obj := r.Subject.Item().Object
+	key, annotations := r.Annotation.key(obj), r.Annotation.Erased(obj)
+	if !progress.Empty() {
+		annotations[key] = progress.Annotation()
+	}
+	// To write the same text over another writer's would leave it theirs.
+	if Foreign(obj, key) && obj.Field("metadata", "annotations", key) == annotations[key] {
+		if res := r.Subject.Annotate(r.Annotation.Erased(obj), ForeignReason); !res.Done() {
+			return res
+		}
+	}
+	if r.Annotation.Notices && (len(progress.Notices) > 0 || shownDeletesAt(obj) != nil) || anyNotice(obj, annotations) {
+		annotations[state.DeletesAtAnnotation] = s.deletesAt(obj, r.Annotation, progress)
+	}
+	return r.Subject.Annotate(annotations, reason)
+}
+
+// Stale returns a patch that removes those of the instance's annotations which are stale, or nil.
+func (s *OnObject) Stale(instance string, obj kube.Object, stale func(rule, key string) bool) (annotations map[string]any) {
+	for key := range obj.Map("metadata", "annotations") {
+		if rule, ours := state.AnnotationRule(instance, key, obj.UID()); ours && stale(rule, key) {
+			if annotations == nil {
+				annotations = map[string]any{}
+			}
+			annotations[key] = nil
+		}
+	}
+	if anyNotice(obj, annotations) {
+		annotations[state.DeletesAtAnnotation] = s.deletesAt(obj, nil, state.Progress{})
+	}
+	return annotations
+}
+
+func shownDeletesAt(obj kube.Object) any {
+	return obj.Field("metadata", "annotations", state.DeletesAtAnnotation)
+}
+
+// anyNotice reports whether a patch of annotations replaces the record of a notice.
+func anyNotice(obj kube.Object, annotations map[string]any) bool {
+	for key := range annotations {
+		if state.HasNotice(obj.Text("metadata", "annotations", key)) {
+			return true
+		}
+	}
+	return false
+}
+
+// deletesAt is the value of that annotation once a rule, which may be nil, has this progress: the earliest time of all rules, or nil.
+func (s *OnObject) deletesAt(obj kube.Object, changed *Annotation, changedTo state.Progress) any {
+	var first time.Time
+	for _, rule := range s.All {
+		progress := changedTo
+		if rule != changed {
+			if !rule.Notices || rule.DryTimers != nil {
+				continue
+			}
+			progress, _ = rule.read(obj) // That rule reports what is wrong with it.
+		}
+		for _, notice := range progress.Notices {
+			first = kube.Soonest(time.Time{}, first, notice.DeletesAt)
+		}
+	}
+	if first.IsZero() {
+		return nil
+	}
+	return kube.Timestamp(first)
+}
