@@ -138,8 +138,6 @@ func (a *Action) target(f *form) {
 			p.Errorf(n, "unknown target %s: a target names a look-up, and the rule has no related", quoted(a.Target))
 		case !slices.Contains(p.scope.Related, a.Target):
 			p.Errorf(n, "unknown target %s%s", quoted(a.Target), didYouMean(a.Target, p.scope.Related))
-		case p.rule.Limit.HaltAbove != nil:
-			p.Errorf(n, "a rule with haltAbove cannot use target: it counts only its own objects")
 		}
 	}))
 }

@@ -14,17 +14,16 @@ func loadFields(fields string) (*Set, error) {
 func TestRefusedIdentitiesListsAndApplies(t *testing.T) {
 	t.Parallel()
 	for fields, want := range map[string]string{
-		"renamedFrom: [r], actions: [delete: {}]":                                                    "already the name",
-		"renamedFrom: [Old], actions: [delete: {}]":                                                  "not a DNS label",
-		"actions: [{id: a, wait: 'true'}, {id: a, delete: {}}]":                                      "another entry of the rule has this id",
-		"actions: [{forEach: '[1]', delete: {}}]":                                                    "the rule's own object, not the elements",
-		"actions: [{forEach: '[1]', cleanup: {finalizer: a.io/b}}]":                                  "cannot take forEach",
-		"related: {a: {resource: pods}}, actions: [{forEach: '[1]', delete: {target: a}}]":           "use one of them",
-		"actions: [{forEach: '[1]', wait: 'item == 1'}, wait: 'item == 1']":                          "item",
-		"limit: {haltAbove: 1}, keep: {newest: 1}, actions: [apply: {prune: true, " + aSecret + "}]": "cannot use prune",
-		"actions: [cleanup: {finalizer: a.io/b, steps: [apply: {" + aSecret + "}]}]":                 "cannot be a step",
-		"actions: [apply: {object: {apiVersion: v1, kind: Pod, metadata: {name: a, uid: b}}}]":       "the API server's to set",
-		"rbac: {bind: [edit]}, actions: [delete: {}]":                                                "is not Role/NAME",
+		"renamedFrom: [r], actions: [delete: {}]":                                              "already the name",
+		"renamedFrom: [Old], actions: [delete: {}]":                                            "not a DNS label",
+		"actions: [{id: a, wait: 'true'}, {id: a, delete: {}}]":                                "another entry of the rule has this id",
+		"actions: [{forEach: '[1]', delete: {}}]":                                              "the rule's own object, not the elements",
+		"actions: [{forEach: '[1]', cleanup: {finalizer: a.io/b}}]":                            "cannot take forEach",
+		"related: {a: {resource: pods}}, actions: [{forEach: '[1]', delete: {target: a}}]":     "use one of them",
+		"actions: [{forEach: '[1]', wait: 'item == 1'}, wait: 'item == 1']":                    "item",
+		"actions: [cleanup: {finalizer: a.io/b, steps: [apply: {" + aSecret + "}]}]":           "cannot be a step",
+		"actions: [apply: {object: {apiVersion: v1, kind: Pod, metadata: {name: a, uid: b}}}]": "the API server's to set",
+		"rbac: {bind: [edit]}, actions: [delete: {}]":                                          "is not Role/NAME",
 	} {
 		if _, err := loadFields("resource: pods, " + fields); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", fields, err, want)

@@ -38,7 +38,6 @@ func TestRefusedRuleFields(t *testing.T) {
 		{oneRule("limit: {deletes: 1, per: »0s}"), "more than zero"},
 		{oneRule("limit: {haltAbove: »101%}"), "from 0% to 100%"},
 		{oneRule("limit: {haltAbove: »0.2}"), "neither a whole number"},
-		{oneRule("limit: {haltAbove: 5}", "related: {a: {resource: pods}}", "actions: [delete: {target: »a}]"), "haltAbove cannot use target"},
 
 		{oneRule("window: »{cron: 0 0 * * *}"), `needs "duration"`},
 		{oneRule("window: {cron: »0 0 0 * * *, duration: 1h}"), "the fields are minute"},

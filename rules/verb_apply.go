@@ -16,11 +16,7 @@ func (v *Apply) syntax(*Action) value {
 		v.manifest(f)
 		f.optional("adopt", "Also manage an object of that name that the entry did not make. It is never pruned.", boolean(&v.Adopt))
 		f.optional("exclusive", "Also remove what other writers added outside metadata and status.", boolean(&v.Exclusive))
-		f.optional("prune", "Delete the entry's objects that it no longer yields.", boolean(&v.Prune).then(func(p *parser, n *yaml.Node) {
-			if v.Prune && p.rule.Limit.HaltAbove != nil && p.rule.Keep != nil {
-				p.Errorf(n, "a rule with both haltAbove and keep cannot use prune: a parent that has stopped matching has no rank; limit.deletes bounds prunes")
-			}
-		}))
+		f.optional("prune", "Delete the entry's objects that it no longer yields.", boolean(&v.Prune))
 	}).then(func(p *parser, n *yaml.Node) {
 		for key := range entries(child(n, "object", "metadata")) {
 			switch key.Value {

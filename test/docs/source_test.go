@@ -104,6 +104,7 @@ func TestThePlannerHasNoClientAndNoClock(t *testing.T) {
 	pure := []string{
 		"rules", "examples",
 		"engine/internal/plan", "engine/internal/verb", "engine/internal/guard", "engine/internal/rank", "engine/internal/change",
+		"engine/internal/removal", "engine/internal/view", "engine/internal/bind", "engine/internal/children", "engine/internal/progress", "engine/internal/poll",
 		"engine/internal/holds", "engine/internal/index", "engine/internal/kube", "engine/internal/state",
 	}
 	for name, file := range parseGo(t, false, pure...) {

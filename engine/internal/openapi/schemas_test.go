@@ -90,7 +90,7 @@ func TestImpossibleComparisonsStopTheRule(t *testing.T) {
 		{"pods", `object.metadata.creationTimestamp != now`, "convert it"},
 		{"pods", `object.metadata.labels['n'] != size(object.spec.containers)`, "can never equal a number"},
 		{"pods", `object.metadata.annotations['seen'] != object.metadata.generation`, "can never equal a number"},
-		{"pods", `cel.bound(s, object.spec, s.?hostNetwork.optMap(h, h != 'true').orValue(true))`, "is a boolean"},
+		{"pods", `cel.bind(s, object.spec, s.?hostNetwork.optMap(h, h != 'true').orValue(true))`, "is a boolean"},
 		{"deployments", `object.spec.replicas != '0'`, "leave out the quotes"},
 		{"deployments", `!related.pods.exists(p, p.status.phase == 1)`, "related.pods[].status.phase is a string"},
 		{"lamps.example.com", `object.spec.limits.all(k, v, v != 'x')`, "is a number"},
@@ -164,15 +164,16 @@ func TestADeleteWaitsForASchemaThatMayYetBeRead(t *testing.T) {
 	t.Parallel()
 	set := load(t, `rules:
 - {name: deletes, resource: lamps.example.com, when: object.spec.watts != 1, actions: [delete: {}]}
+- {name: prunes, resource: lamps.example.com, when: object.spec.watts != 1, actions: [apply: {prune: true, object: {apiVersion: v1, kind: Secret, metadata: {name: a}}}]}
 - {name: labels, resource: lamps.example.com, when: object.metadata.labels.a == 'b', actions: [delete: {}]}
 - {name: reports, resource: lamps.example.com, when: object.spec.watts != 1, actions: [event: {reason: A, message: b}]}`)
-	for cause, want := range map[error][]string{errors.New("timeout"): {"deletes"}, typecheck.ErrNoSchema: nil} {
+	for cause, want := range map[error][]string{errors.New("timeout"): {"deletes", "prunes"}, typecheck.ErrNoSchema: nil} {
 		program := bind.Bind(set, catalogOf(t, set), bind.Config{Schema: func(*kube.Type) (*typecheck.Schema, error) { return nil, cause }})
 		var waiting []string
 		for _, unbound := range program.Unbound() {
 			waiting = append(waiting, unbound.Rule)
 		}
-		if !slices.Equal(waiting, want) || len(program.Findings().Warnings) != 2 {
+		if !slices.Equal(waiting, want) || len(program.Findings().Warnings) != 3 {
 			t.Errorf("%v: %v wait, with the warnings %v", cause, waiting, program.Findings().Warnings)
 		}
 	}

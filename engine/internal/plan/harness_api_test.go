@@ -11,6 +11,7 @@ import (
 	"github.com/kubetend/tend/engine/internal/index"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/plan"
+	"github.com/kubetend/tend/engine/internal/removal"
 	"github.com/kubetend/tend/engine/internal/view"
 	"github.com/kubetend/tend/rules"
 )
@@ -71,6 +72,18 @@ func (w *world) reconcile(key kube.Key, known *objectMemory) outcome {
 	})
 }
 
+// foresee is what the first rule would remove on account of an object, unless keep spares that.
+func (w *world) foresee(item kube.Item) []removal.Removal {
+	rule := w.program.Subject(item.Key.Type).Rules[0]
+	if rule.Keep != nil {
+		if place := rule.Ranking.Place(item.Key); place.Ranked && place.Position < rule.Keep.Newest {
+			return nil
+		}
+	}
+	source := &view.Source{Readers: &view.Readers{Cache: w.cache}, Context: w.t.Context(), Program: w.program, Now: w.now, Overlay: &view.Overlay{}}
+	return removal.Foresee(source.Aside(rule, item), removal.Given{TimerStart: rule.Annotation.TimerStart(item)}).Removals
+}
+
 type reader func(index.Query) ([]kube.Object, error)
 
 func (r reader) Find(_ context.Context, query index.Query) ([]kube.Object, error) { return r(query) }
@@ -95,6 +108,7 @@ func (w writer) Apply(ctx context.Context, c *change.Change) (result change.Resu
 		return result, err
 	}
 	w.server.SetTime(w.now)
+	w.noteWritten(c.Key.Type)
 	if op, calls := c.Op.(change.HTTP); calls && !c.DryRun {
 		result, err = op.Answered(w.responseTo(c.Reason))
 	} else {
@@ -102,6 +116,9 @@ func (w writer) Apply(ctx context.Context, c *change.Change) (result change.Resu
 	}
 	if err == nil && result.Status == change.Done && c.Kind != change.KindBookkeeping {
 		w.changes = append(w.changes, sent.text)
+		if c.Op.Effects().Destroys {
+			w.requests[len(w.requests)-1].removes = c.Object.UID()
+		}
 	}
 	return result, err
 }

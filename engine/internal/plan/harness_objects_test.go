@@ -59,6 +59,7 @@ func (w *world) create(objects string) {
 			}
 		}
 		obj = obj.Merged(kube.Object{"apiVersion": key.Type.APIVersion(), "kind": key.Type.Kind, "metadata": metadata})
+		w.noteWritten(key.Type)
 		_, err := w.server.Create(key.Type, obj, w.now)
 		w.must(err)
 	})

@@ -49,6 +49,8 @@ type world struct {
 	program *program
 
 	server, cache *memory.Cluster
+	// written has the types of which the server has had an object.
+	written []*kube.Type
 	// lagging has the kinds whose changes do not reach the cache.
 	lagging       []string
 	subscriptions index.Subscriptions
@@ -72,6 +74,8 @@ type request struct {
 	callKey   string
 	call      backgroundCall
 	confirmed bool
+	// removes is the UID of the object that the request has removed.
+	removes string
 }
 
 // newWorld runs a YAML list of rules on an empty cluster.
@@ -151,9 +155,15 @@ func (w *world) lag(kinds ...string) {
 
 func (w *world) catchUp() { w.lagging = nil }
 
+func (w *world) noteWritten(t *kube.Type) {
+	if !slices.Contains(w.written, t) {
+		w.written = append(w.written, t)
+	}
+}
+
 // fillCache copies what has changed on the server, and queues the objects that it concerns.
 func (w *world) fillCache() {
-	for _, t := range w.catalog.Types() {
+	for _, t := range w.written {
 		if slices.Contains(w.lagging, t.Kind) {
 			continue
 		}

@@ -81,13 +81,13 @@ func (m *Memory) forget(rule string, lapsed func(id string) bool) {
 }
 
 // keepOnly drops an action's histories of the items that it no longer has.
-func keepOnly[Item any](m *Memory, origin guard.Origin, items []Item, keyOf func(Item) kube.Key) {
+func (m *Memory) keepOnly(origin guard.Origin, items []kube.Item) {
 	if len(m.histories[origin]) == 0 {
 		return
 	}
 	present := map[kube.Key]bool{}
 	for _, item := range items {
-		present[keyOf(item)] = true
+		present[item.Key] = true
 	}
 	maps.DeleteFunc(m.histories[origin], func(key kube.Key, _ history) bool { return !present[key] })
 }

@@ -17,11 +17,12 @@ func (r *runner) remove(v *view.View, a *bind.Action) change.Attempt {
 	if r.draft.stopped {
 		return objectChanged
 	}
-	removals, err := removal.Of(v, a, r.basis.Grounds)
-	if a.Target != "" && err == nil {
-		r.journal.Trace("%s: applies to %d of related.%s", a.Name(), len(removals), a.Target)
-		keepOnly(r.in.Memory, r.origin(a.ID), removals, func(x removal.Removal) kube.Key { return x.Item.Key })
+	if a.Target != "" {
+		if _, err := r.targets(v, a); err != nil {
+			return change.Failure(err)
+		}
 	}
+	removals, err := removal.Of(v, a, r.basis.Grounds)
 	var all attempts
 	var c *confirmer
 	for i := range removals {

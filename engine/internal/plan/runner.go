@@ -109,13 +109,21 @@ func (r *runner) perform(s view.Step) change.Attempt {
 	return (&step{Step: s, runner: r}).perform()
 }
 
-func (r *runner) runOnTargets(v *view.View, a *bind.Action) change.Attempt {
+// targets returns an action's items, and forgets those that it no longer has.
+func (r *runner) targets(v *view.View, a *bind.Action) ([]kube.Item, error) {
 	targets, err := v.Items(a)
+	if err == nil {
+		r.journal.Trace("%s: applies to %d of related.%s", a.Name(), len(targets), a.Target)
+		r.in.Memory.keepOnly(r.origin(a.ID), targets)
+	}
+	return targets, err
+}
+
+func (r *runner) runOnTargets(v *view.View, a *bind.Action) change.Attempt {
+	targets, err := r.targets(v, a)
 	if err != nil {
 		return change.Failure(err)
 	}
-	r.journal.Trace("%s: applies to %d of related.%s", a.Name(), len(targets), a.Target)
-	keepOnly(r.in.Memory, r.origin(a.ID), targets, func(target kube.Item) kube.Key { return target.Key })
 	var all attempts
 	for _, target := range targets {
 		if protection := v.Protection(target); protection != "" {

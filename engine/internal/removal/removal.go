@@ -23,7 +23,6 @@ type Removal struct {
 	Expiry time.Time
 	// At is when it falls due, its notice and the window aside. It is zero if nothing gives it a time.
 	At time.Time
-	// Spared is known once it has a Change or a notice.
 	Spared guard.Reason
 	guard.Circumstances
 	// Dormant is set by Foresee while the rule's window is closed.
@@ -67,9 +66,6 @@ func Of(v *view.View, a *bind.Action, g Grounds) (removals []Removal, err error)
 		r.Action, r.InCleanup, r.At = a, g.Stage == Cleanup, kube.Later(r.At, g.TimerEnd)
 		if r.Item.Key != v.Key {
 			r.Parent = v.Item
-		}
-		if r.Change == nil && a.Notice == nil {
-			continue
 		}
 		r.Spared = guard.Spared(guard.Candidate{
 			Item: r.Item, Circumstances: r.Circumstances, Own: v.Program().Guards.Own, Match: &v.Rule.Match, Archive: a.Archive(), Now: v.Now,

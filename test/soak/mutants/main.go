@@ -30,15 +30,15 @@ var mutants = []mutant{
 		verdicts: []string{`wrong delete: tickets .* had not expired.*`},
 	},
 	{
-		name: "confirmation", file: "engine/internal/plan/confirm.go",
-		old:         "func (x *actionRun) decideAgain(c *confirmation) result {",
-		replacement: "func (x *actionRun) decideAgain(c *confirmation) result {\nif x.action.Target == \"\" { return result{} }",
+		name: "confirmation", file: "engine/internal/removal/confirm.go",
+		old:         "if b.Stage == Cleanup {",
+		replacement: `if b.Stage == Cleanup || a.Destroys && a.Target == "" {`,
 		verdicts:    []string{`wrong delete: configmaps .* a Pod used it`},
 	},
 	{
 		name: "ordering", file: "engine/internal/plan/cleanup.go",
 		old:         "var at int",
-		replacement: "for i := range a.steps { r.runAll(a.steps[i : i+1]) }\nvar at int",
+		replacement: "for i := range c.action.Steps { c.steps.runAll(c.action.Steps[i : i+1]) }\nvar at int",
 		verdicts:    []string{`skipped cleanup: .* (deleted before its database was drained|ran before the steps ahead of it were done)`},
 	},
 	{
@@ -53,15 +53,15 @@ var mutants = []mutant{
 		verdicts:    []string{`wrong delete: reports .* no copy of it`},
 	},
 	{
-		name: "pause", file: "engine/internal/plan/holds.go",
-		old:         "func (p *Program) Paused(c *change.Change) string {",
-		replacement: "func (p *Program) Paused(c *change.Change) string {\nif c != nil { return \"\" }",
+		name: "pause", file: "engine/internal/guard/halt.go",
+		old:         "func (c *Chain) Paused(made *change.Change) string {",
+		replacement: "func (c *Chain) Paused(made *change.Change) string {\nif c != nil { return \"\" }",
 		verdicts:    []string{`change while paused: .*`},
 	},
 	{
-		name: "prune", file: "engine/internal/plan/prune.go",
-		old:         "func (x *actionRun) confirmPrune() result {",
-		replacement: "func (x *actionRun) confirmPrune() result {\nif x != nil { return result{} }",
+		name: "prune", file: "engine/internal/plan/remove.go",
+		old:         "if x.Change.Confirmed && c.in.Live != nil {",
+		replacement: "if x.Change.Confirmed && c.in.Live != nil && !x.Pruned {",
 		verdicts:    []string{`wrong delete: seats .* had not dropped its member`},
 	},
 	{
