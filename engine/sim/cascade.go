@@ -12,8 +12,8 @@ import (
 	"github.com/kubetend/tend/rules"
 )
 
-// Casualty is an object that Kubernetes deletes along with another.
-type Casualty struct {
+// Dependent is an object that Kubernetes deletes along with another.
+type Dependent struct {
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name"`
@@ -24,7 +24,7 @@ type Casualty struct {
 }
 
 // Object is "Kind namespace/name".
-func (c Casualty) Object() string { return objectName(c.Kind, c.Namespace, c.Name) }
+func (c Dependent) Object() string { return objectName(c.Kind, c.Namespace, c.Name) }
 
 // needCascade adds what decides whether an object goes with another, and returns the types to follow.
 func (s *snapshot) needCascade(needed needs) []*kube.Type {
@@ -114,7 +114,7 @@ func ownerUIDs(obj kube.Object) (uids []string) {
 }
 
 // follow takes in a change that has been made, and returns what goes with it that had not gone before.
-func (g *cascade) follow(c *change.Change, cluster *memory.Cluster) (casualties []Casualty) {
+func (g *cascade) follow(c *change.Change, cluster *memory.Cluster) (dependents []Dependent) {
 	effects := c.Op.Effects()
 	if !effects.Destroys {
 		if obj := cluster.Get(c.Key); effects.Stores && obj != nil {
@@ -133,12 +133,12 @@ func (g *cascade) follow(c *change.Change, cluster *memory.Cluster) (casualties 
 	slices.SortFunc(taken, func(a, b kube.Item) int { return a.Key.Compare(b.Key) })
 	for _, item := range taken {
 		spared := guard.Spared(guard.Candidate{Item: item, Own: g.own, Match: &rules.Match{}, Now: cluster.Now()})
-		casualties = append(casualties, Casualty{
+		dependents = append(dependents, Dependent{
 			Kind: item.Key.Type.Kind, Namespace: item.Key.Namespace, Name: item.Key.Name,
 			Protected: spared.Effect != guard.Free, LosesData: g.losesData(item),
 		})
 	}
-	return casualties
+	return dependents
 }
 
 func (g *cascade) take(root kube.Item, first fate, fates map[string]fate) []kube.Item {

@@ -46,7 +46,7 @@ type heldKey struct {
 	uid, rule, action, cause string
 }
 
-func (h *heldChanges) visited(key kube.Key, outcome plan.Outcome) {
+func (h *heldChanges) reconciled(key kube.Key, outcome plan.Outcome) {
 	if h.latest == nil {
 		h.latest, h.listed = map[kube.Key][]plan.Held{}, map[heldKey]bool{}
 	}

@@ -209,7 +209,7 @@ func (f *forecast) shows(rule string) bool {
 
 func (f *forecast) changed(c *change.Change) {
 	f.secrets.learnFrom(c)
-	var dependents []Casualty
+	var dependents []Dependent
 	if f.cascade != nil {
 		dependents = f.cascade.follow(c, f.cluster)
 	}
@@ -242,7 +242,7 @@ func (f *forecast) reconciled(key kube.Key, outcome plan.Outcome) {
 	} else {
 		delete(f.latest, key)
 	}
-	f.held.visited(key, outcome)
+	f.held.reconciled(key, outcome)
 	delete(f.waiting, key)
 	for _, verdict := range outcome.Verdicts {
 		f.noteMatch(key, verdict)

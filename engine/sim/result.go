@@ -49,7 +49,7 @@ type Change struct {
 	Delta  string    `json:"delta,omitempty"`
 	BaseAt time.Time `json:"baseAt,omitzero"`
 	// Cascade is what a delete takes along, under Options.Cascade.
-	Cascade []Casualty `json:"cascade,omitempty"`
+	Cascade []Dependent `json:"cascade,omitempty"`
 }
 
 // Object is "Kind namespace/name".

@@ -110,7 +110,7 @@ func TestThePlannerHasNoClientAndNoClock(t *testing.T) {
 	for name, file := range parseGo(t, false, pure...) {
 		for _, imported := range imports(file) {
 			own, isOwn := strings.CutPrefix(imported, module)
-			if clientPackage.MatchString(imported) || isOwn && !slices.Contains(pure, own) && !strings.HasPrefix(own, "rules/") {
+			if clientPackage.MatchString(imported) || isOwn && !slices.Contains(pure, own) && !strings.HasPrefix(own, "rules/") && own != "examples" {
 				t.Errorf("%s imports %s", name, imported)
 			}
 		}

@@ -46,7 +46,7 @@ func reasonOf(change sim.Change) string {
 	}
 }
 
-func hazard(c sim.Casualty) string {
+func hazard(c sim.Dependent) string {
 	var words []string
 	if c.Protected {
 		words = append(words, "protected")
@@ -58,7 +58,7 @@ func hazard(c sim.Casualty) string {
 }
 
 // dependents lists what a delete takes along. Whatever is protected or holds data is always named.
-func (r *report) dependents(all []sim.Casualty) {
+func (r *report) dependents(all []sim.Dependent) {
 	ordinary, more, unlisted := 0, 0, map[string]int{}
 	for _, c := range all {
 		switch {

@@ -65,9 +65,9 @@ var mutants = []mutant{
 		verdicts:    []string{`wrong delete: seats .* had not dropped its member`},
 	},
 	{
-		name: "timer", file: "engine/internal/plan/progress.go",
-		old:         "func interrupts(err error) bool {",
-		replacement: "func interrupts(err error) bool {\nif err != nil { return false }",
+		name: "timer", file: "engine/internal/plan/selection.go",
+		old:         "case !change.Inconclusive(cause):",
+		replacement: "case cause == nil:",
 		verdicts:    []string{`wrong delete: deployments .* broken for only .*`},
 	},
 	{
