@@ -12,13 +12,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
-	"k8s.io/kube-openapi/pkg/validation/spec"
 
+	"github.com/kubetend/tend/engine/internal/bind"
 	"github.com/kubetend/tend/engine/internal/cluster"
 	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/manifest"
 	"github.com/kubetend/tend/engine/internal/openapi"
 	"github.com/kubetend/tend/rules"
 	"github.com/kubetend/tend/rules/suggest"
+	"github.com/kubetend/tend/rules/typecheck"
 )
 
 // Check tests rules against a cluster, and changes nothing in it. Fields that
@@ -26,16 +28,22 @@ import (
 // is missing or cannot take what a rule writes, if a comparison can never be equal,
 // or if the caller lacks a permission to run the rules; any other error says that the check failed.
 func Check(ctx context.Context, target Cluster, set *rules.Set) (warnings []rules.Diagnostic, err error) {
-	c := &checker{cluster: target, schemas: map[*kube.Type]*spec.Schema{}, plurals: map[schema.GroupResource]string{}}
-	c.cluster.Config = rest.CopyConfig(target.Config)
-	c.cluster.Config.Timeout = time.Minute
-	if c.clients, err = cluster.NewClients(c.cluster.Config); err != nil {
+	c := &checker{cluster: target, plurals: map[schema.GroupResource]string{}}
+	config := rest.CopyConfig(target.Config)
+	config.Timeout = time.Minute
+	if c.clients, err = cluster.NewClients(config); err != nil {
 		return nil, err
 	}
 	if c.catalog, err = c.clients.Reader.Discover(ctx); err != nil {
 		return nil, err
 	}
-	c.checkTypes(ctx, set)
+	c.schemas = openapi.NewCache(c.clients)
+	// Binding the rules as the controller does finds what it would.
+	found := bind.Bind(set, c.catalog, bind.Config{
+		Namespaces: target.Namespaces,
+		Schema:     func(t *kube.Type) (*typecheck.Schema, error) { return c.schemas.Get(ctx, t) },
+	}).Findings()
+	c.errors, c.warnings = found.Errors, found.Warnings
 	for _, rule := range set.Rules {
 		c.checkRule(ctx, rule)
 	}
@@ -48,11 +56,25 @@ func Check(ctx context.Context, target Cluster, set *rules.Set) (warnings []rule
 	return c.warnings, nil
 }
 
+// CheckOffline is the part of Check that needs no cluster. It tests field names and comparisons
+// against the built-in types, and against what the objects of every type have in common.
+func CheckOffline(set *rules.Set) (warnings []rules.Diagnostic, err error) {
+	catalog, err := manifest.NewCatalog(nil, set)
+	if err != nil {
+		return nil, err
+	}
+	found := bind.Bind(set, catalog, bind.Config{Schema: openapi.Offline(catalog.CRD)}).Findings()
+	if len(found.Errors) > 0 {
+		return found.Warnings, found.Errors
+	}
+	return found.Warnings, nil
+}
+
 type checker struct {
 	cluster Cluster
 	clients *cluster.Clients
 	catalog *cluster.Catalog
-	schemas map[*kube.Type]*spec.Schema
+	schemas *openapi.Cache
 	// plurals corrects those that were guessed from a kind.
 	plurals          map[schema.GroupResource]string
 	errors, warnings rules.Diagnostics
@@ -135,11 +157,7 @@ func (c *checker) checkFieldSelector(ctx context.Context, rule *rules.Rule, t *k
 	if _, builtin := rules.FindBuiltin(t.Group, t.Resource); builtin || rule.Match.Fields == nil {
 		return
 	}
-	namespace := ""
-	if t.Namespaced && len(c.cluster.Namespaces) > 0 {
-		namespace = c.cluster.Namespaces[0]
-	}
-	switch err := c.clients.Reader.CheckFieldSelector(ctx, t, namespace, rule.Match.Fields.String()); {
+	switch err := c.clients.Reader.CheckFieldSelector(ctx, t, c.cluster.Namespaces, rule.Match.Fields.String()); {
 	case apierrors.IsForbidden(err):
 		note(&c.warnings, rule, rule.Position, "fieldSelector was not checked: %v", err)
 	case err != nil:
@@ -149,7 +167,9 @@ func (c *checker) checkFieldSelector(ctx context.Context, rule *rules.Rule, t *k
 
 func (c *checker) checkConditions(ctx context.Context, rule *rules.Rule, action *rules.Action, types []*kube.Type) {
 	for _, t := range types {
-		if !openapi.Stores(c.schemaOf(ctx, rule, t), "status", "conditions") {
+		if served, err := c.schemas.Get(ctx, t); err != nil {
+			note(&c.warnings, rule, rule.Position, "the fields of %s were not checked: %v", t, err)
+		} else if !openapi.Stores(served, "status", "conditions") {
 			note(&c.errors, rule, action.Position, "%s cannot store conditions: their schema has no status.conditions", t)
 		}
 	}

@@ -9,11 +9,10 @@ import (
 	"strings"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/util/retry"
 
 	"github.com/kubetend/tend/engine/internal/state"
+	"github.com/kubetend/tend/engine/internal/statestore"
 )
 
 const (
@@ -106,9 +105,8 @@ func request(ctx context.Context, cluster Cluster, names []string, change edit) 
 		return 0, err
 	}
 	var serial int64
-	patient := wait.Backoff{Steps: 20, Duration: 20 * time.Millisecond, Jitter: 2}
-	if err := retry.RetryOnConflict(patient, func() (err error) {
-		serial, err = i.store(ctx, names, change)
+	if err := i.store.Update(ctx, func(stored statestore.Record) (err error) {
+		serial, err = i.addRequest(stored, names, change)
 		return err
 	}); err != nil {
 		return 0, err
@@ -126,16 +124,12 @@ func request(ctx context.Context, cluster Cluster, names []string, change edit) 
 	return Unanswered, nil
 }
 
-func (i *instance) store(ctx context.Context, names []string, change edit) (serial int64, err error) {
-	stored, err := i.configMap(ctx)
-	if err != nil {
-		return 0, err
-	}
+func (i *instance) addRequest(stored statestore.Record, names []string, change edit) (serial int64, err error) {
 	// A status that cannot be read must not stand in the way of pausing all rules.
-	reported, _ := state.Decode[state.Status](stored.Data[state.StatusKey])
+	reported, _ := stored.Status()
 	requests, err := state.ReadRequests(stored.Data[state.RequestsKey])
 	if errors.Is(err, state.ErrNewer) {
-		return 0, fmt.Errorf("%s in %s/%s %w: upgrade this command", state.RequestsKey, stored.Namespace, stored.Name, err)
+		return 0, fmt.Errorf("%s in %s %w: upgrade this command", state.RequestsKey, i.store, err)
 	}
 	now := i.now()
 	for _, rule := range names {
@@ -153,12 +147,6 @@ func (i *instance) store(ctx context.Context, names []string, change edit) (seri
 	}
 	// The time keeps serials growing where the ConfigMap has been deleted in between.
 	requests.Version, requests.Serial = state.Version, max(requests.Serial+1, reported.Requests+1, now.UnixMilli())
-	if stored.Data == nil {
-		stored.Data = map[string]string{}
-	}
 	stored.Data[state.RequestsKey] = state.Encode(requests)
-	if _, err := i.clients.Core.ConfigMaps(stored.Namespace).Update(ctx, stored, metav1.UpdateOptions{}); err != nil {
-		return 0, fmt.Errorf("updating the state ConfigMap %s/%s: %w", stored.Namespace, stored.Name, err)
-	}
 	return requests.Serial, nil
 }

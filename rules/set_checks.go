@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -50,6 +51,59 @@ func (p *parser) claimFinalizer(n *yaml.Node, finalizer string, adopted bool) {
 		return
 	}
 	p.finalizers[finalizer] = append(p.finalizers[finalizer], finalizerClaim{p.rule, adopted})
+}
+
+// Claims keeps sets that were loaded apart from sharing what the rules of one set may not.
+type Claims struct{ setState }
+
+// NewClaims returns Claims of no set.
+func NewClaims() Claims { return Claims{newSetState()} }
+
+// Add takes the claims of a set, which may be nil. It takes none if another set has made one of them.
+func (c Claims) Add(set *Set) error {
+	if set == nil {
+		return nil
+	}
+	for _, rule := range set.Rules {
+		if message := c.clash(rule); message != "" {
+			return Diagnostics{{Position: rule.Position, Rule: rule.Name, Message: message}}
+		}
+	}
+	for _, rule := range set.Rules {
+		for _, name := range append([]string{rule.Name}, rule.RenamedFrom...) {
+			c.names[name] = rule.Position
+		}
+		for _, finalizer := range rule.AddedFinalizers() {
+			c.finalizers[finalizer] = append(c.finalizers[finalizer], finalizerClaim{rule: rule})
+		}
+	}
+	return nil
+}
+
+func (c Claims) clash(rule *Rule) string {
+	for _, name := range append([]string{rule.Name}, rule.RenamedFrom...) {
+		if first, taken := c.names[name]; taken {
+			return fmt.Sprintf("the name %s belongs to a rule in force, at %s", name, first)
+		}
+	}
+	for _, finalizer := range rule.AddedFinalizers() {
+		for _, other := range c.finalizers[finalizer] {
+			if shareType(rule, other.rule) {
+				return fmt.Sprintf("rule %s, at %s, already adds %q to the same type; give each rule its own finalizer", other.rule.Name, other.rule.Position, finalizer)
+			}
+		}
+	}
+	return ""
+}
+
+// AddedFinalizers lists those of the rule's addFinalizer actions.
+func (r *Rule) AddedFinalizers() (added []string) {
+	for _, action := range r.Actions {
+		if add, is := action.Verb.(*AddFinalizer); is {
+			added = append(added, add.Finalizer)
+		}
+	}
+	return added
 }
 
 func shareType(a, b *Rule) bool {

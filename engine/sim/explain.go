@@ -262,7 +262,8 @@ func (e *explainer) reconciled(key kube.Key, outcome plan.Outcome) {
 }
 
 func (e *explainer) reportedStep(rule string, key kube.Key) string {
-	for _, status := range e.status.Rules {
+	reported, _ := e.stored.Status() // It only adds detail.
+	for _, status := range reported.Rules {
 		for _, cleanup := range status.Cleanups {
 			if status.Name == rule && cleanup.Object == key.String() {
 				return cleanup.Step

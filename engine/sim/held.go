@@ -7,25 +7,18 @@ import (
 	"time"
 
 	"github.com/kubetend/tend/engine/internal/bind"
-	"github.com/kubetend/tend/engine/internal/holds"
 	"github.com/kubetend/tend/engine/internal/kube"
-	"github.com/kubetend/tend/engine/internal/openapi"
 	"github.com/kubetend/tend/engine/internal/plan"
+	"github.com/kubetend/tend/engine/internal/statestore"
 	"github.com/kubetend/tend/rules"
 )
 
-// storedHolds is the text of an instance's holds and requests.
-type storedHolds struct{ holds, requests string }
-
 // bindHeld binds rules under the stored halts, pauses and approvals. Each program gets a ledger of its own.
 func (s *snapshot) bindHeld(ctx context.Context, set *rules.Set, catalog kube.Catalog, config bind.Config) *bind.Program {
-	ledger := &holds.Ledger{}
-	ledger.Request(s.stored.requests)
-	_ = ledger.Restore(s.stored.holds, s.Now) // What cannot be read halts the rules, with that as the reason.
-	config.Holds = ledger
+	config.Holds = s.stored.Ledger(s.Now)
 	program := bind.Bind(set, catalog, config)
 	program.Inherit(nil, nil)
-	openapi.CheckVersions(ctx, s.Cluster.Config, ledger, false)
+	statestore.CheckVersions(ctx, s.schemas, config.Holds, false)
 	return program
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/kubetend/tend/engine/internal/memory"
 	"github.com/kubetend/tend/engine/internal/openapi"
 	"github.com/kubetend/tend/engine/internal/state"
+	"github.com/kubetend/tend/engine/internal/statestore"
 	"github.com/kubetend/tend/rules"
 	"github.com/kubetend/tend/rules/expr"
 	"github.com/kubetend/tend/rules/typecheck"
@@ -61,13 +62,13 @@ type origin interface {
 // snapshot is a copy of what the rules read, and what stood in the way of making it.
 type snapshot struct {
 	Input
-	origin    origin
-	state     state.State
-	status    state.Status
-	stored    storedHolds
-	dryTimers state.DryTimers
-	cluster   *memory.Cluster
-	program   *bind.Program
+	origin origin
+	state  state.State
+	// stored is empty, and schemas nil, for files.
+	stored  statestore.Record
+	schemas *openapi.Cache
+	cluster *memory.Cluster
+	program *bind.Program
 
 	// scanning makes every rule dry, and reads no schema: the recipes are checked by their own tests.
 	scanning bool
@@ -132,7 +133,7 @@ func (s *snapshot) load(ctx context.Context, catalog kube.Catalog, explained ...
 func (s *snapshot) bind(ctx context.Context, set *rules.Set, catalog kube.Catalog) *bind.Program {
 	config := bind.Config{
 		Instance: s.Cluster.Instance, StateNamespace: s.Cluster.StateNamespace, Namespaces: s.Cluster.Namespaces,
-		State: s.state, DryTimers: s.dryTimers, Now: s.Now, DryRun: s.scanning,
+		State: s.state, DryTimers: s.stored.DryTimers(), Now: s.Now, DryRun: s.scanning,
 		CheckFields: func(t *kube.Type, selector string) error { return s.origin.checkFields(ctx, s, t, selector) },
 		Schema:      func(t *kube.Type) (*typecheck.Schema, error) { return s.origin.schema(ctx, t) },
 	}

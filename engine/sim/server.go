@@ -15,6 +15,7 @@ import (
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/openapi"
 	"github.com/kubetend/tend/engine/internal/state"
+	"github.com/kubetend/tend/engine/internal/statestore"
 	"github.com/kubetend/tend/rules"
 	"github.com/kubetend/tend/rules/expr"
 	"github.com/kubetend/tend/rules/typecheck"
@@ -42,14 +43,22 @@ func (s *snapshot) connect(ctx context.Context) error {
 	if err != nil {
 		return s.cutOff(err)
 	}
-	origin := &server{catalog, clients.Reader, openapi.NewCache(s.Cluster.Config)}
-	if s.origin = origin; s.stateless {
+	s.schemas = openapi.NewCache(clients)
+	s.origin = &server{catalog, clients.Reader, s.schemas}
+	if s.stateless {
 		return nil
 	}
 	if catalog.Partial() && slices.ContainsFunc(s.Rules.Rules, func(rule *rules.Rule) bool { return rule.Wildcard }) {
 		s.warnings = append(s.warnings, Problem{Message: `an API group is unavailable, so "*" leaves out its types`})
 	}
-	if err := origin.readState(ctx, s); err != nil {
+	s.stored, err = statestore.NewClient(clients, s.Cluster.Instance, s.Cluster.StateNamespace).Get(ctx)
+	s.stateAbsent = errors.Is(err, statestore.ErrMissing)
+	if err == nil {
+		if s.state, err = s.stored.State(); err != nil {
+			err = fmt.Errorf("%s %w", state.StateKey, err)
+		}
+	}
+	if err != nil && !s.stateAbsent {
 		s.warnings = append(s.warnings, Problem{Message: fmt.Sprintf(
 			"the state in ConfigMap %s/%s is unreadable, so `for` timers start now, and halts, pauses and finalizers of removed rules are left out: %v",
 			s.Cluster.StateNamespace, state.ConfigMapName(s.Cluster.Instance), err)})
@@ -66,27 +75,6 @@ func (s *snapshot) cutOff(err error) error {
 		return fmt.Errorf("the API server at %s refused the credentials, which may have expired: %w", s.Cluster.Config.Host, err)
 	}
 	return fmt.Errorf("cannot read from the API server at %s: %w", s.Cluster.Config.Host, err)
-}
-
-func (o *server) readState(ctx context.Context, s *snapshot) error {
-	t, err := o.ResolveKind("v1", "ConfigMap")
-	if err != nil {
-		return err
-	}
-	found, err := o.client.List(ctx, cluster.Source{
-		Type: t, Namespaces: []string{s.Cluster.StateNamespace}, Name: state.ConfigMapName(s.Cluster.Instance), Fields: &expr.Fields{All: true},
-	})
-	if err != nil || len(found) == 0 {
-		s.stateAbsent = err == nil
-		return err
-	}
-	s.dryTimers, _ = state.Decode[state.DryTimers](found[0].Text("data", state.DryTimersKey)) // Without them, timers start now.
-	s.stored = storedHolds{holds: found[0].Text("data", state.HoldsKey), requests: found[0].Text("data", state.RequestsKey)}
-	s.status, _ = state.Decode[state.Status](found[0].Text("data", state.StatusKey)) // It only adds detail to explain.
-	if s.state, err = state.Decode[state.State](found[0].Text("data", state.StateKey)); err != nil {
-		return fmt.Errorf("%s %w", state.StateKey, err)
-	}
-	return nil
 }
 
 func (o *server) fill(ctx context.Context, s *snapshot, needs map[*kube.Type]*expr.Fields) error {
@@ -130,11 +118,7 @@ func (o *server) schema(ctx context.Context, t *kube.Type) (*typecheck.Schema, e
 
 // checkFields asks whether a custom type declares the fields of a fieldSelector as selectable.
 func (o *server) checkFields(ctx context.Context, s *snapshot, t *kube.Type, selector string) error {
-	var namespace string
-	if len(s.Cluster.Namespaces) > 0 {
-		namespace = s.Cluster.Namespaces[0]
-	}
-	if err := o.client.CheckFieldSelector(ctx, t, namespace, selector); apierrors.IsBadRequest(err) {
+	if err := o.client.CheckFieldSelector(ctx, t, s.Cluster.Namespaces, selector); apierrors.IsBadRequest(err) {
 		return err
 	}
 	return nil // Any other error is the list's to report.

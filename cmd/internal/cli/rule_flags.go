@@ -1,19 +1,14 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	typedcore "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/kubetend/tend/engine"
 	"github.com/kubetend/tend/rules"
@@ -76,21 +71,17 @@ func (r *ruleFlags) load(cmd *cobra.Command, g *globals) (*rules.Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := readConfigMaps(cmd.Context(), g, origin)
-	if err != nil {
-		return nil, err
-	}
 	var names []types.NamespacedName
-	for _, configMap := range found {
-		name := types.NamespacedName{Namespace: configMap.Namespace, Name: configMap.Name}
-		files, err := yamldoc.ConfigMapSources(name.String(), configMap.Data, maps.Keys(configMap.BinaryData))
+	if len(origin.ConfigMaps) > 0 || origin.Selector != nil {
+		cluster, err := g.cluster()
 		if err != nil {
 			return nil, err
 		}
-		if len(files) == 0 {
-			return nil, fmt.Errorf("no rules found: the ConfigMap %s has no key that ends in .yaml, .yml or .json", name)
+		var files []rules.Source
+		if files, names, err = engine.ReadConfigMaps(cmd.Context(), cluster, origin); err != nil {
+			return nil, err
 		}
-		sources, names = append(sources, files...), append(names, name)
+		sources = append(sources, files...)
 	}
 	if len(sources) == 0 && origin.Selector != nil {
 		fmt.Fprintf(cmd.ErrOrStderr(), "warning: no ConfigMap of the state namespace matches %s\n", origin.Selector) //nolint:errcheck // It is only a warning.
@@ -101,35 +92,4 @@ func (r *ruleFlags) load(cmd *cobra.Command, g *globals) (*rules.Set, error) {
 		set.ConfigMaps = names
 	}
 	return set, err
-}
-
-func readConfigMaps(ctx context.Context, g *globals, origin engine.Origin) (found []corev1.ConfigMap, err error) {
-	if len(origin.ConfigMaps) == 0 && origin.Selector == nil {
-		return nil, nil
-	}
-	cluster, err := g.cluster()
-	if err != nil {
-		return nil, err
-	}
-	client, err := typedcore.NewForConfig(cluster.Config)
-	if err != nil {
-		return nil, err
-	}
-	for _, name := range origin.ConfigMaps {
-		configMap, err := client.ConfigMaps(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
-		if err != nil {
-			return nil, fmt.Errorf("reading rules from %s: %w", name, err)
-		}
-		found = append(found, *configMap)
-	}
-	if origin.Selector == nil {
-		return found, nil
-	}
-	selected, err := client.ConfigMaps(cluster.StateNamespace).List(ctx, metav1.ListOptions{LabelSelector: origin.Selector.String()})
-	if err != nil {
-		return nil, fmt.Errorf("reading rules from the ConfigMaps of %s: %w", cluster.StateNamespace, err)
-	}
-	return append(found, slices.DeleteFunc(selected.Items, func(c corev1.ConfigMap) bool {
-		return slices.Contains(origin.ConfigMaps, types.NamespacedName{Namespace: c.Namespace, Name: c.Name})
-	})...), nil
 }

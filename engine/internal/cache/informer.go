@@ -69,7 +69,8 @@ func Start(ctx context.Context, client *cluster.Client, source cluster.Source, h
 func (i *Informer) keepCurrent(ctx context.Context, position int, scope *cluster.Scope) {
 	for delay := firstRetry; ; delay = min(2*delay, lastRetry) {
 		began := time.Now()
-		if i.runInformer(ctx, position, scope); time.Since(began) > lastRetry {
+		i.runInformer(ctx, position, scope)
+		if time.Since(began) > lastRetry {
 			delay = firstRetry
 		}
 		select {

@@ -166,7 +166,7 @@ func TestRemovedTypeIsAnErrorUntilItReturns(t *testing.T) {
 
 func TestSilentWatchIsNoticed(t *testing.T) {
 	onBothPaths(t, func(r *rig) {
-		r.client.WatchFor, r.client.Patience = 2*time.Second, 4*time.Second
+		r.client.WatchFor, r.client.Timeout = 2*time.Second, 4*time.Second
 		r.start(r.source())
 		r.waitHealthy()
 		release := r.proxy.HoldWatches("")
@@ -249,7 +249,7 @@ func TestNamespaceIsReadWithRoleRights(t *testing.T) {
 	if listed, err := r.client.List(t.Context(), source); err != nil || describeAll(listed) != r.namespace {
 		t.Errorf("List = %v, %v", listed, err)
 	}
-	check(t, r.client.CheckFieldSelector(t.Context(), namespaces, r.namespace, "status.phase=Active"))
+	check(t, r.client.CheckFieldSelector(t.Context(), namespaces, []string{r.namespace}, "status.phase=Active"))
 	informer := r.start(source)
 	r.waitHealthy()
 	renewals := r.count(isRenewal)

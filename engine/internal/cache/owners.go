@@ -52,7 +52,8 @@ func (m *Manager) Acquire(owner any, source cluster.Source, handler Handler) *In
 func (m *Manager) Release(owner any) {
 	m.running = slices.DeleteFunc(m.running, func(o *owned) bool {
 		left := slices.DeleteFunc(slices.Clone(*o.claims.Load()), func(c claim) bool { return c.owner == owner })
-		if o.claims.Store(&left); len(left) == 0 {
+		o.claims.Store(&left)
+		if len(left) == 0 {
 			o.informer.Stop()
 		}
 		return len(left) == 0

@@ -33,7 +33,7 @@ type served struct {
 // Discover asks the server for its types. A group that fails to answer does not
 // fail the others: its types resolve to an error that is not kube.ErrNotInstalled.
 func (c *Client) Discover(ctx context.Context) (*Catalog, error) {
-	ctx, cancel := context.WithTimeout(quiet(ctx), c.Patience)
+	ctx, cancel := context.WithTimeout(quiet(ctx), c.Timeout)
 	defer cancel()
 	groups, lists, err := discovery.ServerGroupsAndResourcesWithContext(ctx, discovery.NewDiscoveryClient(c.rest))
 	catalog := &Catalog{}

@@ -30,8 +30,8 @@ type Client struct {
 	PageSize int
 	// WatchFor is the least time that a watch is asked to last; the most is twice that.
 	WatchFor time.Duration
-	// Patience is how long the server may take over an answer.
-	Patience time.Duration
+	// Timeout is how long the server may take over an answer.
+	Timeout time.Duration
 }
 
 func newClient(config *rest.Config) (*Client, error) {
@@ -43,13 +43,13 @@ func newClient(config *rest.Config) (*Client, error) {
 	config.Timeout = 0 // It would cut watches short; each request has its own deadline.
 	client, err := rest.UnversionedRESTClientFor(config)
 	// The server gives up on a list after a minute, and its error says more than ours.
-	return &Client{rest: client, Log: slog.Default(), PageSize: 500, WatchFor: 2 * time.Minute, Patience: 70 * time.Second}, err
+	return &Client{rest: client, Log: slog.Default(), PageSize: 500, WatchFor: 2 * time.Minute, Timeout: 70 * time.Second}, err
 }
 
 // mayDropNamespaceEvents reports whether a watch of one Namespace may stay silent through changes,
 // as on many releases of Kubernetes 1.27 to 1.30. Only renewing the watch shows them then.
 func (c *Client) mayDropNamespaceEvents(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, c.Patience/4)
+	ctx, cancel := context.WithTimeout(ctx, c.Timeout/4)
 	defer cancel()
 	info, err := discovery.NewDiscoveryClient(c.rest).ServerVersionWithContext(ctx)
 	if err != nil {
@@ -79,12 +79,12 @@ type response struct {
 func (c *Client) open(ctx context.Context, request *rest.Request) (*response, error) {
 	ctx, cancel := context.WithCancelCause(quiet(ctx))
 	r := &response{cancel: cancel, cause: func() error { return context.Cause(ctx) }}
-	r.watchdog = time.AfterFunc(c.Patience, func() { cancel(errSilent) })
+	r.watchdog = time.AfterFunc(c.Timeout, func() { cancel(errSilent) })
 	body, err := request.Stream(ctx)
 	if err != nil {
 		r.watchdog.Stop()
 		if r.silent() {
-			err = fmt.Errorf("%w (waited %v)", errSilent, c.Patience)
+			err = fmt.Errorf("%w (waited %v)", errSilent, c.Timeout)
 		}
 		cancel(nil)
 		return nil, err
@@ -103,7 +103,7 @@ func (r *response) Read(buffer []byte) (int, error) {
 	return n, err
 }
 
-// endBy moves the deadline, which is at first Patience after the request.
+// endBy moves the deadline, which is at first Timeout after the request.
 func (r *response) endBy(deadline time.Time) { r.watchdog.Reset(time.Until(deadline)) }
 
 func (r *response) silent() bool { return errors.Is(r.cause(), errSilent) }

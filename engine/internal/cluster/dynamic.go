@@ -38,7 +38,7 @@ type Observer interface {
 // later. A scope serves one informer at a time.
 func (s *Scope) Dynamic(ctx context.Context, observer Observer) (context.Context, dynamic.Interface) {
 	ctx, end := context.WithCancelCause(quiet(ctx))
-	s.impatient = true
+	s.fewRetries = true
 	stock := dynamic.New(s.client.rest).Resource(s.typ.GroupVersionResource)
 	return ctx, &dynamicClient{NamespaceableResourceInterface: stock, scope: s, observer: observer, ctx: ctx, end: end}
 }

@@ -45,7 +45,7 @@ func (c *Client) List(ctx context.Context, source Source) ([]kube.Object, error)
 // get returns the scope's one object, or none.
 func (s *Scope) get(ctx context.Context) ([]kube.Object, error) {
 	r, err := s.open(ctx, s.request().Name(s.name), partialObject)
-	if isMissingObject(err, s.name) {
+	if IsMissingObject(err, s.name) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
@@ -59,8 +59,8 @@ func (s *Scope) get(ctx context.Context) ([]kube.Object, error) {
 	return []kube.Object{obj}, nil
 }
 
-// isMissingObject tells the 404 for an object, which names it, from the 404 for a path.
-func isMissingObject(err error, name string) bool {
+// IsMissingObject tells the 404 for an object, which names it, from the 404 for a path.
+func IsMissingObject(err error, name string) bool {
 	var status *apierrors.StatusError
 	if !errors.As(err, &status) || !apierrors.IsNotFound(err) || apierrors.IsUnexpectedServerError(err) {
 		return false
@@ -138,12 +138,8 @@ func (s *Scope) readList(ctx context.Context, request *rest.Request, keep func(k
 
 // CheckFieldSelector asks the server whether it can select t by these fields.
 // It refuses them with an error for which apierrors.IsBadRequest holds.
-func (c *Client) CheckFieldSelector(ctx context.Context, t *kube.Type, namespace, selector string) error {
-	source := Source{Type: t, Fields: &expr.Fields{}}
-	if namespace != "" {
-		source.Namespaces = []string{namespace}
-	}
-	s := c.Scopes(source)[0]
+func (c *Client) CheckFieldSelector(ctx context.Context, t *kube.Type, namespaces []string, selector string) error {
+	s := c.Scopes(Source{Type: t, Namespaces: namespaces, Fields: &expr.Fields{}})[0]
 	// The added name keeps the answer empty, and version 0 keeps the question away from etcd.
 	name, partial := "tend-field-selector-check", partialList
 	if s.byName {

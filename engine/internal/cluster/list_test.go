@@ -66,7 +66,7 @@ func TestAnOddAnswerIsNeverAnEmptyList(t *testing.T) {
 		}
 		mend()
 	}
-	r.client.Patience = 100 * time.Millisecond
+	r.client.Timeout = 100 * time.Millisecond
 	r.proxy.Inject(testenv.On("list", ""), testenv.Delay(time.Hour))
 	if _, err := r.client.List(t.Context(), r.source()); !errors.Is(err, errSilent) {
 		t.Errorf("with no answer: %v", err)
@@ -77,9 +77,9 @@ func TestCheckFieldSelector(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, cluster.Admin)
 	for _, namespace := range []string{"", r.namespace} {
-		check(t, r.client.CheckFieldSelector(t.Context(), configMaps, namespace, "metadata.name=a"))
+		check(t, r.client.CheckFieldSelector(t.Context(), configMaps, strings.Fields(namespace), "metadata.name=a"))
 		for _, typ := range []*kube.Type{configMaps, namespaces} {
-			err := r.client.CheckFieldSelector(t.Context(), typ, namespace, "data.kept=1")
+			err := r.client.CheckFieldSelector(t.Context(), typ, strings.Fields(namespace), "data.kept=1")
 			if !apierrors.IsBadRequest(err) || !strings.Contains(err.Error(), "data.kept") {
 				t.Errorf("%s in %q: %v", typ, namespace, err)
 			}

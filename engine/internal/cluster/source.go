@@ -39,10 +39,10 @@ type Scope struct {
 	labels          string
 	// byName is set for a Namespace that can be fetched and watched but not listed.
 	byName bool
-	// impatient is set where the caller retries by itself and must report a busy server soon.
-	impatient bool
-	fields    *expr.Fields
-	narrowing kube.Narrowing
+	// fewRetries is set where the caller retries by itself and must report a busy server soon.
+	fewRetries bool
+	fields     *expr.Fields
+	narrowing  kube.Narrowing
 	// apiVersion and kind are boxed once for all objects.
 	apiVersion, kind any
 	// unstreamed is set once the server has shown that it never ends a streamed list.
@@ -99,7 +99,7 @@ func (s *Scope) request(prefix ...string) *rest.Request {
 	}
 	request := s.client.rest.Get().AbsPath(append(root, prefix...)...).
 		NamespaceIfScoped(s.namespace, s.namespace != "").Resource(s.typ.Resource)
-	if s.impatient {
+	if s.fewRetries {
 		// Not none: a server answers 429 for a moment while it fills its own cache of a type.
 		request.MaxRetries(2)
 	}

@@ -63,7 +63,7 @@ func (d *dynamicClient) openStream(version string, listing bool) (*stream, error
 		return nil, err
 	}
 	// The server should have closed the watch well before this.
-	deadline := time.Now().Add(length + d.scope.client.Patience/4)
+	deadline := time.Now().Add(length + d.scope.client.Timeout/4)
 	s := &stream{dynamicClient: d, response: response, events: make(chan watch.Event), done: make(chan struct{})}
 	go func() {
 		defer close(s.done)
@@ -117,7 +117,8 @@ func (s *stream) follow() {
 		defer time.AfterFunc(probation, s.observer.Watching).Stop()
 	}
 	err := s.relay()
-	if scope.cutShort++; time.Since(began) >= probation {
+	scope.cutShort++
+	if time.Since(began) >= probation {
 		scope.cutShort = 0
 	}
 	switch closed := errors.Is(err, errClosed); {
@@ -189,7 +190,8 @@ func (s *stream) next() (watch.EventType, kube.Object, error) {
 			text, _ := value.(string)
 			kind = watch.EventType(text)
 		case "object":
-			if trimmed = isChange(kind); trimmed {
+			trimmed = isChange(kind)
+			if trimmed {
 				obj, err = in.object(scope.fields)
 			} else {
 				obj, err = in.object(whole)

@@ -21,7 +21,6 @@ import (
 	"github.com/kubetend/tend/engine/internal/openapi"
 	"github.com/kubetend/tend/rules"
 	"github.com/kubetend/tend/rules/expr"
-	"github.com/kubetend/tend/rules/typecheck"
 )
 
 const (
@@ -43,7 +42,7 @@ var typeRegistries = []rules.Resource{
 type Config struct {
 	Client *cluster.Client
 	Caches *cache.Manager
-	// Schemas, if set, is kept current along with the types.
+	// Schemas is kept current along with the types.
 	Schemas    *openapi.Cache
 	Namespaces []string
 	Logger     *slog.Logger
@@ -110,7 +109,8 @@ func (d *Discovery) refresh(ctx context.Context) (changed bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if changed = !catalog.Equal(d.catalog); changed {
+	changed = !catalog.Equal(d.catalog)
+	if changed {
 		d.selectors = nil
 	}
 	d.catalog = catalog
@@ -121,12 +121,7 @@ func (d *Discovery) refresh(ctx context.Context) (changed bool, err error) {
 			changed = changed || after == nil || after.Error() != before.Error()
 		}
 	}
-	return d.Schemas != nil && d.Schemas.Refresh(ctx) || changed, nil
-}
-
-// Schema returns the schema of a type. Poll reports a change once it is another.
-func (d *Discovery) Schema(ctx context.Context, of *kube.Type) (*typecheck.Schema, error) {
-	return d.Schemas.Get(ctx, of)
+	return d.Schemas.Refresh(ctx) || changed, nil
 }
 
 // schedule asks after each delay, the longest last, in place of the times in between.
@@ -252,14 +247,10 @@ func (d *Discovery) CheckFields(ctx context.Context, of *kube.Type, selector str
 	if known {
 		return err
 	}
-	var namespace string
-	if len(d.Namespaces) > 0 {
-		namespace = d.Namespaces[0]
-	}
 	if d.selectors == nil {
 		d.selectors = map[selectorOn]error{}
 	}
-	err = d.Client.CheckFieldSelector(ctx, of, namespace, selector)
+	err = d.Client.CheckFieldSelector(ctx, of, d.Namespaces, selector)
 	d.selectors[selectorOn{of, selector}] = err
 	return err
 }
@@ -271,5 +262,5 @@ func (d *Discovery) unchecked() bool {
 			return true
 		}
 	}
-	return d.Schemas != nil && d.Schemas.Failing()
+	return d.Schemas.Failing()
 }

@@ -94,7 +94,8 @@ func (r *Reader) scopeOf(query index.Query, after time.Time, size int) scope {
 	case query.Name != "" && (!query.Type.Namespaced || query.Namespace != "" && !listed && r.singles[whole] < minSingles+size/listedPerSingle):
 		narrow.name = query.Name
 	case query.Labels != nil && !listed:
-		if narrow.labels = query.Labels.String(); r.latest[narrow] == nil && r.selectors[whole] >= maxSelectors {
+		narrow.labels = query.Labels.String()
+		if r.latest[narrow] == nil && r.selectors[whole] >= maxSelectors {
 			return whole
 		}
 	}
@@ -150,12 +151,14 @@ func (r *Reader) expire(within scope, shared *read) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	countDown := func(counts map[scope]int) {
-		if counts[within.whole()]--; counts[within.whole()] == 0 {
+		counts[within.whole()]--
+		if counts[within.whole()] == 0 {
 			delete(counts, within.whole())
 		}
 	}
 	if r.latest[within] == shared {
-		if delete(r.latest, within); within.labels != "" {
+		delete(r.latest, within)
+		if within.labels != "" {
 			countDown(r.selectors)
 		}
 	}
@@ -168,7 +171,8 @@ func (r *Reader) expire(within scope, shared *read) {
 func (r *Reader) retain(within scope, m *mirror) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.mirrors[within] = m; m.idle != nil {
+	r.mirrors[within] = m
+	if m.idle != nil {
 		m.idle.Reset(mirrorLife)
 		return
 	}

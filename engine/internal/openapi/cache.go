@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/rest"
 
+	"github.com/kubetend/tend/engine/internal/cluster"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/rules/typecheck"
 )
@@ -23,7 +21,7 @@ const (
 
 // Cache has the schemas of the types that were asked for. It belongs to one goroutine.
 type Cache struct {
-	config  *rest.Config
+	clients *cluster.Clients
 	entries map[*kube.Type]entry
 	// waitedAt is when the last wait for a schema ended in vain.
 	waitedAt time.Time
@@ -37,8 +35,8 @@ type entry struct {
 }
 
 // NewCache returns a Cache that has asked for nothing yet.
-func NewCache(config *rest.Config) *Cache {
-	return &Cache{config: config, entries: map[*kube.Type]entry{}}
+func NewCache(clients *cluster.Clients) *Cache {
+	return &Cache{clients: clients, entries: map[*kube.Type]entry{}}
 }
 
 // Get returns the schema of a type. It asks the server only about one that is not built in.
@@ -53,7 +51,7 @@ func (c *Cache) Get(ctx context.Context, t *kube.Type) (*typecheck.Schema, error
 	deadline := time.Now().Add(publishingLag)
 	for {
 		addresses, err := c.addresses(ctx)
-		e := c.fetch(ctx, t, addresses, err)
+		e := c.entryOf(ctx, t, addresses, err)
 		c.entries[t] = e
 		// Under "*", one wait is enough for all the types that have no schema.
 		if err != nil || !errors.Is(e.err, typecheck.ErrNoSchema) || time.Since(c.waitedAt) < publishingLag {
@@ -78,7 +76,7 @@ func (c *Cache) Refresh(ctx context.Context) (changed bool) {
 			continue
 		}
 		// A schema that was known stays in force until there is a better one.
-		if e := c.fetch(ctx, t, addresses, err); e.err == nil || old.failed() && !e.failed() {
+		if e := c.entryOf(ctx, t, addresses, err); e.err == nil || old.failed() && !e.failed() {
 			c.entries[t], changed = e, true
 		}
 	}
@@ -99,12 +97,11 @@ func (e entry) failed() bool { return e.err != nil && !errors.Is(e.err, typechec
 
 func documentOf(t *kube.Type) string { return "apis/" + t.APIVersion() }
 
-// fetch takes the result of addresses.
-func (c *Cache) fetch(ctx context.Context, t *kube.Type, addresses map[string]string, err error) entry {
+// entryOf fetches a schema, unless the index of addresses has failed with err.
+func (c *Cache) entryOf(ctx context.Context, t *kube.Type, addresses map[string]string, err error) entry {
 	e := entry{address: addresses[documentOf(t)], err: err}
 	if err == nil {
-		schema, err := Fetch(ctx, c.config, t)
-		e.schema, e.err = condense(schema), err
+		e.schema, e.err = c.Fetch(ctx, t)
 	}
 	if apierrors.IsForbidden(e.err) || apierrors.IsNotFound(e.err) {
 		e.err = fmt.Errorf("%w: %w", typecheck.ErrNoSchema, e.err)
@@ -115,20 +112,10 @@ func (c *Cache) fetch(ctx context.Context, t *kube.Type, addresses map[string]st
 func (c *Cache) addresses(ctx context.Context) (map[string]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, indexTimeout)
 	defer cancel()
-	client, err := discoveryClient(ctx, c.config)
-	if err != nil {
-		return nil, err
-	}
-	documents, err := client.OpenAPIV3().Paths()
+	documents, err := c.clients.Discovery.OpenAPIV3WithContext(ctx).PathsWithContext(ctx)
 	addresses := make(map[string]string, len(documents))
 	for name, document := range documents {
 		addresses[name] = document.ServerRelativeURL()
 	}
 	return addresses, err
-}
-
-func discoveryClient(ctx context.Context, config *rest.Config) (*discovery.DiscoveryClient, error) {
-	config = rest.CopyConfig(config)
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return cancellable{ctx, next} })
-	return discovery.NewDiscoveryClientForConfig(config)
 }

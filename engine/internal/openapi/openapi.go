@@ -9,25 +9,26 @@ import (
 
 	"k8s.io/apiserver/pkg/cel/openapi/resolver"
 	"k8s.io/client-go/rest"
-	"k8s.io/kube-openapi/pkg/validation/spec"
 
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/rules/typecheck"
 )
 
-// Fetch returns the schema that the server publishes for a type. It reads the whole group's, so keep the result.
-func Fetch(ctx context.Context, config *rest.Config, t *kube.Type) (*spec.Schema, error) {
+// Fetch asks the server for the schema that it publishes now, whatever the Cache has. It reads the whole group's.
+func (c *Cache) Fetch(ctx context.Context, t *kube.Type) (*typecheck.Schema, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	client, err := discoveryClient(ctx, config)
+	clients, err := c.clients.With(func(config *rest.Config) {
+		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return cancellable{ctx, next} })
+	})
 	if err != nil {
 		return nil, err
 	}
-	schema, err := (&resolver.ClientDiscoveryResolver{Discovery: client}).ResolveSchema(t.GroupVersion().WithKind(t.Kind))
+	schema, err := (&resolver.ClientDiscoveryResolver{Discovery: clients.Discovery}).ResolveSchema(t.GroupVersion().WithKind(t.Kind))
 	if errors.Is(err, resolver.ErrSchemaNotFound) {
 		return nil, typecheck.ErrNoSchema
 	}
-	return schema, err
+	return condense(schema), err
 }
 
 // cancellable ends the resolver's requests with ctx, since it takes no context itself.
@@ -40,30 +41,15 @@ func (c cancellable) RoundTrip(request *http.Request) (*http.Response, error) {
 	return c.next.RoundTrip(request.WithContext(c.ctx))
 }
 
-// child is the schema below a key, and whether the server would store that key. A nil schema allows anything.
-func child(schema *spec.Schema, key string) (below *spec.Schema, stored bool) {
-	if schema == nil {
-		return nil, true
-	}
-	if property, declared := schema.Properties[key]; declared {
-		below, stored = &property, true
-	} else if values := schema.AdditionalProperties; values != nil && values.Allows {
-		below, stored = values.Schema, true
-	} else {
-		stored, _ = schema.Extensions.GetBool("x-kubernetes-preserve-unknown-fields")
-	}
-	// The paths that rules read pass through lists.
-	for below != nil && below.Items != nil {
-		below = below.Items.Schema
-	}
-	return below, stored
-}
-
-// Stores reports whether the server would keep a field at that path.
-func Stores(schema *spec.Schema, path ...string) bool {
+// Stores reports whether the server would keep a field at that path, which may pass through lists.
+func Stores(schema *typecheck.Schema, path ...string) bool {
 	for _, key := range path {
+		for schema != nil && schema.Type == typecheck.List {
+			schema = schema.Elements
+		}
 		var stored bool
-		if schema, stored = child(schema, key); !stored {
+		schema, stored = schema.Field(key)
+		if !stored {
 			return false
 		}
 	}

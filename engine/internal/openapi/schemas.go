@@ -60,7 +60,7 @@ func condense(schema *spec.Schema) *typecheck.Schema {
 	if len(schema.Type) != 1 {
 		return nil
 	}
-	s := &typecheck.Schema{Type: jsonTypes[schema.Type[0]], Open: has("preserve-unknown-fields") || has("embedded-resource")}
+	s := &typecheck.Schema{Type: jsonTypes[schema.Type[0]], Open: has("preserve-unknown-fields")}
 	if values := schema.AdditionalProperties; values != nil && values.Allows {
 		s.Open, s.Elements = true, condense(values.Schema)
 	}
@@ -71,7 +71,9 @@ func condense(schema *spec.Schema) *typecheck.Schema {
 			s.Elements.Open = s.Elements.Open || s.Open
 		}
 	}
-	if len(schema.Properties) > 0 {
+	if has("embedded-resource") {
+		s.Fields = map[string]*typecheck.Schema{"apiVersion": nil, "kind": nil, "metadata": nil}
+	} else if len(schema.Properties) > 0 {
 		s.Fields = make(map[string]*typecheck.Schema, len(schema.Properties))
 	}
 	for name, property := range schema.Properties {

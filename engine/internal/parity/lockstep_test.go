@@ -17,9 +17,11 @@ import (
 	"k8s.io/client-go/rest"
 	clocktesting "k8s.io/utils/clock/testing"
 
+	"github.com/kubetend/tend/engine"
 	"github.com/kubetend/tend/engine/internal/controller"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/ruletest"
+	"github.com/kubetend/tend/engine/internal/unit"
 	"github.com/kubetend/tend/test/testenv"
 )
 
@@ -31,7 +33,7 @@ type lockstep struct {
 	setup      ruletest.Setup
 	account    string
 	clock      *clocktesting.FakeClock
-	controller *controller.Controller
+	controller *unit.Unit
 	stop       func() error
 
 	paused     sync.RWMutex
@@ -70,12 +72,15 @@ func (l *lockstep) start(ctx context.Context) error {
 	config.Impersonate.UserName = l.account
 	config.Wrap(l.refuseWrites)
 	running, cancel := context.WithCancel(context.Background())
-	started, ended := make(chan *controller.Controller, 1), make(chan error, 1)
+	started, ended := make(chan *unit.Unit, 1), make(chan error, 1)
 	go func() {
 		ended <- controller.Run(running, controller.Options{
-			Config: config, Instance: ruletest.Instance, StateNamespace: ruletest.StateNamespace, Paths: l.setup.RulePaths,
-			DryRun: l.setup.DryRun, Live: !l.setup.DryRun, Workers: 4, AllowHosts: []string{"*"}, Logger: slog.New(slog.DiscardHandler),
-			SecretsDir: "testdata/secrets", Clock: l.clock, Probe: l, Started: func(c *controller.Controller) { started <- c },
+			Options: unit.Options{
+				Cluster: engine.Cluster{Config: config, Instance: ruletest.Instance, StateNamespace: ruletest.StateNamespace},
+				Rules:   engine.Origin{Paths: l.setup.RulePaths}, DryRun: l.setup.DryRun, Live: !l.setup.DryRun, AllowHosts: []string{"*"},
+				Logger: slog.New(slog.DiscardHandler), SecretsDir: "testdata/secrets", Clock: l.clock, Probe: l,
+			},
+			Workers: 4, Started: func(u *unit.Unit) { started <- u },
 		})
 	}()
 	l.stop = func() error {

@@ -11,19 +11,19 @@ import (
 	"github.com/kubetend/tend/engine/internal/lease"
 )
 
-// patience says what to do about a Lease that someone keeps renewing.
-type patience bool
+// ifHeld says what to do about a Lease that someone keeps renewing.
+type ifHeld bool
 
 const (
-	refuseIfHeld patience = false
-	waitIfHeld   patience = true
+	refuseIfHeld ifHeld = false
+	waitIfHeld   ifHeld = true
 )
 
 // withLease runs work while holding the instance's Lease, and cancels it if the Lease is lost.
-func (r *Releaser) withLease(ctx context.Context, patient patience, work func(context.Context) error) (err error) {
+func (r *releaser) withLease(ctx context.Context, contested ifHeld, work func(context.Context) error) (err error) {
 	election := lease.Campaign(lease.Config{
 		Clients: r.clients, Namespace: r.namespace, Name: r.instance, Identity: "tend-release-" + rand.Text()[:8],
-		Duration: 15 * time.Second, Logger: slog.New(slog.DiscardHandler), RefuseIfHeld: patient == refuseIfHeld,
+		Duration: 15 * time.Second, Logger: slog.New(slog.DiscardHandler), RefuseIfHeld: contested == refuseIfHeld,
 	})
 	defer election.Resign()
 	select {

@@ -10,9 +10,11 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/client-go/rest"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubetend/tend/engine/internal/cluster"
+	"github.com/kubetend/tend/engine/internal/statestore"
 )
 
 const (
@@ -21,24 +23,67 @@ const (
 	undoTimeout = 20 * time.Second
 )
 
-// Releaser works on one instance.
-type Releaser struct {
+// Options say what Run does. At most one of DryRun, Stop and Upgrade is set.
+type Options struct {
+	// Cluster.Namespaces narrows a release; with Upgrade it is the scope that the controller is about to have.
+	cluster.Cluster
+	// DryRun reports and writes nothing.
+	DryRun bool
+	// Stop names the controller's Deployment, in the state namespace. It is
+	// scaled to zero first, and the state and the Lease are deleted last.
+	Stop string
+	// Upgrade releases only the finalizers that it has no rule for, and skips no cleanup.
+	Upgrade *Upgrade
+	// UnlessConfigMap names a ConfigMap of the state namespace. If it exists, nothing is done. The
+	// chart's exists only where its hooks were applied as ordinary objects.
+	UnlessConfigMap string
+	// Done is told what has been done, and Warn what deserves attention, a line at a time. Both are required.
+	Done, Warn func(line string)
+}
+
+// releaser works on one instance.
+type releaser struct {
+	options             Options
 	instance, namespace string
 	clients             *cluster.Clients
-
-	reporting sync.Mutex
-	reporter  Reporter
+	store               statestore.Client
+	reporting           sync.Mutex
 }
 
-// New returns a Releaser for the instance whose state is in namespace.
-func New(config *rest.Config, instance, namespace string, reporter Reporter) (*Releaser, error) {
-	clients, err := cluster.NewClients(config)
-	return &Releaser{instance: instance, namespace: namespace, clients: clients, reporter: reporter}, err
+// Run removes an instance's recorded finalizers and its annotations from their objects.
+func Run(ctx context.Context, o Options) error {
+	clients, err := cluster.NewClients(o.Config)
+	switch {
+	case err != nil:
+		return err
+	case o.DryRun && (o.Stop != "" || o.Upgrade != nil), o.Stop != "" && o.Upgrade != nil:
+		return errors.New("pass only one of --dry-run, --stop and --keep-rules")
+	case o.Stop != "" && len(o.Namespaces) > 0:
+		return errors.New("--stop releases all that the instance covers: leave out -n")
+	}
+	r := &releaser{options: o, instance: o.Instance, namespace: o.StateNamespace, clients: clients, store: statestore.NewClient(clients, o.Instance, o.StateNamespace)}
+	if o.UnlessConfigMap != "" {
+		_, err := clients.Core.ConfigMaps(r.namespace).Get(ctx, o.UnlessConfigMap, metav1.GetOptions{})
+		if err == nil {
+			r.done("did nothing: the ConfigMap %s/%s exists, so no upgrade or uninstall is waiting for this", r.namespace, o.UnlessConfigMap)
+			return nil
+		}
+		if !apierrors.IsNotFound(err) {
+			return fmt.Errorf("cannot tell whether an upgrade or an uninstall is under way: %w", err)
+		}
+	}
+	switch {
+	case o.Stop != "":
+		return r.uninstall(ctx, o.Stop)
+	case o.Upgrade != nil:
+		return r.prepareUpgrade(ctx, nextRun{Upgrade: *o.Upgrade, namespaces: o.Namespaces})
+	}
+	return r.release(ctx, o.Namespaces, o.DryRun)
 }
 
-// Release removes all that is recorded, in the given namespaces or, with none,
+// release removes all that is recorded, in the given namespaces or, with none,
 // in the whole recorded scope. It refuses while a controller leads.
-func (r *Releaser) Release(ctx context.Context, namespaces []string, dryRun bool) error {
+func (r *releaser) release(ctx context.Context, namespaces []string, dryRun bool) error {
 	work := func(ctx context.Context) error { return r.releaseRecorded(ctx, namespaces, dryRun) }
 	if dryRun {
 		return work(ctx)
@@ -50,7 +95,7 @@ func (r *Releaser) Release(ctx context.Context, namespaces []string, dryRun bool
 	return r.withLease(ctx, refuseIfHeld, work)
 }
 
-func (r *Releaser) releaseRecorded(ctx context.Context, namespaces []string, dryRun bool) error {
+func (r *releaser) releaseRecorded(ctx context.Context, namespaces []string, dryRun bool) error {
 	recorded, err := r.read(ctx)
 	if err != nil {
 		return err

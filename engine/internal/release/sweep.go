@@ -8,12 +8,14 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 	"k8s.io/client-go/util/workqueue"
 
@@ -25,6 +27,8 @@ import (
 )
 
 const workers = 16
+
+var untilNoConflict = wait.Backoff{Steps: 12, Duration: 5 * time.Millisecond, Factor: 1.5, Jitter: 0.5}
 
 var definitions = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
 
@@ -45,7 +49,7 @@ type swept struct {
 	changed    int
 }
 
-func (r *Releaser) sweep(ctx context.Context, s sweep) (swept, error) {
+func (r *releaser) sweep(ctx context.Context, s sweep) (swept, error) {
 	var result swept
 	recorded := append(typesOf(s.finalizers), without(s.annotated, typesOf(s.finalizers))...)
 	if len(recorded) == 0 {
@@ -80,7 +84,7 @@ func (r *Releaser) sweep(ctx context.Context, s sweep) (swept, error) {
 }
 
 // list returns the metadata of the objects in scope. A type that is gone has none.
-func (r *Releaser) list(ctx context.Context, catalog kube.Catalog, recorded state.Type, scope []string) (*kube.Type, []kube.Object, error) {
+func (r *releaser) list(ctx context.Context, catalog kube.Catalog, recorded state.Type, scope []string) (*kube.Type, []kube.Object, error) {
 	t, err := catalog.Resolve(rules.Resource{Group: recorded.Group, Resource: recorded.Resource})
 	if errors.Is(err, kube.ErrNotInstalled) {
 		return nil, nil, r.confirmGone(ctx, recorded)
@@ -97,7 +101,7 @@ func (r *Releaser) list(ctx context.Context, catalog kube.Catalog, recorded stat
 }
 
 // confirmGone guards against a type that discovery lacks while its objects are still stored.
-func (r *Releaser) confirmGone(ctx context.Context, t state.Type) error {
+func (r *releaser) confirmGone(ctx context.Context, t state.Type) error {
 	// A list, since that is what the rules' permissions have.
 	found, err := r.clients.Metadata.Resource(definitions).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + t.String()})
 	switch {
@@ -111,7 +115,7 @@ func (r *Releaser) confirmGone(ctx context.Context, t state.Type) error {
 }
 
 // stripAll returns how many objects it changed, and the finalizers that it left on some.
-func (r *Releaser) stripAll(ctx context.Context, s sweep, t *kube.Type, objects []kube.Object, finalizers []state.Finalizer) (changed int, spared []state.Finalizer, err error) {
+func (r *releaser) stripAll(ctx context.Context, s sweep, t *kube.Type, objects []kube.Object, finalizers []state.Finalizer) (changed int, spared []state.Finalizer, err error) {
 	var tally sync.Mutex
 	failed := 0
 	parallel := workers
@@ -148,7 +152,7 @@ type removal struct {
 
 func (m removal) empty() bool { return len(m.finalizers)+len(m.annotations) == 0 }
 
-func (r *Releaser) removalFor(s sweep, obj kube.Object, finalizers []state.Finalizer) removal {
+func (r *releaser) removalFor(s sweep, obj kube.Object, finalizers []state.Finalizer) removal {
 	var m removal
 	for _, finalizer := range finalizers {
 		switch {
@@ -171,7 +175,7 @@ func (r *Releaser) removalFor(s sweep, obj kube.Object, finalizers []state.Final
 	return m
 }
 
-func (r *Releaser) strip(ctx context.Context, s sweep, t *kube.Type, obj kube.Object, finalizers []state.Finalizer) (removal, error) {
+func (r *releaser) strip(ctx context.Context, s sweep, t *kube.Type, obj kube.Object, finalizers []state.Finalizer) (removal, error) {
 	client := r.clients.Metadata.Resource(t.GroupVersionResource).Namespace(obj.Namespace())
 	var m removal
 	stale := false
@@ -186,26 +190,20 @@ func (r *Releaser) strip(ctx context.Context, s sweep, t *kube.Type, obj kube.Ob
 			}
 		}
 		stale = true
-		if m = r.removalFor(s, obj, finalizers); m.empty() || s.dryRun {
+		m = r.removalFor(s, obj, finalizers)
+		if m.empty() || s.dryRun {
 			return nil
 		}
 		_, err := client.Patch(ctx, obj.Name(), types.MergePatchType, m.patch(obj), metav1.PatchOptions{FieldManager: "tend"})
 		return err
 	})
-	if objectGone(err) {
+	if cluster.IsMissingObject(err, obj.Name()) {
 		return removal{}, nil
 	}
 	if err == nil && !m.empty() {
 		r.reportRemoval(ctx, s, t, obj, m)
 	}
 	return m, err
-}
-
-// objectGone tells a missing object from a version that is no longer served, which names no object.
-func objectGone(err error) bool {
-	status, ok := errors.AsType[*apierrors.StatusError](err)
-	return ok && apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) &&
-		status.ErrStatus.Details != nil && status.ErrStatus.Details.Name != ""
 }
 
 func (m removal) patch(obj kube.Object) []byte {
@@ -224,8 +222,8 @@ func (m removal) patch(obj kube.Object) []byte {
 	return patch
 }
 
-// carriers returns the objects that carry one of the finalizers: the live ones, and those being deleted.
-func (r *Releaser) carriers(ctx context.Context, scope []string, finalizers []state.Finalizer) (live, deleting []kube.Key, err error) {
+// carriers returns the objects that carry one of the finalizers: those that stay, and those being deleted.
+func (r *releaser) carriers(ctx context.Context, scope []string, finalizers []state.Finalizer) (staying, deleting []kube.Key, err error) {
 	catalog, err := r.clients.Reader.Discover(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -240,11 +238,11 @@ func (r *Releaser) carriers(ctx context.Context, scope []string, finalizers []st
 			case obj.Deleting():
 				deleting = append(deleting, kube.KeyOf(t, obj))
 			default:
-				live = append(live, kube.KeyOf(t, obj))
+				staying = append(staying, kube.KeyOf(t, obj))
 			}
 		}
 	}
-	return live, deleting, err
+	return staying, deleting, err
 }
 
 func typesOf(finalizers []state.Finalizer) []state.Type {

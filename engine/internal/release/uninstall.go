@@ -13,15 +13,16 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubetend/tend/engine/internal/state"
+	"github.com/kubetend/tend/engine/internal/statestore"
 )
 
 // cleanupGrace is the longest that running cleanups delay an uninstall.
 const cleanupGrace = time.Minute
 
-// Uninstall stops the controller, a Deployment in the state namespace, releases
+// uninstall stops the controller, a Deployment in the state namespace, releases
 // everything, and removes the state and the Lease. If it fails, it starts the
 // controller again: finalizers with nobody behind them would hold every deletion.
-func (r *Releaser) Uninstall(ctx context.Context, deployment string) error {
+func (r *releaser) uninstall(ctx context.Context, deployment string) error {
 	scale, err := r.clients.Apps.Deployments(r.namespace).GetScale(ctx, deployment, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		r.warn("there is no Deployment %s/%s to stop", r.namespace, deployment)
@@ -49,7 +50,7 @@ func (r *Releaser) Uninstall(ctx context.Context, deployment string) error {
 
 // awaitCleanups gives the controller a share of the time to finish what it has begun.
 // Whatever goes wrong here goes wrong again in the release, which reports it.
-func (r *Releaser) awaitCleanups(ctx context.Context) {
+func (r *releaser) awaitCleanups(ctx context.Context) {
 	grace := cleanupGrace
 	if deadline, ok := ctx.Deadline(); ok {
 		grace = min(grace, time.Until(deadline)/3)
@@ -71,7 +72,7 @@ func (r *Releaser) awaitCleanups(ctx context.Context) {
 	}
 }
 
-func (r *Releaser) scale(ctx context.Context, deployment string, replicas int32) error {
+func (r *releaser) scale(ctx context.Context, deployment string, replicas int32) error {
 	// The answer is a Scale, which the typed Patch would try to read as a Deployment.
 	err := r.clients.Apps.RESTClient().Patch(types.MergePatchType).
 		Namespace(r.namespace).Resource("deployments").Name(deployment).SubResource("scale").
@@ -84,7 +85,7 @@ func (r *Releaser) scale(ctx context.Context, deployment string, replicas int32)
 }
 
 // awaitPodsGone waits out the standbys too: one that outlived the Lease would lead, and add the finalizers again.
-func (r *Releaser) awaitPodsGone(ctx context.Context, selector string) error {
+func (r *releaser) awaitPodsGone(ctx context.Context, selector string) error {
 	mayRun := func(pod corev1.Pod) bool {
 		// Past its grace period, a Pod is left only because its node is.
 		overdue := pod.DeletionTimestamp != nil && time.Now().After(pod.DeletionTimestamp.Time)
@@ -104,10 +105,10 @@ func (r *Releaser) awaitPodsGone(ctx context.Context, selector string) error {
 	}
 }
 
-func (r *Releaser) purge(ctx context.Context, patient patience) error {
-	err := r.withLease(ctx, patient, func(ctx context.Context) error {
+func (r *releaser) purge(ctx context.Context, contested ifHeld) error {
+	err := r.withLease(ctx, contested, func(ctx context.Context) error {
 		err := r.releaseRecorded(ctx, nil, false)
-		if errors.Is(err, errNoState) {
+		if errors.Is(err, statestore.ErrMissing) {
 			r.warn("released nothing: %v", err)
 			return nil
 		}
@@ -116,14 +117,14 @@ func (r *Releaser) purge(ctx context.Context, patient patience) error {
 	if err != nil {
 		return err
 	}
-	for _, name := range []string{state.ConfigMapName(r.instance), r.instance + "-last-good"} {
+	for _, name := range []string{r.store.Key.Name, state.LastGoodName(r.instance)} {
 		r.reportDeletion("ConfigMap", name, r.clients.Core.ConfigMaps(r.namespace).Delete(ctx, name, metav1.DeleteOptions{}))
 	}
 	r.reportDeletion("Lease", r.instance, r.clients.Coordination.Leases(r.namespace).Delete(ctx, r.instance, metav1.DeleteOptions{}))
 	return nil
 }
 
-func (r *Releaser) reportDeletion(kind, name string, err error) {
+func (r *releaser) reportDeletion(kind, name string, err error) {
 	switch {
 	case err == nil:
 		r.done("deleted %s %s/%s", kind, r.namespace, name)

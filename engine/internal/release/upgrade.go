@@ -11,6 +11,7 @@ import (
 	"github.com/kubetend/tend/engine/internal/bind"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/state"
+	"github.com/kubetend/tend/engine/internal/statestore"
 	"github.com/kubetend/tend/rules"
 )
 
@@ -22,23 +23,27 @@ const (
 	namedAtMost = 20
 )
 
-// Next is how the controller is about to run.
-type Next struct {
-	// Rules is nil when none were given, which unlike an empty set releases nothing.
-	Rules      *rules.Set
-	Namespaces []string
-	DryRun     bool
-	// Selector selects the ConfigMaps whose rules run beside Rules.
+// Upgrade is how the controller is about to run.
+type Upgrade struct {
+	// Rules is nil when none were given, which unlike an empty set is refused while the instance holds finalizers.
+	Rules  *rules.Set
+	DryRun bool
+	// Selector selects further ConfigMaps of rules in the state namespace, whose finalizers stay too.
 	Selector string
-
-	selected selected
 }
 
-// PrepareUpgrade returns once no object carries a finalizer that next has no
+// nextRun is an Upgrade with its scope, and what its selector selects.
+type nextRun struct {
+	Upgrade
+	namespaces []string
+	selected   selected
+}
+
+// prepareUpgrade returns once no object carries a finalizer that next has no
 // rule for. It refuses a next that could not look after the others.
-func (r *Releaser) PrepareUpgrade(ctx context.Context, next Next) error {
+func (r *releaser) prepareUpgrade(ctx context.Context, next nextRun) error {
 	current, err := r.read(ctx)
-	if errors.Is(err, errNoState) {
+	if errors.Is(err, statestore.ErrMissing) {
 		r.done("instance %s has no state, so there is nothing to release", r.instance)
 		return nil
 	}
@@ -78,7 +83,7 @@ func (r *Releaser) PrepareUpgrade(ctx context.Context, next Next) error {
 }
 
 // check refuses what would strand the finalizers that stay, or leave objects without one for a moment.
-func (n Next) check(current state.State) error {
+func (n nextRun) check(current state.State) error {
 	dropped := n.drops(current.Finalizers)
 	if err := n.selected.check(dropped); err != nil {
 		return err
@@ -97,14 +102,14 @@ func (n Next) check(current state.State) error {
 	switch {
 	case len(current.Finalizers) > 0 && n.DryRun:
 		return refusal("a dry run finishes no cleanup", current.Finalizers, "set dryRun on single rules instead, or "+inTwoSteps)
-	case current.CheckScope(n.Namespaces) != nil:
+	case current.CheckScope(n.namespaces) != nil:
 		return refusal("the new scope leaves namespaces out", current.Finalizers, inTwoSteps)
 	}
 	return nil
 }
 
 // checkServed refuses types whose objects are stored but out of reach, which the leader would take for gone.
-func (r *Releaser) checkServed(ctx context.Context, recorded []state.Type) error {
+func (r *releaser) checkServed(ctx context.Context, recorded []state.Type) error {
 	if len(recorded) == 0 {
 		return nil
 	}
@@ -124,15 +129,11 @@ func (r *Releaser) checkServed(ctx context.Context, recorded []state.Type) error
 }
 
 // addsUnrecorded returns a finalizer that the next rules will add to a type, and that no object has yet.
-func (n Next) addsUnrecorded(t state.Type, recorded []state.Finalizer) string {
+func (n nextRun) addsUnrecorded(t state.Type, recorded []state.Finalizer) string {
 	for _, rule := range n.Rules.Rules {
-		for _, action := range rule.Actions {
-			add, adds := action.Verb.(*rules.AddFinalizer)
-			if !adds || rule.DryRun || n.DryRun {
-				continue
-			}
-			added := state.Finalizer{Type: t, Name: add.Finalizer}
-			if bind.Keeps(&rules.Set{Rules: []*rules.Rule{rule}}, added) && !slices.ContainsFunc(recorded, added.Is) {
+		for _, name := range rule.AddedFinalizers() {
+			added := state.Finalizer{Type: t, Name: name}
+			if !rule.DryRun && !n.DryRun && bind.Keeps(&rules.Set{Rules: []*rules.Rule{rule}}, added) && !slices.ContainsFunc(recorded, added.Is) {
 				return added.Name
 			}
 		}
@@ -145,14 +146,14 @@ func refusal(cause string, held []state.Finalizer, advice string) error {
 }
 
 // drops returns the finalizers that the next rules do not name.
-func (n Next) drops(finalizers []state.Finalizer) []state.Finalizer {
+func (n nextRun) drops(finalizers []state.Finalizer) []state.Finalizer {
 	return slices.DeleteFunc(slices.Clone(finalizers), func(f state.Finalizer) bool {
 		return n.Rules != nil && bind.Keeps(n.Rules, f) || n.selected.keeps(f)
 	})
 }
 
 // requestDrain brings the stored request up to date, and returns the dropped finalizers that are still recorded.
-func (r *Releaser) requestDrain(ctx context.Context, next Next) (pending []state.Finalizer, err error) {
+func (r *releaser) requestDrain(ctx context.Context, next nextRun) (pending []state.Finalizer, err error) {
 	err = r.update(ctx, func(current *record) {
 		pending = next.drops(current.Finalizers)
 		// What an earlier attempt drained stays off, unless these rules want it back.
@@ -171,13 +172,13 @@ func (r *Releaser) requestDrain(ctx context.Context, next Next) (pending []state
 }
 
 // awaitDrain waits for the leader to answer the request, and stands in for it whenever there is none.
-func (r *Releaser) awaitDrain(ctx context.Context, next Next) error {
+func (r *releaser) awaitDrain(ctx context.Context, next nextRun) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
 		for ctx.Err() == nil {
-			if err := r.withLease(ctx, waitIfHeld, func(ctx context.Context) error { return r.drainLive(ctx, next) }); err != nil {
+			if err := r.withLease(ctx, waitIfHeld, func(ctx context.Context) error { return r.drainAsLeader(ctx, next) }); err != nil {
 				stop(err)
 			}
 			_ = pause(ctx, standbyTurn) // The loop's condition sees the same.
@@ -198,7 +199,7 @@ func (r *Releaser) awaitDrain(ctx context.Context, next Next) error {
 	}
 }
 
-func (r *Releaser) drainLive(ctx context.Context, next Next) error {
+func (r *releaser) drainAsLeader(ctx context.Context, next nextRun) error {
 	current, err := r.read(ctx)
 	if err != nil {
 		return err
@@ -210,16 +211,16 @@ func (r *Releaser) drainLive(ctx context.Context, next Next) error {
 }
 
 // withdrawDrain lets the old rules put their finalizers back, and explains the failure.
-func (r *Releaser) withdrawDrain(ctx context.Context, next Next, cause error) error {
+func (r *releaser) withdrawDrain(ctx context.Context, next nextRun, cause error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTimeout)
 	defer cancel()
 	lines := []string{"finalizers that the new rules drop are still in use, so the old rules must stay:"}
-	// Listed before the withdrawal, which makes every live object a carrier again.
+	// Listed before the withdrawal, which makes every other object a carrier again.
 	if current, err := r.read(ctx); err == nil {
-		live, deleting, err := r.carriers(ctx, current.Namespaces, next.drops(current.Finalizers))
-		for i, key := range slices.Concat(deleting, live) {
+		staying, deleting, err := r.carriers(ctx, current.Namespaces, next.drops(current.Finalizers))
+		for i, key := range slices.Concat(deleting, staying) {
 			if i == namedAtMost {
-				lines = append(lines, fmt.Sprintf("  and %d more", len(deleting)+len(live)-i))
+				lines = append(lines, fmt.Sprintf("  and %d more", len(deleting)+len(staying)-i))
 				break
 			}
 			line := "  " + key.String()

@@ -33,8 +33,8 @@ type files struct {
 }
 
 // readFiles reads rules from paths, in which "-" is stdin. It calls wake when Poll may have news.
-func readFiles(paths []string, stdin io.Reader, logger *slog.Logger, wake func()) (reader, text) {
-	var read text
+func readFiles(paths []string, stdin io.Reader, logger *slog.Logger, wake func()) (reader, Text) {
+	var read Text
 	read.Files, read.Err = yamldoc.ReadPaths(paths, stdin)
 	f := &files{delivered: read.identity()}
 	if read.Err != nil {
@@ -74,21 +74,21 @@ func (f *files) Close() {
 	}
 }
 
-func (f *files) Poll() ([]text, error) {
+func (f *files) Poll() ([]Text, error) {
 	since := time.Since(f.readAt)
 	if len(f.paths) == 0 || since < settleTime || !f.touched.Swap(false) && f.candidate == "" && since < rereadTime {
 		return nil, nil
 	}
 	f.watchFolders()
 	f.readAt = time.Now()
-	var read text
+	var read Text
 	read.Files, read.Err = yamldoc.ReadPaths(f.paths, nil)
 	switch identity := read.identity(); identity {
 	case f.delivered:
 		f.candidate = ""
 	case f.candidate:
 		f.delivered, f.candidate = identity, ""
-		return []text{read}, nil
+		return []Text{read}, nil
 	default:
 		f.candidate = identity
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -16,9 +15,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	typedcore "k8s.io/client-go/kubernetes/typed/core/v1"
 
-	"github.com/kubetend/tend/engine/internal/cache"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/state"
+	"github.com/kubetend/tend/engine/internal/statestore"
 	"github.com/kubetend/tend/rules"
 )
 
@@ -35,16 +34,16 @@ func (s *Sets) recall(ctx context.Context) {
 		s.config.Logger.Warn("cannot use the last good rules", "error", err)
 		return
 	}
-	claims := newClaims()
+	claims := rules.NewClaims()
 	for _, one := range s.sets {
-		_ = claims.add(one.good) // So far only the files are in force.
+		_ = claims.Add(one.good) // So far only the files are in force.
 	}
 	for _, name := range slices.Sorted(maps.Keys(stored.Sets)) {
 		var files []rules.Source
 		for _, file := range stored.Sets[name] {
 			files = append(files, rules.Source{Name: file.Name, Data: []byte(file.Text)})
 		}
-		at := slices.IndexFunc(s.sets, func(one *set) bool { return one.latest.name() == name })
+		at := slices.IndexFunc(s.sets, func(one *set) bool { return one.latest.Name() == name })
 		good, err := rules.Load(files)
 		switch {
 		case err != nil:
@@ -53,7 +52,7 @@ func (s *Sets) recall(ctx context.Context) {
 			for _, rule := range good.Rules {
 				s.known[rule.Name] = true
 			}
-		case claims.add(good) == nil:
+		case claims.Add(good) == nil:
 			good.Warnings = nil
 			s.enforce(s.sets[at], good, files)
 		}
@@ -61,26 +60,22 @@ func (s *Sets) recall(ctx context.Context) {
 }
 
 func (s *Sets) readLastGood(ctx context.Context) (stored state.LastGood, err error) {
-	read := func(name string) (kube.Object, error) {
-		found, err := s.config.Client.List(ctx, cache.ConfigMapSource(s.config.Own.StateNamespace, name))
-		return append(found, nil)[0], err
-	}
-	holder, err := read(state.LastGoodName(s.config.Instance))
-	if holder == nil {
+	c := s.config
+	holder, err := c.Clients.Core.ConfigMaps(c.StateNamespace).Get(ctx, state.LastGoodName(c.Instance), metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return stored, nil
+	} else if err != nil {
 		return stored, err
 	}
-	packed, err := base64.StdEncoding.DecodeString(holder.Text("binaryData", state.LastGoodKey))
-	if err != nil {
-		return stored, err
+	if stored, err = unpack(holder.BinaryData[state.LastGoodKey]); err != nil {
+		return stored, fmt.Errorf("%s %w", holder.Name, err)
 	}
-	if stored, err = unpack(packed); err != nil {
-		return stored, fmt.Errorf("%s %w", holder.Name(), err)
-	}
-	if holder, err = read(state.ConfigMapName(s.config.Instance)); err != nil {
+	record, err := statestore.NewClient(c.Clients, c.Instance, c.StateNamespace).Get(ctx)
+	if err != nil && !errors.Is(err, statestore.ErrMissing) {
 		return stored, err
 	}
 	// Old rules may be the very ones that were fixed for deleting too much.
-	if ran, _ := state.Decode[state.State](holder.Text("data", state.StateKey)); ran.RulesDigest != "" && ran.RulesDigest != stored.RulesDigest {
+	if ran, _ := record.State(); ran.RulesDigest != "" && ran.RulesDigest != stored.RulesDigest {
 		return stored, errors.New("other rules have run since they were stored")
 	}
 	return stored, nil
@@ -124,7 +119,7 @@ func pack(stored state.LastGood) (packed []byte, leftOut []string) {
 
 // Unstored reports whether the rules in force have yet to be stored as the last good ones.
 func (s *Sets) Unstored() bool {
-	return s.stored != s.inForce && (len(s.config.Own.ConfigMaps) > 0 || s.config.Own.Selector != nil)
+	return s.stored != s.inForce && (len(s.config.ConfigMaps) > 0 || s.config.Selector != nil)
 }
 
 // Store stores the rules of each ConfigMap as its last good ones.
@@ -132,7 +127,7 @@ func (s *Sets) Store(ctx context.Context, client typedcore.ConfigMapInterface) e
 	stored := state.LastGood{Version: 1, RulesDigest: s.inForce.Digest, Sets: map[string][]state.RulesFile{}}
 	for _, one := range s.sets {
 		for _, file := range one.goodFiles {
-			if name := one.latest.name(); name != "" {
+			if name := one.latest.Name(); name != "" {
 				stored.Sets[name] = append(stored.Sets[name], state.RulesFile{Name: file.Name, Text: string(file.Data)})
 			}
 		}

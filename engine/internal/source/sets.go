@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"log/slog"
 	"maps"
 	"slices"
@@ -20,14 +18,11 @@ import (
 
 // Config says where the rule sets are.
 type Config struct {
-	// Paths, in which "-" is Stdin, make one set. So does each ConfigMap of Own.
-	Paths    []string
-	Stdin    io.Reader
-	Own      kube.Own
-	Instance string
-	Client   *cluster.Client
-	Caches   *cache.Manager
-	Logger   *slog.Logger
+	cluster.Cluster
+	Origin
+	Clients *cluster.Clients
+	Caches  *cache.Manager
+	Logger  *slog.Logger
 	// Wake is called, on another goroutine, when Poll may have news.
 	Wake func()
 }
@@ -46,7 +41,7 @@ type Sets struct {
 
 // set is the files of -f, or one ConfigMap.
 type set struct {
-	latest text
+	latest Text
 	// good is in force, and goodFiles are its text. It is nil if the set has never been valid.
 	good      *rules.Set
 	goodFiles []rules.Source
@@ -63,50 +58,32 @@ func Open(ctx context.Context, config Config) (*Sets, error) {
 	if len(config.Paths) > 0 {
 		files, read := readFiles(config.Paths, config.Stdin, config.Logger, config.Wake)
 		s.readers = append(s.readers, files)
-		if s.receive(read); s.sets[0].refusal != nil {
+		s.receive(read)
+		if s.sets[0].refusal != nil {
 			return s, s.sets[0].refusal
 		}
 		s.admit()
 	}
-	if err := s.openConfigMaps(ctx); err != nil {
-		return s, err
+	for _, reader := range config.configMaps(config.StateNamespace) {
+		texts, err := reader.list(ctx, config.Clients.Reader)
+		if err != nil {
+			return s, err
+		}
+		reader.watch(config.Caches, config.Wake)
+		s.readers = append(s.readers, reader)
+		for _, t := range texts {
+			s.receive(t)
+		}
 	}
 	if s.compatible() != nil || s.Refusals() != nil {
 		s.recall(ctx)
 	}
 	s.admit()
-	if len(config.Own.ConfigMaps) > 0 && !slices.ContainsFunc(s.sets, func(one *set) bool { return one.good != nil }) {
+	if len(config.ConfigMaps) > 0 && !slices.ContainsFunc(s.sets, func(one *set) bool { return one.good != nil }) {
 		return s, s.Refusals()
 	}
 	s.combine()
 	return s, nil
-}
-
-func (s *Sets) openConfigMaps(ctx context.Context) error {
-	own := s.config.Own
-	open := func(what string, watched cluster.Source, skips func(kube.Key) bool) error {
-		reader := &configMaps{watched: watched, skips: skips, caches: s.config.Caches}
-		texts, err := reader.open(ctx, s.config.Client, s.config.Wake)
-		if err != nil {
-			return fmt.Errorf("reading rules from %s: %w", what, err)
-		}
-		s.readers = append(s.readers, reader)
-		for _, t := range texts {
-			s.receive(t)
-		}
-		return nil
-	}
-	for _, name := range own.ConfigMaps {
-		if err := open(name.String(), cache.ConfigMapSource(name.Namespace, name.Name), func(kube.Key) bool { return false }); err != nil {
-			return err
-		}
-	}
-	if own.Selector == nil {
-		return nil
-	}
-	selected := cache.ConfigMapSource(own.StateNamespace, "")
-	selected.Labels = own.Selector.String()
-	return open(fmt.Sprintf("the ConfigMaps of %s with %s", own.StateNamespace, own.Selector), selected, own.Names)
 }
 
 // Close stops following the sets.
@@ -126,7 +103,8 @@ func (s *Sets) Poll() (accepted int, err error) {
 		texts, failure := reader.Poll()
 		for _, t := range texts {
 			s.receive(t)
-			if changed = true; t.Gone {
+			changed = true
+			if t.Gone {
 				accepted++
 			}
 		}
@@ -141,7 +119,7 @@ func (s *Sets) Poll() (accepted int, err error) {
 	return accepted, err
 }
 
-func (s *Sets) receive(t text) {
+func (s *Sets) receive(t Text) {
 	at := slices.IndexFunc(s.sets, func(one *set) bool { return one.latest.Object == t.Object })
 	if t.Gone {
 		s.sets = slices.Delete(s.sets, at, at+1)
@@ -157,16 +135,16 @@ func (s *Sets) receive(t text) {
 	}
 	one := s.sets[at]
 	one.latest, one.logged, one.raised = t, false, false
-	one.next, one.refusal = t.load()
+	one.next, one.refusal = t.Load()
 }
 
-func (s *Sets) selected(t text) bool { return t.Object.Type != nil && !s.config.Own.Names(t.Object) }
+func (s *Sets) selected(t Text) bool { return t.Object.Type != nil && !s.config.names(t.Object) }
 
 // compatible says why the next rules of all sets cannot be in force together.
 func (s *Sets) compatible() error {
-	claims := newClaims()
+	claims := rules.NewClaims()
 	for _, one := range s.sets {
-		if err := claims.add(cmp.Or(one.next, one.good)); err != nil {
+		if err := claims.Add(cmp.Or(one.next, one.good)); err != nil {
 			return err
 		}
 	}
@@ -183,7 +161,8 @@ func (s *Sets) admit() (admitted int) {
 			if one.next == nil {
 				continue
 			}
-			if one.refusal = nil; !together {
+			one.refusal = nil
+			if !together {
 				one.refusal = s.clash(one)
 			}
 			if one.refusal == nil {
@@ -197,13 +176,13 @@ func (s *Sets) admit() (admitted int) {
 }
 
 func (s *Sets) clash(one *set) error {
-	claims := newClaims()
+	claims := rules.NewClaims()
 	for _, other := range s.sets {
 		if other != one {
-			_ = claims.add(other.good) // The sets in force agree with one another.
+			_ = claims.Add(other.good) // The sets in force agree with one another.
 		}
 	}
-	return claims.add(one.next)
+	return claims.Add(one.next)
 }
 
 func (s *Sets) enforce(one *set, good *rules.Set, files []rules.Source) {
@@ -217,7 +196,7 @@ func (s *Sets) enforce(one *set, good *rules.Set, files []rules.Source) {
 }
 
 func (s *Sets) combine() {
-	all := &rules.Set{ConfigMaps: s.config.Own.ConfigMaps}
+	all := &rules.Set{ConfigMaps: s.config.ConfigMaps}
 	var files []rules.Source
 	for _, one := range s.sets {
 		if one.good != nil {

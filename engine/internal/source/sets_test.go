@@ -16,7 +16,7 @@ import (
 // edit changes some ConfigMaps at once, each to one rule, and returns the names of the rules in force.
 func (s *Sets) edit(ruleByConfigMap ...string) (names []string) {
 	for pair := range slices.Chunk(ruleByConfigMap, 2) {
-		s.receive(text{
+		s.receive(Text{
 			Object: kube.Key{Type: cache.ConfigMaps, Namespace: "tend", Name: pair[0]},
 			Files:  []rules.Source{{Name: pair[0], Data: []byte("rules: [{resource: pods, " + pair[1] + "}]")}},
 		})
@@ -68,7 +68,7 @@ func TestARuleThatMovesToARefusedSetIsNoLeftover(t *testing.T) {
 		s.edit("a", deleting("moved"), "b", deleting("stays"), "c", deleting("move"))
 		s.edit(edits...)
 		for _, gone := range []string{"a", "c"} {
-			s.receive(text{Object: kube.Key{Type: cache.ConfigMaps, Namespace: "tend", Name: gone}, Gone: true})
+			s.receive(Text{Object: kube.Key{Type: cache.ConfigMaps, Namespace: "tend", Name: gone}, Gone: true})
 		}
 		s.edit()
 		if unaccounted := s.Unaccounted(); unaccounted == nil || !unaccounted("moved") || unaccounted("move") || unaccounted("stays") {

@@ -2,41 +2,60 @@
 package source
 
 import (
+	"io"
 	"regexp"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/rules"
 	"github.com/kubetend/tend/rules/yamldoc"
 )
 
+// Origin is where rules come from: Paths, in which "-" is Stdin, make one rule set, and so does each ConfigMap.
+type Origin struct {
+	Paths      []string
+	Stdin      io.Reader
+	ConfigMaps []types.NamespacedName
+	// Selector, if set, adds the ConfigMaps of the state namespace that it matches.
+	Selector labels.Selector
+}
+
+// names reports whether a ConfigMap is given by name.
+func (o Origin) names(key kube.Key) bool { return kube.Own{ConfigMaps: o.ConfigMaps}.Names(key) }
+
 // reader follows the text of one or more sets.
 type reader interface {
 	// Poll returns the sets whose text has changed. It fails while changes cannot be seen.
-	Poll() ([]text, error)
+	Poll() ([]Text, error)
 	Close()
 }
 
-// text is one rule set as read.
-type text struct {
+// Text is one rule set as read.
+type Text struct {
 	// Object and UID name the ConfigMap that holds it. They are zero for files.
 	Object kube.Key
 	UID    string
 	Files  []rules.Source
+	// Data is all of the ConfigMap's text, also if that makes no Files.
+	Data string
 	// Err says why there are no Files.
 	Err error
 	// Gone is set for a selected ConfigMap that is deleted or no longer selected.
 	Gone bool
 }
 
-// name is NAMESPACE/NAME, or empty for files.
-func (t text) name() string {
+// Name is NAMESPACE/NAME, or empty for files.
+func (t Text) Name() string {
 	if t.Object.Type == nil {
 		return ""
 	}
 	return t.Object.Namespace + "/" + t.Object.Name
 }
 
-func (t text) load() (*rules.Set, error) {
+// Load compiles the text as a set by itself.
+func (t Text) Load() (*rules.Set, error) {
 	if t.Err != nil {
 		return nil, t.Err
 	}
@@ -46,7 +65,7 @@ func (t text) load() (*rules.Set, error) {
 var word = regexp.MustCompile(`[\w.-]+`)
 
 // words has the name of every rule in the text, also if that does not parse.
-func (t text) words() map[string]bool {
+func (t Text) words() map[string]bool {
 	found := map[string]bool{}
 	for _, file := range t.Files {
 		for _, w := range word.FindAll(file.Data, -1) {
@@ -56,7 +75,7 @@ func (t text) words() map[string]bool {
 	return found
 }
 
-func (t text) identity() string {
+func (t Text) identity() string {
 	if t.Err != nil {
 		return t.UID + t.Err.Error()
 	}

@@ -6,19 +6,13 @@ import (
 	"github.com/kubetend/tend/engine/internal/state"
 )
 
-// dryTimers only make dry rules report rightly, so damage to them is passed over.
 type dryTimers struct {
 	loaded state.DryTimers
 	// wanted and written are texts, which are empty for no timers.
 	wanted, written string
 }
 
-func (s *Store) loadDryTimers(text string) {
-	s.dry = dryTimers{wanted: text, written: text}
-	s.dry.loaded, _ = state.Decode[state.DryTimers](text)
-}
-
-// DryTimers are as the last Load found them.
+// DryTimers are as they were last read.
 func (s *Store) DryTimers() state.DryTimers { return s.dry.loaded }
 
 // SetDryTimers has the next WriteBack store them.

@@ -46,6 +46,6 @@ func (s *Store) cleared(ctx context.Context, caches cache.View, leftover bind.Le
 	if informer.Store().Any(carries) {
 		return false
 	}
-	live, err := s.Client.List(ctx, cluster.Source{Type: leftover.Served, Namespaces: s.Namespaces, Fields: informer.Source().Fields})
-	return err == nil && !slices.ContainsFunc(live, carries)
+	listed, err := s.Clients.Reader.List(ctx, cluster.Source{Type: leftover.Served, Namespaces: s.Namespaces, Fields: informer.Source().Fields})
+	return err == nil && !slices.ContainsFunc(listed, carries)
 }

@@ -1,5 +1,5 @@
-// Package statestore keeps the state ConfigMap. The leader's memory is the truth: it
-// writes the state back if the ConfigMap is deleted or damaged under it.
+// Package statestore is the one client of the state ConfigMap, and loads and stores the ledger of holds.
+// The leader's memory is the truth: it writes the state back if the ConfigMap is deleted or damaged under it.
 package statestore
 
 import (
@@ -9,10 +9,8 @@ import (
 	"log/slog"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	typedcore "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/util/retry"
 
 	"github.com/kubetend/tend/engine/internal/cache"
@@ -29,24 +27,24 @@ func (e FatalError) Unwrap() error { return e.error }
 
 // Config says whose state it is.
 type Config struct {
-	Instance, StateNamespace string
-	Namespaces               []string
+	cluster.Cluster
 	// DryRun reads the state once and stores nothing.
-	DryRun bool
-	Client *cluster.Client
-	Caches *cache.Manager
-	Logger *slog.Logger
-	// Changed is called, on another goroutine, when the ConfigMap has changed.
+	DryRun  bool
+	Clients *cluster.Clients
+	Caches  *cache.Manager
+	Logger  *slog.Logger
+	// Changed is called, on another goroutine, when the ConfigMap or the ledger has changed.
 	Changed func()
-	// Holds is loaded and stored with the state. Requested is called, on any goroutine, when it has taken new requests.
-	Holds     *holds.Ledger
+	// Requested is called, on any goroutine, when the ledger has taken new pauses or approvals.
 	Requested func()
 	Now       func() time.Time
 }
 
-// Store belongs to one goroutine. Its writes go through the client that they are handed, which the Lease fences.
+// Store belongs to one goroutine. It may write only after Lead.
 type Store struct {
 	Config
+	client   Client
+	ledger   holds.Ledger
 	informer *cache.Informer
 	uid      string
 	state    state.State
@@ -59,16 +57,19 @@ type Store struct {
 	damage   error
 	repaired bool
 	dry      dryTimers
+	// uncheckedSince is when a type's new version was first found unchecked, and checkAt when to try again.
+	uncheckedSince, checkAt time.Time
 }
 
 // Open reads the state, and watches it from then on.
 func Open(ctx context.Context, config Config) (*Store, error) {
-	s := &Store{Config: config}
-	if err := s.Load(ctx); err != nil {
+	s := &Store{Config: config, client: NewClient(config.Clients, config.Instance, config.StateNamespace)}
+	if err := s.load(ctx); err != nil {
 		return nil, err
 	}
 	if !s.DryRun {
-		s.informer = s.Caches.Acquire(s, s.source(), cache.Handler{Changed: func(_, after kube.Object) {
+		s.ledger.Changed = s.Changed
+		s.informer = s.Caches.Acquire(s, cache.ConfigMapSource(s.StateNamespace, s.client.Key.Name), cache.Handler{Changed: func(_, after kube.Object) {
 			s.takeRequests(after.Text("data", state.RequestsKey))
 			s.Changed()
 		}})
@@ -80,54 +81,51 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 func (s *Store) State() state.State { return s.state }
 
 // Object names the ConfigMap, for an Event.
-func (s *Store) Object() (key kube.Key, uid string) { return s.key(), s.uid }
+func (s *Store) Object() (key kube.Key, uid string) { return s.client.Key, s.uid }
 
-func (s *Store) key() kube.Key {
-	return kube.Key{Type: cache.ConfigMaps, Namespace: s.StateNamespace, Name: state.ConfigMapName(s.Instance)}
+// Lead reads the state again, and has all later requests about it go through clients that the Lease fences.
+func (s *Store) Lead(ctx context.Context, fenced *cluster.Clients) error {
+	if s.DryRun { // It has only just read it.
+		return nil
+	}
+	s.client = NewClient(fenced, s.Instance, s.StateNamespace)
+	return s.load(ctx)
 }
 
-func (s *Store) source() cluster.Source { return cache.ConfigMapSource(s.StateNamespace, s.key().Name) }
-
-// Load reads the state from the API server. A dry run makes do without.
-func (s *Store) Load(ctx context.Context) error {
-	found, err := s.Client.List(ctx, s.source())
+// load reads the state from the API server. A dry run makes do without.
+func (s *Store) load(ctx context.Context) error {
+	record, err := s.client.Get(ctx)
 	switch {
 	case s.DryRun && apierrors.IsForbidden(err):
 		s.Logger.Warn("cannot read the state, so timers start afresh and finalizers of removed rules are not shown", "error", err)
+	case errors.Is(err, ErrMissing):
 	case err != nil:
-		return fmt.Errorf("reading %s (see --state-namespace and `tend rbac`): %w", s.key(), err)
+		return fmt.Errorf("%w (see --state-namespace and `tend rbac`)", err)
+	case !s.DryRun:
+		s.uid, s.request = string(record.stored.UID), record.Data[state.DrainKey]
 	}
-	var text string
-	var configMap kube.Object
-	if len(found) > 0 {
-		configMap = found[0]
-		text = found[0].Text("data", state.StateKey)
-		if !s.DryRun {
-			s.uid, s.request = found[0].UID(), found[0].Text("data", state.DrainKey)
-		}
-	}
-	stored, err := state.Decode[state.State](text)
+	stored, err := record.State()
 	switch {
 	case errors.Is(err, state.ErrNewer):
-		return FatalError{fmt.Errorf("%s %w: upgrade, or use another --instance", s.key(), err)}
+		return FatalError{fmt.Errorf("%s %w: upgrade, or use another --instance", s.client.Key, err)}
 	case err != nil && s.damage == nil:
-		s.damage = fmt.Errorf("%s %w; it is rebuilt from the rules, so timers restart and finalizers of rules removed earlier may be forgotten", s.key(), err)
+		s.damage = fmt.Errorf("%s %w; it is rebuilt from the rules, so timers restart and finalizers of rules removed earlier may be forgotten", s.client.Key, err)
 		s.Logger.Error("the state is corrupt", "error", s.damage)
 	}
 	if err := stored.CheckScope(s.Namespaces); err != nil && !s.DryRun {
 		return FatalError{err}
 	}
-	if err != nil || text == "" {
+	if err != nil || stored.Version == 0 {
 		// What this process has seen of the finalizers is better than nothing. Timers are safer restarted.
 		stored = state.State{Finalizers: s.state.Finalizers, Annotated: s.state.Annotated}
 	}
 	s.state, s.status = stored, ""
-	s.loadDryTimers(configMap.Text("data", state.DryTimersKey))
-	return s.loadHolds(configMap)
+	s.dry = dryTimers{loaded: record.DryTimers(), wanted: record.Data[state.DryTimersKey], written: record.Data[state.DryTimersKey]}
+	return s.loadHolds(record)
 }
 
 func (s *Store) cached(key string) string {
-	return s.informer.Store().Get(s.StateNamespace, s.key().Name).Text("data", key)
+	return s.informer.Store().Get(s.StateNamespace, s.client.Key.Name).Text("data", key)
 }
 
 // Follow takes in the requests of `tend release` and, on a standby, the leader's state. It fails while the watch does.
@@ -158,10 +156,10 @@ func (s *Store) Drain(rulesDigest string, now time.Time) []state.Finalizer {
 }
 
 // Adopt makes next the state. It fails unless that is stored, so that no finalizer is added unrecorded.
-func (s *Store) Adopt(ctx context.Context, client typedcore.ConfigMapInterface, next state.State) error {
+func (s *Store) Adopt(ctx context.Context, next state.State) error {
 	if !s.DryRun && state.Encode(next) != state.Encode(s.state) {
 		// Any other failure is reported by WriteBack, which tries again.
-		if err := s.write(ctx, client, next, s.status); err != nil && essentials(next) != essentials(s.state) {
+		if err := s.write(ctx, next, s.status); err != nil && essentials(next) != essentials(s.state) {
 			return err
 		}
 	}
@@ -179,13 +177,13 @@ func essentials(s state.State) string {
 }
 
 // WriteBack stores the status when it has changed, and the state if it has been tampered with.
-func (s *Store) WriteBack(ctx context.Context, client typedcore.ConfigMapInterface, status string) error {
+func (s *Store) WriteBack(ctx context.Context, status string) error {
 	// Without a working watch, all that is known of the ConfigMap is what we wrote.
 	intact := s.informer.Err() != nil || s.cached(state.StateKey) == state.Encode(s.state) && s.cached(state.StatusKey) == status && s.holdsIntact()
 	if status == s.status && intact && s.dry.wanted == s.dry.written {
 		return nil
 	}
-	return s.write(ctx, client, s.state, status)
+	return s.write(ctx, s.state, status)
 }
 
 // Repaired returns, once, the damage that a write has made good.
@@ -196,43 +194,34 @@ func (s *Store) Repaired() (damage error) {
 	return damage
 }
 
-func (s *Store) write(ctx context.Context, client typedcore.ConfigMapInterface, next state.State, status string) error {
+func (s *Store) write(ctx context.Context, next state.State, status string) error {
 	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 	return retry.OnError(retry.DefaultRetry, raced, func() error {
-		stored, err := client.Get(ctx, s.key().Name, metav1.GetOptions{})
-		absent := apierrors.IsNotFound(err)
-		if absent {
-			stored = &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: s.key().Name}}
-		} else if err != nil {
+		record, err := s.client.Get(ctx)
+		absent := errors.Is(err, ErrMissing)
+		if err != nil && !absent {
 			return err
 		}
-		switch _, err := state.Decode[state.State](stored.Data[state.StateKey]); {
+		switch _, err := record.State(); {
 		case errors.Is(err, state.ErrNewer):
-			return fmt.Errorf("%s %w", s.key(), err)
+			return fmt.Errorf("%s %w", s.client.Key, err)
 		case err != nil && s.damage == nil:
-			s.damage = fmt.Errorf("%s %w; the leader writes it again from memory", s.key(), err)
+			s.damage = fmt.Errorf("%s %w; the leader writes it again from memory", s.client.Key, err)
 			s.Logger.Error("the state is corrupt", "error", s.damage)
 		case absent && s.uid != "":
 			s.uid = ""
-			s.Logger.Warn("the state was deleted, and the leader writes it again from memory", "object", s.key().String())
+			s.Logger.Warn("the state was deleted, and the leader writes it again from memory", "object", s.client.Key.String())
 		}
-		metav1.SetMetaDataAnnotation(&stored.ObjectMeta, kube.IgnoreAnnotation, "true")
-		if stored.Data == nil {
-			stored.Data = map[string]string{}
-		}
-		stored.Data[state.StateKey] = state.Encode(next)
-		if err := s.putHolds(stored.Data); err != nil {
+		metav1.SetMetaDataAnnotation(&record.stored.ObjectMeta, kube.IgnoreAnnotation, "true")
+		record.Data[state.StateKey] = state.Encode(next)
+		if err := s.putHolds(record.Data); err != nil {
 			return err
 		}
-		s.putDryTimers(stored.Data)
+		s.putDryTimers(record.Data)
 		if status != "" {
-			stored.Data[state.StatusKey] = status
+			record.Data[state.StatusKey] = status
 		}
-		if absent {
-			stored, err = client.Create(ctx, stored, metav1.CreateOptions{})
-		} else {
-			stored, err = client.Update(ctx, stored, metav1.UpdateOptions{})
-		}
+		stored, err := s.client.put(ctx, record)
 		if err == nil {
 			s.uid, s.status, s.repaired = string(stored.UID), status, s.damage != nil
 			s.holds, s.dry.written = stored.Data[state.HoldsKey], s.dry.wanted

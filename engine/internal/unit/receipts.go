@@ -1,4 +1,4 @@
-package controller
+package unit
 
 import (
 	"context"

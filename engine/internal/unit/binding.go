@@ -1,4 +1,4 @@
-package controller
+package unit
 
 import (
 	"cmp"
@@ -36,45 +36,46 @@ type binding struct {
 }
 
 // rebind publishes a new binding, or leaves the old one if the new one's state cannot be stored.
-func (c *Controller) rebind(ctx context.Context, s *session, drain []state.Finalizer) {
-	o, old := c.options, cmp.Or(c.inForce.binding.Load(), &binding{})
-	next := &binding{set: c.inForce.accepted.Load(), drain: drain, session: s}
-	next.program = bind.Bind(next.set, c.discovery.Catalog(), bind.Config{
+func (u *Unit) rebind(ctx context.Context, s *session, drain []state.Finalizer) {
+	o, old := u.options, cmp.Or(u.inForce.binding.Load(), &binding{})
+	next := &binding{set: u.inForce.accepted.Load(), drain: drain, session: s}
+	next.program = bind.Bind(next.set, u.discovery.Catalog(), bind.Config{
 		Instance: o.Instance, StateNamespace: o.StateNamespace, Namespaces: o.Namespaces,
-		DryRun: o.DryRun, Live: o.Live, State: c.store.State(), Drain: drain, Now: c.now(), Holds: &c.inForce.holds,
-		DryTimers: c.store.DryTimers(), RulesSelector: o.RulesSelector, Unaccounted: c.sets.Unaccounted(),
-		CheckFields: func(of *kube.Type, selector string) error { return c.discovery.CheckFields(ctx, of, selector) },
-		Schema:      func(of *kube.Type) (*typecheck.Schema, error) { return c.discovery.Schema(ctx, of) },
+		DryRun: o.DryRun, Live: o.Live, State: u.store.State(), Drain: drain, Now: u.now(), Holds: u.store.Holds(),
+		DryTimers: u.store.DryTimers(), RulesSelector: o.Rules.Selector, Unaccounted: u.sets.Unaccounted(),
+		CheckFields: func(of *kube.Type, selector string) error { return u.discovery.CheckFields(ctx, of, selector) },
+		Schema:      func(of *kube.Type) (*typecheck.Schema, error) { return u.schemas.Get(ctx, of) },
 	})
 	if s != nil {
-		err := c.store.Adopt(ctx, s.configMaps, next.program.State())
-		if c.log.Warn(stateBlocks, err); err != nil {
-			c.retryAt = time.Now().Add(time.Second)
+		err := u.store.Adopt(ctx, next.program.State())
+		u.log.Warn(stateBlocks, err)
+		if err != nil {
+			u.retryAt = time.Now().Add(time.Second)
 			return
 		}
 	}
 	next.caches = cache.View{Informers: map[*kube.Type]*cache.Informer{}, Health: cache.Health{}}
 	for of, fields := range next.program.Needs() {
 		source := cluster.Source{Type: of, Namespaces: o.Namespaces, Fields: fields, Narrowing: next.program.Narrowing(of), Packed: next.program.ReadsSingly(of)}
-		informer := c.caches.Acquire(next, source, cache.Handler{
+		informer := u.caches.Acquire(next, source, cache.Handler{
 			Changed: func(before, after kube.Object) {
-				if s := c.session.Load(); s != nil {
+				if s := u.session.Load(); s != nil {
 					s.changed(of, before, after)
 				}
 			},
-			Health: c.signal,
+			Health: u.signal,
 		})
 		next.caches.Informers[of], next.caches.Health[of] = informer, informer.Err()
 	}
-	next.live = live.NewReader(c.clients.Reader, next.program.Needs())
+	next.live = live.NewReader(u.clients.Reader, next.program.Needs())
 	next.interest = discovery.InterestOf(next.program, next.set, next.caches.Health)
-	stale := next.inherit(old, c.redefined)
+	stale := next.inherit(old, u.redefined)
 
-	c.logFindings(old.program, next.program)
-	c.inForce.binding.Store(next)
-	c.retyped, c.redefined = false, nil
-	c.caches.Release(old)
-	c.metrics.SetRules(next.phases.List())
+	u.logFindings(old.program, next.program)
+	u.inForce.binding.Store(next)
+	u.retyped, u.redefined = false, nil
+	u.caches.Release(old)
+	u.Metrics.SetRules(next.phases.List())
 	if !slices.Equal(old.drain, drain) {
 		o.Logger.Info("finalizers to take off ahead of an upgrade", "count", len(drain))
 	}
@@ -111,4 +112,22 @@ func (b *binding) Find(_ context.Context, query index.Query) ([]kube.Object, err
 		return nil, fmt.Errorf("cannot watch %s: %w", query.Type, err)
 	}
 	return b.caches.Informers[query.Type].Store().Find(query), nil
+}
+
+// logFindings logs what schemas say against the next program's rules, and did not say against those of old, which may be nil.
+func (u *Unit) logFindings(old, next *bind.Program) {
+	var known bind.Findings
+	if old != nil {
+		known = old.Findings()
+	}
+	for _, d := range next.Findings().Errors {
+		if !slices.Contains(known.Errors, d) {
+			u.options.Logger.Error("impossible comparison", "rule", d.Rule, "position", d.Position.String(), "error", d.Message)
+		}
+	}
+	for _, d := range next.Findings().Warnings {
+		if !slices.Contains(known.Warnings, d) {
+			u.options.Logger.Warn("warning", "rule", d.Rule, "position", d.Position.String(), "error", d.Message)
+		}
+	}
 }

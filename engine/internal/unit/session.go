@@ -1,4 +1,4 @@
-package controller
+package unit
 
 import (
 	"context"
@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/kubetend/tend/engine/internal/archive"
@@ -17,30 +16,22 @@ import (
 	"github.com/kubetend/tend/engine/internal/index"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/lease"
-	"github.com/kubetend/tend/engine/internal/metrics"
 	"github.com/kubetend/tend/engine/internal/schedule"
-	"github.com/kubetend/tend/engine/internal/skew"
 	"github.com/kubetend/tend/engine/internal/status"
 )
 
 // shutdownGrace is how long reconciles under way get to finish.
 const shutdownGrace = time.Second
 
-// session is one spell as leader: the workers, and all that they remember. Nothing of it is handed to the next.
+// session is one spell as leader: the queue, and all that reconciles remember. Nothing of it is handed to the next.
 type session struct {
-	options Options
-	inForce *inForce
-	fence   *lease.Fence
-	metrics *metrics.Metrics
-	skew    *skew.Estimator
-	web     *execute.Web
-	log     *status.Log
-	now     func() time.Time
+	*shared
+	fence *lease.Fence
+	// fenced and api refuse every request once the fence has ended.
+	fenced *cluster.Clients
+	api    *execute.API
 
-	began time.Time
-	// api and configMaps refuse to write once the fence has ended.
-	api           *execute.API
-	configMaps    corev1.ConfigMapInterface
+	began         time.Time
 	queue         *schedule.Queue
 	conflicts     workqueue.TypedRateLimiter[kube.Key]
 	records       status.Records[work]
@@ -52,7 +43,7 @@ type session struct {
 	ctx      context.Context
 	cancel   context.CancelFunc
 	stopping atomic.Bool
-	workers  sync.WaitGroup
+	running  sync.WaitGroup
 	// using has the binding that each worker is reconciling with.
 	using []atomic.Pointer[binding]
 	// doubted is set once a reconcile has run with the clock in doubt.
@@ -61,26 +52,21 @@ type session struct {
 	deferred sync.Map
 }
 
-func (s *session) start(clients *cluster.Clients) error {
+func (s *session) start() error {
 	o := s.options
-	fenced, err := clients.With(s.fence.Enclose)
-	if err != nil {
-		return err
-	}
-	s.api = execute.NewAPI(fenced, o.Instance, len(o.Namespaces) > 0)
-	s.began, s.configMaps = s.now(), fenced.Core.ConfigMaps(o.StateNamespace)
-	s.queue = schedule.New(schedule.Config{Workers: o.Workers, Clock: o.Clock, Now: s.now, Metrics: s.metrics.Queue})
+	s.began, s.api = s.now(), execute.NewAPI(s.fenced, o.Instance, len(o.Namespaces) > 0)
+	s.queue = schedule.New(schedule.Config{Workers: cap(s.Workers), Clock: o.Clock, Now: s.now, Metrics: s.Metrics.Queue})
 	s.conflicts = workqueue.NewTypedItemExponentialFailureRateLimiter[kube.Key](50*time.Millisecond, time.Minute)
-	s.using = make([]atomic.Pointer[binding], o.Workers)
-	if err := s.openRecords(fenced); err != nil {
+	s.using = make([]atomic.Pointer[binding], cap(s.Workers))
+	if err := s.openRecords(); err != nil {
 		return err
 	}
 	s.ctx, s.cancel = context.WithCancel(s.fence)
-	s.workers.Go(func() { s.archive.Run(s.ctx) })
-	s.workers.Go(func() { s.receipts.Run(s.ctx) })
-	s.workers.Go(func() { s.queue.RunTimers(s.ctx) })
+	s.running.Go(func() { s.archive.Run(s.ctx) })
+	s.running.Go(func() { s.receipts.Run(s.ctx) })
+	s.running.Go(func() { s.queue.RunTimers(s.ctx) })
 	for i := range s.using {
-		s.workers.Go(func() { s.runWorker(&s.using[i]) })
+		s.running.Go(func() { s.runWorker(&s.using[i]) })
 	}
 	return nil
 }
@@ -92,7 +78,7 @@ func (s *session) stop() {
 		time.Sleep(10 * time.Millisecond)
 	}
 	s.cancel()
-	s.workers.Wait()
+	s.running.Wait()
 	s.calls.Wait()
 	s.flushReceipts()
 }
@@ -106,6 +92,7 @@ func (s *session) runWorker(using *atomic.Pointer[binding]) {
 		if s.options.Probe != nil {
 			s.options.Probe.Reconciling()
 		}
+		s.Workers <- struct{}{}
 		r := &reconcile{session: s, item: item}
 		// The binding is announced before it is used, and used only if it is still current then.
 		for r.binding == nil || r.binding != s.inForce.binding.Load() {
@@ -117,6 +104,7 @@ func (s *session) runWorker(using *atomic.Pointer[binding]) {
 			r.run()
 		}
 		using.Store(nil)
+		<-s.Workers
 		s.queue.Done(&r.item)
 	}
 }
@@ -164,14 +152,15 @@ func (s *session) requeueConcerned(b *binding, stale []*kube.Type, concerns func
 // awaitBinding queues a key as soon as b is no longer the binding.
 func (s *session) awaitBinding(key kube.Key, b *binding) {
 	// Noted first: either requeue finds the note, or the new binding is seen here.
-	if s.deferred.Store(key, nil); s.inForce.binding.Load() != b {
+	s.deferred.Store(key, nil)
+	if s.inForce.binding.Load() != b {
 		s.queue.Add(key)
 	}
 }
 
 // checkClock returns the doubt about the clock, and lets go of what was held once that has passed.
 func (s *session) checkClock(b *binding) error {
-	doubt := s.skew.Doubt()
+	doubt := s.Skew.Doubt()
 	if doubt == nil && s.doubted.Swap(false) {
 		s.requeue(b, b.program.Subjects())
 	}

@@ -1,4 +1,4 @@
-package controller
+package unit
 
 import (
 	"context"
@@ -86,9 +86,9 @@ func (r *reconcile) account(c *change.Change, outcome change.Result, err error, 
 	case !c.Due.IsZero():
 		// What fell due while nobody was leading is counted from when we began.
 		late := min(r.now().Sub(c.Due), r.now().Sub(r.began))
-		r.metrics.Lateness.WithLabelValues(c.Rule).Observe(late.Seconds())
+		r.Metrics.Lateness.WithLabelValues(c.Rule).Observe(late.Seconds())
 	}
-	r.metrics.Actions.WithLabelValues(c.Rule, string(c.Kind), result).Inc()
+	r.Metrics.Actions.WithLabelValues(c.Rule, string(c.Kind), result).Inc()
 	if err == nil && outcome.Status == change.Done {
 		level := slog.LevelInfo
 		if c.Repeat {

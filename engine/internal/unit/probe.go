@@ -1,4 +1,4 @@
-package controller
+package unit
 
 import (
 	"net/http"
@@ -9,7 +9,7 @@ import (
 	"github.com/kubetend/tend/engine/internal/plan"
 )
 
-// Probe lets a test run the controller in lockstep with a virtual clock. It is called from many goroutines.
+// Probe lets a test run a unit in lockstep with a virtual clock. It is called from many goroutines.
 type Probe interface {
 	// RoundTripper answers the calls of the http verb, which then never reach a network.
 	http.RoundTripper
@@ -23,32 +23,32 @@ type Probe interface {
 	Noticed(kube.Key, kube.Object)
 }
 
-// Cached returns the content of every cache, or false until the controller leads and all have filled.
-func (c *Controller) Cached() (map[*kube.Type][]kube.Object, bool) {
-	if !c.settled.Load() {
+// Cached returns the content of every cache, or false until the unit leads and all have filled.
+func (u *Unit) Cached() (map[*kube.Type][]kube.Object, bool) {
+	if !u.settled.Load() {
 		return nil, false
 	}
 	cached := map[*kube.Type][]kube.Object{}
-	for of, informer := range c.inForce.binding.Load().caches.Informers {
+	for of, informer := range u.inForce.binding.Load().caches.Informers {
 		cached[of] = informer.Store().All()
 	}
 	return cached, true
 }
 
-// Idle reports whether the controller leads and has nothing to do at the clock's time,
+// Idle reports whether the unit leads and has nothing to do at the clock's time,
 // but for the calls that it counts. Changes still on their way through a watch are unknown to it.
-func (c *Controller) Idle() (idle bool, calls int) {
-	s := c.session.Load()
+func (u *Unit) Idle() (idle bool, calls int) {
+	s := u.session.Load()
 	if s == nil {
 		return false, 0
 	}
 	calls = s.calls.Running()
-	return c.settled.Load() && !s.archive.Busy() && s.queue.Idle(), calls
+	return u.settled.Load() && !s.archive.Busy() && s.queue.Idle(), calls
 }
 
 // NextWake is when the next timer fires; zero for never.
-func (c *Controller) NextWake() time.Time {
-	if s := c.session.Load(); s != nil {
+func (u *Unit) NextWake() time.Time {
+	if s := u.session.Load(); s != nil {
 		return s.queue.NextTimer()
 	}
 	return time.Time{}

@@ -1,4 +1,4 @@
-package controller
+package unit
 
 import (
 	"context"
@@ -7,61 +7,59 @@ import (
 	"time"
 
 	"github.com/kubetend/tend/engine/internal/change"
-	"github.com/kubetend/tend/engine/internal/holds"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/status"
 	"github.com/kubetend/tend/rules"
 )
 
-// inForce is what the main loop publishes to the workers.
+// inForce is what the unit's loop publishes to the workers.
 type inForce struct {
 	// accepted is the latest valid rules, which the binding may not have yet.
 	accepted atomic.Pointer[rules.Set]
 	binding  atomic.Pointer[binding]
-	holds    holds.Ledger
 }
 
 // reload accepts the rule sets that have changed. That withdraws at once the rules which they
 // change or drop. Their own wait for the next binding.
-func (c *Controller) reload() {
-	accepted, err := c.sets.Poll()
-	c.log.Warn("cannot watch the rules ConfigMap", err)
+func (u *Unit) reload() {
+	accepted, err := u.sets.Poll()
+	u.log.Warn("cannot watch the rules ConfigMap", err)
 	if accepted > 0 {
-		c.metrics.Reloads.WithLabelValues("success").Add(float64(accepted))
-		c.discovery.Recheck()
-		c.inForce.accepted.Store(c.sets.InForce())
+		u.Metrics.Reloads.WithLabelValues("success").Add(float64(accepted))
+		u.discovery.Recheck()
+		u.inForce.accepted.Store(u.sets.InForce())
 	}
 }
 
 // reportRefusals tells of each refused set in the log, the status, the metrics and an Event.
-func (c *Controller) reportRefusals(ctx context.Context, s *session) {
+func (u *Unit) reportRefusals(ctx context.Context, s *session) {
 	var all *string
-	if err := c.sets.Refusals(); err != nil {
+	if err := u.sets.Refusals(); err != nil {
 		all = new(kube.Truncate(err.Error(), 4*status.MaxLogged))
 	}
-	c.rulesError.Store(all)
-	for _, refusal := range c.sets.News(s != nil) {
+	u.rulesError.Store(all)
+	for _, refusal := range u.sets.News(s != nil) {
 		message := kube.Truncate(refusal.Message, 4*status.MaxLogged)
 		if refusal.Log {
-			c.metrics.Reloads.WithLabelValues("error").Inc()
-			c.options.Logger.Error("invalid rules; the old ones stay in force", "error", message)
+			u.Metrics.Reloads.WithLabelValues("error").Inc()
+			u.options.Logger.Error("invalid rules; the old ones stay in force", "error", message)
 		}
 		if refusal.Object.Type == nil {
-			refusal.Object, refusal.UID = c.store.Object()
+			refusal.Object, refusal.UID = u.store.Object()
 		}
 		if refusal.Raise {
-			c.raise(ctx, refusal.Object, refusal.UID, "InvalidRules", message)
+			u.raise(ctx, refusal.Object, refusal.UID, "InvalidRules", message)
 		}
 	}
 }
 
-func (c *Controller) storeLastGood(ctx context.Context, s *session) {
-	if s == nil || c.options.DryRun || !c.sets.Unstored() || time.Now().Before(c.storeRulesAt) {
+func (u *Unit) storeLastGood(ctx context.Context, s *session) {
+	if s == nil || u.options.DryRun || !u.sets.Unstored() || time.Now().Before(u.storeRulesAt) {
 		return
 	}
-	c.log.Warn(rulesUnstored, c.sets.Store(ctx, s.configMaps))
-	if c.sets.Unstored() {
-		c.storeRulesAt = time.Now().Add(time.Second)
+	u.log.Warn(rulesUnstored, u.sets.Store(ctx, s.fenced.Core.ConfigMaps(u.options.StateNamespace)))
+	if u.sets.Unstored() {
+		u.storeRulesAt = time.Now().Add(time.Second)
 	}
 }
 

@@ -1,11 +1,11 @@
-package controller
+package unit
 
 import "github.com/kubetend/tend/engine/internal/change"
 
 // settleCalls gives back the slots that the object no longer needs.
 func (r *reconcile) settleCalls() {
 	for _, call := range r.calls.Settle(r.item.Key, r.wantsCall) {
-		r.metrics.Actions.WithLabelValues(call.Rule, string(call.Kind), "cancelled").Inc()
+		r.Metrics.Actions.WithLabelValues(call.Rule, string(call.Kind), "cancelled").Inc()
 		r.options.Logger.Info("call cancelled", "rule", call.Rule, "action", string(call.Kind), "object", r.item.Key.String(), "reason", call.Reason)
 	}
 }
@@ -18,9 +18,9 @@ func (r *reconcile) wantsCall(call change.Call) bool {
 	return r.binding.program.Names(call.Rule, r.item.Key.Type)
 }
 
-// listCalls is safe on any goroutine. It leaves out the rules that have no call now.
-func (c *Controller) listCalls(report func(rule string, running, queued int)) {
-	s := c.session.Load()
+// ListCalls is safe on any goroutine. It leaves out the rules that have no call now.
+func (u *Unit) ListCalls(report func(rule string, running, queued int)) {
+	s := u.session.Load()
 	if s == nil {
 		return
 	}

@@ -1,4 +1,4 @@
-package controller
+package unit
 
 import (
 	"context"
@@ -91,10 +91,13 @@ func (r *reconcile) run() {
 	}
 	obj := caches.Informers[key.Type].Store().Get(key.Namespace, key.Name)
 	if ahead := r.work.ahead; ahead != nil {
-		if !slices.Contains(ahead.superseded, obj.ResourceVersion()) {
+		switch {
+		case !slices.Contains(ahead.superseded, obj.ResourceVersion()):
 			r.work.ahead = nil
-		} else if obj = ahead.obj; obj == nil || !ahead.fields.Covers(r.binding.program.Needs()[key.Type]) {
+		case ahead.obj == nil || !ahead.fields.Covers(r.binding.program.Needs()[key.Type]):
 			return // The watch has an event on its way.
+		default:
+			obj = ahead.obj
 		}
 	}
 	if obj != nil && !r.queue.AdmitEvaluation(&r.item, func(rule string) bool { return r.binding.program.MayMatch(rule, key, obj) }) {
@@ -121,7 +124,7 @@ func (r *reconcile) run() {
 	}
 	partial := r.item.PutOff || outcome.Conflict || panicked
 	if outcome.Conflict || panicked {
-		r.metrics.Retries.Inc()
+		r.Metrics.Retries.Inc()
 		if retry := r.now().Add(r.conflicts.When(key)); outcome.Wake.IsZero() || retry.Before(outcome.Wake) {
 			outcome.Wake = retry
 		}
@@ -142,13 +145,13 @@ func (r *reconcile) run() {
 func (r *reconcile) plan(obj kube.Object) (outcome plan.Outcome, panicked bool) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			r.metrics.Panics.Inc()
+			r.Metrics.Panics.Inc()
 			r.options.Logger.Error("panic", "object", r.item.Key.String(), "error", fmt.Sprint(cause), "stack", string(debug.Stack()))
 			outcome, panicked = plan.Outcome{}, true
 		}
 	}()
-	r.metrics.Reconciles.Inc()
-	doubt := r.skew.Doubt()
+	r.Metrics.Reconciles.Inc()
+	doubt := r.Skew.Doubt()
 	if doubt != nil {
 		r.doubted.Store(true)
 	}
@@ -164,7 +167,8 @@ func (r *reconcile) countConflict(obj kube.Object) {
 	if r.work.conflictedOn != obj.ResourceVersion() || r.conflicts.NumRequeues(r.item.Key) == 0 {
 		r.work.conflictedOn, r.work.conflicts = obj.ResourceVersion(), 0
 	}
-	if r.work.conflicts++; r.work.conflicts == suspectConflicts {
+	r.work.conflicts++
+	if r.work.conflicts == suspectConflicts {
 		r.options.Logger.Warn("writes keep conflicting", "object", r.item.Key.String(),
 			"error", "the API server answers 409 Conflict each time: a watch is behind, or an admission check refuses the write")
 	}
@@ -196,7 +200,7 @@ func (r *reconcile) report(problem plan.Problem, obj kube.Object) {
 	level, message := slog.LevelWarn, "warning"
 	if !problem.Warning {
 		level, message = slog.LevelError, "rule failed"
-		r.metrics.Errors.WithLabelValues(problem.Rule).Inc()
+		r.Metrics.Errors.WithLabelValues(problem.Rule).Inc()
 	}
 	r.options.Logger.Log(r.ctx, level, message, "rule", problem.Rule, "object", r.item.Key.String(), "error", kube.Truncate(problem.Message, status.MaxLogged))
 	if problem.EventReason != "" {
