@@ -11,10 +11,15 @@ import (
 
 // HTTP implements change.Executor.
 func (x Executor) HTTP(ctx context.Context, c *change.Change, op change.HTTP) (change.Result, error) {
+	// A call that is held back here has not been attempted, so no cleanup times out on it.
+	if left := x.Web.quietFor(c.Rule, op); left > 0 && !x.Calls.begun(c.CallKey) {
+		until := x.Now.Add(left + time.Second).Truncate(time.Second)
+		return change.Hold("the host has asked for no calls until "+kube.Timestamp(until), until), nil
+	}
 	// Accept belongs to this reconcile, which the call outlives.
-	request, web, key, whole := op, x.Web, c.CallKey, op.Accept != nil
+	request, web, rule, key, whole := op, x.Web, c.Rule, c.CallKey, op.Accept != nil
 	request.Accept = nil
-	call, result, err := x.call(ctx, c, func(ctx context.Context) (change.Response, error) { return web.Call(ctx, request, key, whole) })
+	call, result, err := x.call(ctx, c, func(ctx context.Context) (change.Response, error) { return web.Call(ctx, rule, request, key, whole) })
 	if err != nil || result.Waits() {
 		return result, err
 	}

@@ -103,6 +103,13 @@ func (c *Calls) do(ctx context.Context, made *change.Change, run work, wake func
 	return outcome{}, change.Result{Status: change.Running}
 }
 
+// begun reports whether a call is under way, or has an outcome to collect.
+func (c *Calls) begun(key string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.byKey[key] != nil && c.byKey[key].phase >= running
+}
+
 func (c *Calls) enqueue(made *change.Change) *call {
 	if c.byKey == nil {
 		c.byKey, c.byOwner, c.lanes = map[string]*call{}, map[kube.Key][]*call{}, map[laneKey]*lane{}

@@ -16,6 +16,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kubetend/tend/engine/internal/change"
 	"github.com/kubetend/tend/rules/expr"
@@ -30,6 +33,7 @@ type Web struct {
 	secretsDir string
 	userAgent  string
 	client     *http.Client
+	quiet      quietHosts
 }
 
 // hostPattern has globs. An empty port is any.
@@ -60,24 +64,39 @@ func (w *Web) SendThrough(transport http.RoundTripper) { w.client.Transport = tr
 // Close ends idle connections.
 func (w *Web) Close() { w.client.CloseIdleConnections() }
 
-// Call sends one request. Its error holds no secret. The response is empty unless whole is set, and then the body must arrive too.
-func (w *Web) Call(ctx context.Context, request change.HTTP, idempotencyKey string, whole bool) (change.Response, error) {
+// quietFor is how much longer a request's host has asked the rule to stay away. It is not positive if the host may be called.
+func (w *Web) quietFor(rule string, request change.HTTP) time.Duration {
+	address, err := request.Address((&secrets{dir: w.secretsDir}).read)
+	target, parseErr := url.Parse(address)
+	if err != nil || parseErr != nil {
+		return 0 // The call reports that.
+	}
+	return w.quiet.left(ruleAndHost{rule, hostAndPort(target)})
+}
+
+// Call sends one request of a rule. Its error holds no secret. The response is empty unless whole is set, and then the body must arrive too.
+func (w *Web) Call(ctx context.Context, rule string, request change.HTTP, idempotencyKey string, whole bool) (change.Response, error) {
 	shown, err := request.Address(nil)
 	if err != nil {
 		return change.Response{}, err
 	}
 	secrets := &secrets{dir: w.secretsDir}
-	response, err := w.call(ctx, request, idempotencyKey, whole, secrets)
+	response, err := w.call(ctx, rule, request, idempotencyKey, whole, secrets)
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf("timeout: no answer within %s", expr.FormatDuration(request.Timeout))
 	}
-	if err != nil {
-		return change.Response{}, fmt.Errorf("%s %s: %s", request.Method, shown, secrets.redact(err.Error()))
+	if err == nil {
+		return response, nil
 	}
-	return response, nil
+	message := fmt.Sprintf("%s %s: %s", request.Method, shown, secrets.redact(err.Error()))
+	if left := w.quietFor(rule, request); left > 0 {
+		// The planner delays a retry by as long as such an error suggests.
+		return change.Response{}, apierrors.NewTooManyRequests(message, int(left/time.Second)+1)
+	}
+	return change.Response{}, errors.New(message)
 }
 
-func (w *Web) call(ctx context.Context, request change.HTTP, idempotencyKey string, whole bool, secrets *secrets) (none change.Response, _ error) {
+func (w *Web) call(ctx context.Context, rule string, request change.HTTP, idempotencyKey string, whole bool, secrets *secrets) (none change.Response, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, request.Timeout)
 	defer cancel()
 	outgoing, err := w.prepare(ctx, request, secrets)
@@ -95,7 +114,10 @@ func (w *Web) call(ctx context.Context, request change.HTTP, idempotencyKey stri
 		return none, err
 	}
 	defer func() { _ = response.Body.Close() }()
-	code := response.StatusCode
+	code, pause := response.StatusCode, retryAfter(response)
+	if pause > 0 {
+		w.quiet.extend(ruleAndHost{rule, hostAndPort(outgoing.URL)}, pause)
+	}
 	succeeded := slices.Contains(request.OKStatus, code) || code/100 == 2
 	if succeeded && whole {
 		body, err := io.ReadAll(io.LimitReader(response.Body, change.MaxResponse+1))
@@ -109,6 +131,9 @@ func (w *Web) call(ctx context.Context, request change.HTTP, idempotencyKey stri
 		return none, nil
 	}
 	failure := strings.TrimSpace(fmt.Sprint("answered ", code, " ", http.StatusText(code)))
+	if pause > 0 {
+		failure += ", and asked for no calls for " + expr.FormatDuration(pause)
+	}
 	switch {
 	case code/100 == 3:
 		failure += ", and redirects are not followed"
@@ -155,11 +180,18 @@ func (w *Web) prepare(ctx context.Context, request change.HTTP, secrets *secrets
 	return outgoing, nil
 }
 
+func portOf(target *url.URL) string {
+	return cmp.Or(target.Port(), map[string]string{"http": "80", "https": "443"}[target.Scheme])
+}
+
+func hostAndPort(target *url.URL) string {
+	return net.JoinHostPort(strings.ToLower(target.Hostname()), portOf(target))
+}
+
 func (w *Web) allows(target *url.URL) bool {
-	port := cmp.Or(target.Port(), map[string]string{"http": "80", "https": "443"}[target.Scheme])
 	return slices.ContainsFunc(w.allowed, func(allowed hostPattern) bool {
 		hostMatches, _ := path.Match(allowed.host, strings.ToLower(target.Hostname())) // NewWeb has checked both.
-		portMatches, _ := path.Match(cmp.Or(allowed.port, "*"), port)
+		portMatches, _ := path.Match(cmp.Or(allowed.port, "*"), portOf(target))
 		return hostMatches && portMatches
 	})
 }

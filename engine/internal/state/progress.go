@@ -44,7 +44,6 @@ func (p Progress) Annotation() string {
 	return Encode(p)
 }
 
-
 // AnnotationPrefix starts the key of every annotation of an instance.
 func AnnotationPrefix(instance string) string { return instance + ".kubetend.io/" }
 
