@@ -34,12 +34,12 @@ func (x Executor) Job(ctx context.Context, c *change.Change, op change.Job) (cha
 	api, logger, rule, key := x.API, x.Logger, c.Rule, kube.KeyOf(kube.Jobs, op.Object)
 	_, result, err := x.call(ctx, c, func(wanted context.Context) (change.Response, error) {
 		// If the create were cut short, it could reach the server after the delete.
-		err := api.createJob(ctx, key, op.Object)
+		uid, err := api.createJob(ctx, key, op.Object)
 		if err == nil {
-			err = api.followJob(wanted, key)
+			err = api.followJob(wanted, key, uid)
 		}
 		if errors.Is(context.Cause(wanted), errUnwanted) {
-			if err := api.removeJob(ctx, key); err != nil && ctx.Err() == nil {
+			if err := api.removeJob(ctx, key, uid); err != nil && ctx.Err() == nil {
 				logger.Warn("cannot cancel a Job", "rule", rule, "error", err)
 			}
 		}

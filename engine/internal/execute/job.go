@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 	watchtools "k8s.io/client-go/tools/watch"
@@ -19,22 +20,31 @@ import (
 
 var wholeObject = &expr.Fields{All: true}
 
-// createJob creates a Job unless an earlier try has.
-func (a *API) createJob(ctx context.Context, key kube.Key, job kube.Object) error {
-	if _, err := timed(ctx, func(ctx context.Context) (kube.Object, error) {
-		return a.create(ctx, key, job, false, wholeObject)
-	}); err != nil && !apierrors.IsAlreadyExists(err) {
-		return fmt.Errorf("creating %s: %w", key, err)
+// createJob creates a Job unless an earlier try has, and returns its UID.
+func (a *API) createJob(ctx context.Context, key kube.Key, job kube.Object) (uid string, err error) {
+	stored, err := timed(ctx, func(ctx context.Context) (kube.Object, error) { return a.create(ctx, key, job, false, wholeObject) })
+	if apierrors.IsAlreadyExists(err) {
+		stored, err = a.getJob(ctx, key)
 	}
-	return nil
+	if err != nil {
+		return "", fmt.Errorf("creating %s: %w", key, err)
+	}
+	return stored.UID(), nil
+}
+
+func (a *API) getJob(ctx context.Context, key kube.Key) (kube.Object, error) {
+	return timed(ctx, func(ctx context.Context) (kube.Object, error) {
+		return send(ctx, at(a.client.Get(), key), nil, wholeObject)
+	})
 }
 
 // followJob waits for a Job to finish, and removes it.
-func (a *API) followJob(ctx context.Context, key kube.Key) error {
+func (a *API) followJob(ctx context.Context, key kube.Key, uid string) error {
 	for {
-		current, err := timed(ctx, func(ctx context.Context) (kube.Object, error) {
-			return send(ctx, at(a.client.Get(), key), nil, wholeObject)
-		})
+		current, err := a.getJob(ctx, key)
+		if err == nil && current.UID() != uid {
+			err = errors.New("another Job has taken its name")
+		}
 		if err != nil {
 			return fmt.Errorf("following %s: %w", key, err)
 		}
@@ -42,7 +52,7 @@ func (a *API) followJob(ctx context.Context, key kube.Key) error {
 			if failure != nil {
 				failure = fmt.Errorf("%s failed: %w", key, failure)
 			}
-			return errors.Join(failure, a.removeJob(ctx, key))
+			return errors.Join(failure, a.removeJob(ctx, key, uid))
 		}
 		if err := a.awaitEnd(ctx, key); err != nil {
 			return fmt.Errorf("following %s: %w", key, err)
@@ -93,12 +103,22 @@ func endsJob(change watch.Event) (bool, error) {
 	return finished || change.Type == watch.Deleted, nil
 }
 
-func (a *API) removeJob(ctx context.Context, key kube.Key) error {
-	_, err := timed(ctx, func(ctx context.Context) (kube.Object, error) {
-		request := at(a.client.Delete(), key).SetHeader("Content-Type", "application/json")
-		return send(ctx, request, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}, &expr.Fields{})
-	})
-	if err != nil && !apierrors.IsNotFound(err) {
+// removeJob leaves alone any other Job of that name. With no UID, as after a create that got no answer, it looks first.
+func (a *API) removeJob(ctx context.Context, key kube.Key, uid string) (err error) {
+	if uid == "" {
+		var found kube.Object
+		found, err = a.getJob(ctx, key)
+		uid = found.UID()
+	}
+	if err == nil {
+		options := metav1.DeleteOptions{
+			PropagationPolicy: new(metav1.DeletePropagationBackground), Preconditions: &metav1.Preconditions{UID: new(types.UID(uid))},
+		}
+		_, err = timed(ctx, func(ctx context.Context) (kube.Object, error) {
+			return send(ctx, at(a.client.Delete(), key).SetHeader("Content-Type", "application/json"), options, &expr.Fields{})
+		})
+	}
+	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
 		return fmt.Errorf("removing %s: %w", key, err)
 	}
 	return nil
