@@ -59,7 +59,7 @@ func write(ctx context.Context, c *change.Change, request func(context.Context) 
 	case c.Object != nil && isGone(err, c.Key):
 		return change.Result{Status: change.Gone}, nil
 	case c.DryRun || err != nil:
-		return change.Result{}, err
+		return change.Result{}, shortIfImmutable(err)
 	default:
 		return change.Result{Object: after}, nil
 	}
