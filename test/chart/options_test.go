@@ -66,3 +66,13 @@ func TestOptionsOfTheHooks(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestAnImageTagMayBeDigits(t *testing.T) {
+	t.Parallel()
+	for flag, want := range map[string]string{
+		"--set=image.tag=1234567": "1234567", "--set-json=image.tag=20260131093000": "20260131093000", "--set=image.tag=0012345": "0012345",
+	} {
+		wantText(t, testenv.JSON(t, only(t, render(t, flag), "Deployment")), ":"+want+`"`)
+	}
+	wantFailure(t, template(t, "--set-json=image.tag=1.10"), "tag")
+}

@@ -82,7 +82,9 @@ name: tend
 {{- if $image.digest }}
 image: {{ print $image.repository "@" $image.digest | quote }}
 {{- else }}
-image: {{ print $image.repository ":" ($image.tag | default .Chart.AppVersion) | quote }}
+{{- /* A values file gives a tag of digits as a float, which would print with an exponent. */}}
+{{- $tag := $image.tag | default .Chart.AppVersion }}
+image: {{ print $image.repository ":" (kindIs "string" $tag | ternary $tag (int64 $tag)) | quote }}
 {{- end }}
 imagePullPolicy: {{ $image.pullPolicy }}
 terminationMessagePolicy: FallbackToLogsOnError
