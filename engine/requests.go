@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -141,7 +140,7 @@ func (i *instance) addRequest(stored statestore.Record, names []string, change e
 	if len(names) == 0 {
 		names = []string{state.AllRules}
 	}
-	maps.DeleteFunc(requests.Approvals, func(_ string, approval state.Approval) bool { return now.After(approval.Until) })
+	requests.DropEnded(now)
 	for _, rule := range names {
 		change(&requests, rule, now.UTC().Truncate(time.Second))
 	}

@@ -3,7 +3,6 @@ package holds
 import (
 	"errors"
 	"reflect"
-	"slices"
 	"time"
 
 	"github.com/kubetend/tend/engine/internal/state"
@@ -42,8 +41,7 @@ func (l *Ledger) Request(text string) bool {
 // Approved reports whether a person has approved this delete.
 func (l *Ledger) Approved(rule Rule, uid string, now time.Time) bool {
 	approval := l.Requests().Approvals[rule.Name]
-	_, listed := slices.BinarySearch(approval.UIDs, uid)
-	return listed && approval.Digest == rule.Digest && now.Before(approval.Until)
+	return approval.Digest == rule.Digest && approval.Covers(uid, now)
 }
 
 // approvesHalt reports whether a person has looked at this halt.

@@ -52,9 +52,28 @@ type Approval struct {
 	// Digest and Halt are those of the HeldList that was shown.
 	Digest string    `json:"digest"`
 	Halt   time.Time `json:"halt,omitzero"`
-	Until  time.Time `json:"until"`
+	Batch
+	// Earlier has what the rule's earlier approvals listed, the latest first.
+	Earlier []Batch `json:"earlier,omitempty"`
+}
+
+// Batch is the objects of one approval, and its end.
+type Batch struct {
+	Until time.Time `json:"until"`
 	// UIDs are sorted.
 	UIDs []string `json:"uids,omitempty"`
+}
+
+// maxApproved bounds the UIDs that one rule keeps in the state ConfigMap. It is three full lists.
+const maxApproved = 9000
+
+// Covers reports whether the object was listed, in an approval that has not ended.
+func (a Approval) Covers(uid string, now time.Time) bool {
+	covers := func(batch Batch) bool {
+		_, listed := slices.BinarySearch(batch.UIDs, uid)
+		return listed && now.Before(batch.Until)
+	}
+	return covers(a.Batch) || slices.ContainsFunc(a.Earlier, covers)
 }
 
 // PauseOf returns the pause that a rule is under, if there is one.
@@ -130,17 +149,37 @@ func (r *Requests) Resume(rule string, now time.Time) {
 	}
 }
 
-// Approve replaces a rule's approval.
+// Approve adds to a rule's approvals. Those of another version of the rule are void, and the oldest make room.
 func (r *Requests) Approve(rule string, list HeldList, until time.Time) {
-	approval := Approval{Digest: list.Digest, Halt: list.Halt, Until: until}
+	approval := Approval{Digest: list.Digest, Halt: list.Halt, Batch: Batch{Until: until}}
 	for _, held := range list.Objects {
 		approval.UIDs = append(approval.UIDs, held.UID)
 	}
 	slices.Sort(approval.UIDs)
+	if last := r.Approvals[rule]; last.Digest == list.Digest {
+		room := maxApproved - len(approval.UIDs)
+		for _, batch := range slices.Concat([]Batch{last.Batch}, last.Earlier) {
+			room -= len(batch.UIDs)
+			if room >= 0 && len(batch.UIDs) > 0 {
+				approval.Earlier = append(approval.Earlier, batch)
+			}
+		}
+	}
 	if r.Approvals == nil {
 		r.Approvals = map[string]Approval{}
 	}
 	r.Approvals[rule] = approval
+}
+
+// DropEnded forgets the approvals whose time is up.
+func (r *Requests) DropEnded(now time.Time) {
+	for rule, approval := range r.Approvals {
+		approval.Earlier = slices.DeleteFunc(approval.Earlier, func(batch Batch) bool { return now.After(batch.Until) })
+		r.Approvals[rule] = approval
+		if now.After(approval.Until) {
+			delete(r.Approvals, rule)
+		}
+	}
 }
 
 // ReadRequests reads requests. If it cannot, they may have held a pause, so it returns one of AllRules with the error.
