@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubetend/tend/engine/internal/change"
 	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/rules/expr"
 )
 
 func TestRetryAfterIsReadAndBounded(t *testing.T) {
@@ -52,7 +53,7 @@ func TestRetryAfterQuietsOneRulesCallsToOneHost(t *testing.T) {
 			c := &change.Change{Rule: rule, Key: kube.Key{Name: object}, CallKey: rule + object}
 			for result.Status = change.Running; result.Status == change.Running; synctest.Wait() {
 				x := Executor{Web: web, Calls: calls, Now: time.Now(), BeforeCall: func() error { return nil }, AfterCall: func() {}}
-				result, err = x.HTTP(t.Context(), c, change.HTTP{Method: "GET", URL: change.Text{{Text: address}}, Timeout: time.Second})
+				result, err = x.HTTP(t.Context(), c, change.HTTP{Method: "GET", URL: expr.Text{{Text: address}}, Timeout: time.Second})
 			}
 			if got := server.requests - before; got != wantRequests {
 				t.Fatalf("rule %s sent %d requests to %s, want %d", rule, got, address, wantRequests)
