@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubetend/tend/engine/internal/cluster"
@@ -42,6 +43,13 @@ func ReadHistory(ctx context.Context, c Cluster, deletes Deletes) (receipts []Re
 	}
 	if receipts, damage, err = history.Read(ctx, clients.Core.ConfigMaps(c.StateNamespace), c.Instance); err != nil {
 		return nil, nil, fmt.Errorf("reading the history in %s: %w", c.StateNamespace, err)
+	}
+	// The history outlasts an uninstall, so the state is asked for only if there is none.
+	if len(receipts)+len(damage) == 0 {
+		i := &instance{Cluster: c, clients: clients}
+		if _, err := i.configMap(ctx); err != nil && !apierrors.IsForbidden(err) {
+			return nil, nil, fmt.Errorf("there is no history, and %w", err)
+		}
 	}
 	return slices.DeleteFunc(receipts, func(r Receipt) bool {
 		return !named(r.APIVersion, r.Kind, r.Namespace, r.Name) || deletes.Rule != "" && r.Rule != deletes.Rule || r.At.Before(deletes.Since)

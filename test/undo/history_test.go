@@ -80,3 +80,14 @@ func TestHistoryThatMayNotBeStoredIsOneWarning(t *testing.T) {
 		t.Errorf("tend reported %+v", problems)
 	}
 }
+
+func TestACommandAboutAnInstanceThatDoesNotExistFails(t *testing.T) {
+	s := newScene(t)
+	for _, command := range []string{
+		"history", "history -o json", "restore configmap/a", "status", "pause", "resume", "approve rule --yes", "release", "release --dry-run",
+	} {
+		if result := s.tend(append(strings.Fields(command), "--instance=nosuch")...); result.Status != 1 || !strings.Contains(result.Stderr, "check --instance") {
+			t.Errorf("%s gives %+v", command, result)
+		}
+	}
+}
