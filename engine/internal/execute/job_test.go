@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/kubetend/tend/engine/internal/cluster"
 	"github.com/kubetend/tend/engine/internal/kube"
 )
 
@@ -26,10 +27,11 @@ func TestAJobThatHasTakenTheNameIsLeftAlone(t *testing.T) {
 		_, _ = fmt.Fprint(w, `{"metadata": {"uid": "second"}, "status": {"conditions": [{"type": "Complete", "status": "True"}]}}`)
 	}))
 	defer server.Close()
-	api, err := NewAPI(&rest.Config{Host: server.URL}, "tend", false)
+	clients, err := cluster.NewClients(&rest.Config{Host: server.URL})
 	if err != nil {
 		t.Fatal(err)
 	}
+	api := NewAPI(clients, "tend", false)
 	key := kube.Key{Type: kube.Jobs, Namespace: "a", Name: "job"}
 	if err := api.followJob(t.Context(), key, "first"); err == nil || len(deletes) > 0 {
 		t.Fatalf("another Job's success gives %v, and %d deletes", err, len(deletes))
