@@ -20,7 +20,7 @@ func (w *world) plan(user *testenv.User, flags ...string) []string {
 	testenv.Must(w, json.Unmarshal([]byte(user.Tend(w, w.args("plan", append(flags, "-o", "json")...)...).OK(w)), &plan))
 	changes := []string{}
 	for _, c := range plan.Changes {
-		changes = append(changes, fmt.Sprint(c.Rule, " ", c.Kind, " ", testenv.Ref{Kind: c.Kind, Namespace: c.Namespace, Name: c.Name}))
+		changes = append(changes, fmt.Sprint(c.Rule, " ", c.Action, " ", testenv.Ref{Kind: c.Kind, Namespace: c.Namespace, Name: c.Name}))
 	}
 	slices.Sort(changes)
 	return changes
