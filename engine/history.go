@@ -2,16 +2,17 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubetend/tend/engine/internal/cluster"
 	"github.com/kubetend/tend/engine/internal/history"
+	"github.com/kubetend/tend/engine/internal/statestore"
 )
 
 // Receipt records one delete.
@@ -46,8 +47,7 @@ func ReadHistory(ctx context.Context, c Cluster, deletes Deletes) (receipts []Re
 	}
 	// The history outlasts an uninstall, so the state is asked for only if there is none.
 	if len(receipts)+len(damage) == 0 {
-		i := &instance{Cluster: c, clients: clients}
-		if _, err := i.configMap(ctx); err != nil && !apierrors.IsForbidden(err) {
+		if _, err := statestore.NewClient(clients, c.Instance, c.StateNamespace).Get(ctx); errors.Is(err, statestore.ErrMissing) {
 			return nil, nil, fmt.Errorf("there is no history, and %w", err)
 		}
 	}
