@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -13,7 +14,8 @@ import (
 // Create creates an object whenever it is absent. APIVersion and Kind are literal in the file.
 type Create struct {
 	APIVersion, Kind string
-	Object           *expr.Template
+	// Identity is the part of Object that names it.
+	Object, Identity *expr.Template
 	Owned            bool
 }
 
@@ -25,7 +27,17 @@ func (v *Create) syntax(*Action) value { return mapping(v.manifest) }
 // manifest declares what create and apply both take.
 func (v *Create) manifest(f *form) {
 	f.required("object", "The manifest, with a literal apiVersion and kind, and a metadata.name.", value{manifestSchema, v.readManifest})
-	f.optional("owned", "Give it an owner reference to the object.", boolean(&v.Owned))
+	f.optional("owned", "Make the rule's object its owner and, unless it has one, its controller.", boolean(&v.Owned).then(v.warnOfOwnedData))
+}
+
+// holdsData has the types whose objects cannot be made again from a template.
+var holdsData = []string{"namespaces", "persistentvolumeclaims", "persistentvolumes"}
+
+func (v *Create) warnOfOwnedData(p *parser, n *yaml.Node) {
+	if v.Owned && slices.Contains(holdsData, resourceOfKind(v.APIVersion, v.Kind).groupResource()) {
+		p.Warnf(n, "Kubernetes deletes an owned %s with its owner, or with the owner's CRD, past every guard and with no copy; "+
+			"use apply with prune, and a finalizer", v.Kind)
+	}
 }
 
 func manifestSchema() jsonSchema {
@@ -45,6 +57,10 @@ func (v *Create) readManifest(p *parser, n *yaml.Node) {
 		return
 	}
 	v.Object = p.compileTree(n, nil)
+	identity := &expr.Fields{}
+	identity.Add("metadata", "name")
+	identity.Add("metadata", "namespace")
+	v.Identity = v.Object.Narrowed(identity)
 	if childText(n, "metadata", "name") == "" {
 		p.Errorf(n, "the object needs metadata.name, by which tend tells whether it is absent")
 	}

@@ -147,3 +147,19 @@ func (t *Template) Shape() *Fields {
 	}
 	return shape
 }
+
+// Narrowed is the template without the keys that f leaves out. A computed key may be any, and stays.
+func (t *Template) Narrowed(f *Fields) *Template {
+	if t == nil || t.kind != mapTemplate || f.All {
+		return t
+	}
+	var kept []Entry
+	for _, entry := range t.entries {
+		if key, literal := entry.Key.literal.(string); !literal {
+			kept = append(kept, entry)
+		} else if below := f.Child(key); below != nil {
+			kept = append(kept, Entry{entry.Key, entry.Value.Narrowed(below)})
+		}
+	}
+	return Map(kept)
+}

@@ -39,7 +39,7 @@ func NewApplier(v *rules.Apply, b verb.Binding) *Applier {
 	if v.Owned {
 		a.reads.Add("metadata", "ownerReferences")
 	}
-	a.of, _ = a.Makes() // Manifest reports why there is none.
+	a.of, _ = a.Makes() // Names reports why there is none.
 	return a
 }
 
@@ -48,32 +48,32 @@ func (a *Applier) Reads() *expr.Fields { return a.reads }
 
 // Decide implements verb.Verb.
 func (a *Applier) Decide(in verb.Input) (verb.Decision, error) {
-	wanted, err := a.Manifest(in)
+	key, err := a.Names(in)
 	if err != nil {
 		return verb.Decision{}, err
 	}
-	decision, err := a.decide(in, wanted)
+	decision, err := a.decide(in, key)
 	if err != nil && !change.IsGeneral(err) {
-		err = fmt.Errorf("%s: %w", wanted.Key, err)
+		err = fmt.Errorf("%s: %w", key, err)
 	}
 	return decision, err
 }
 
-func (a *Applier) decide(in verb.Input, wanted kube.Item) (verb.Decision, error) {
-	stored, err := in.Get(wanted.Key)
+func (a *Applier) decide(in verb.Input, key kube.Key) (verb.Decision, error) {
+	stored, err := in.Get(key)
 	if err != nil {
 		return verb.Decision{}, err
 	}
-	marks, err := a.ownership(in.Subject.Key, kube.Item{Key: wanted.Key, Object: stored})
+	marks, err := a.ownership(in.Subject.Key, kube.Item{Key: key, Object: stored})
 	switch {
 	case err != nil:
 		return verb.Decision{}, err
 	case stored.Deleting():
-		return verb.Decision{Wait: fmt.Sprintf("until %s, which is being deleted, is gone", wanted.Key)}, nil
+		return verb.Decision{Wait: fmt.Sprintf("until %s, which is being deleted, is gone", key)}, nil
 	case stored != nil && !marks.known && !a.spec.Adopt:
 		return verb.Decision{}, errors.New("it exists and this entry did not make it, so it is left alone; adopt: true would take it over")
 	}
-	op, err := a.operation(in, wanted, marks)
+	op, err := a.operation(in, kube.Item{Key: key, Object: stored}, marks)
 	if err != nil {
 		return verb.Decision{}, err
 	}
@@ -84,7 +84,7 @@ func (a *Applier) decide(in verb.Input, wanted kube.Item) (verb.Decision, error)
 		}
 	}
 	if reason == "" {
-		in.Trace("apply: %s is up to date", wanted.Key)
+		in.Trace("apply: %s is up to date", key)
 		return verb.Decision{}, nil
 	}
 
@@ -92,13 +92,13 @@ func (a *Applier) decide(in verb.Input, wanted kube.Item) (verb.Decision, error)
 	outcome := func(obj kube.Object) string {
 		return state.HashJSON(op.Digest, obj.UID(), a.reads.Trim(obj.Merged(kube.Nest(nil, "metadata", "managedFields"))))
 	}
-	unsettled := fmt.Sprintf("apply: the API server does not store all that is applied to %s", wanted.Key)
+	unsettled := fmt.Sprintf("apply: the API server does not store all that is applied to %s", key)
 	if in.Settled != "" && in.Settled == outcome(stored) {
 		in.Warn(unsettled)
 		return verb.Decision{}, nil
 	}
 	return verb.Decision{
-		Change: &change.Change{Kind: change.KindApply, Reason: reason, Key: wanted.Key, Object: stored, Op: op},
+		Change: &change.Change{Kind: change.KindApply, Reason: reason, Key: key, Object: stored, Op: op},
 		Check: func(after kube.Object) (string, error) {
 			marks.known = true
 			if left, _, err := a.compare(op, marks, after); left == "" {
@@ -111,8 +111,11 @@ func (a *Applier) decide(in verb.Input, wanted kube.Item) (verb.Decision, error)
 }
 
 // operation is the apply of the rendered manifest, with tend's marks on it.
-func (a *Applier) operation(in verb.Input, wanted kube.Item, marks marks) (change.Apply, error) {
-	obj, err := withoutStringData(a.of, wanted.Object)
+func (a *Applier) operation(in verb.Input, stored kube.Item, marks marks) (change.Apply, error) {
+	obj, err := a.Manifest(in, stored)
+	if err == nil {
+		obj, err = withoutStringData(a.of, obj)
+	}
 	if err != nil {
 		return change.Apply{}, err
 	}

@@ -274,7 +274,7 @@ func TestARestoredParentTakesItsChildrenBack(t *testing.T) {
 	w.create(`ConfigMap a/x: {labels: {team: a}, data: {members: ann}}`)
 	w.expect("apply Secret a/ann", pruneBob)
 	w.expectField("Secret a/ann", []any{map[string]any{
-		"apiVersion": "v1", "kind": "ConfigMap", "name": "x", "uid": w.get("ConfigMap a/x").UID(),
+		"apiVersion": "v1", "controller": true, "kind": "ConfigMap", "name": "x", "uid": w.get("ConfigMap a/x").UID(),
 	}}, "metadata", "ownerReferences")
 }
 

@@ -99,8 +99,17 @@ func (r *runner) run(a *bind.Action) change.Attempt {
 			r.basis.Passed = append(r.basis.Passed, removal.Passed{View: v, Action: a, Applied: true})
 		}
 	}
-	if a.Prunes && res.Done() {
+	switch {
+	case a.Prunes && res.Done():
 		return r.remove(v, a)
+	case a.Prunes && res.Err != nil && a.ForEach != nil && a.ContinueOnError:
+		// The list still says which children are wanted, so one bad element must not keep the others' access.
+		if _, err := v.Elements(a); err == nil {
+			r.fail(a, res)
+			if pruned := r.remove(v, a); !pruned.Done() {
+				return pruned
+			}
+		}
 	}
 	return res
 }

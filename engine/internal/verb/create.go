@@ -34,46 +34,71 @@ func (Create) Reads() *expr.Fields { return nil }
 
 // Decide implements Verb.
 func (v Create) Decide(in Input) (Decision, error) {
-	wanted, err := v.Manifest(in)
+	key, err := v.Names(in)
 	if err != nil {
 		return Decision{}, err
 	}
-	if found, err := in.Get(wanted.Key); err != nil || found != nil {
+	if found, err := in.Get(key); err != nil || found != nil {
+		return Decision{}, err
+	}
+	wanted, err := v.Manifest(in, kube.Item{Key: key})
+	if err != nil {
 		return Decision{}, err
 	}
 	return Decision{Change: &change.Change{
-		Kind: change.KindCreate, Reason: "absent, and wanted by " + in.Subject.Key.String(), Key: wanted.Key, Op: change.Create{Object: wanted.Object},
+		Kind: change.KindCreate, Reason: "absent, and wanted by " + in.Subject.Key.String(), Key: key, Op: change.Create{Object: wanted},
 	}}, nil
 }
 
-// Manifest renders an object, in the subject's namespace unless it names another.
-func (v Create) Manifest(in Input) (kube.Item, error) {
+// Names implements Maker. The object is in the subject's namespace unless it names another.
+func (v Create) Names(in Input) (kube.Key, error) {
 	if v.unbound != nil {
-		return kube.Item{}, change.General(v.unbound)
+		return kube.Key{}, change.General(v.unbound)
 	}
-	of, owned := v.of, v.spec.Owned
-	obj, err := in.renderMap("object", v.spec.Object)
+	obj, err := in.renderMap("object", v.spec.Identity)
 	if err != nil {
-		return kube.Item{}, err
+		return kube.Key{}, err
 	}
-	key, owner := kube.Key{Type: of, Name: obj.Name()}, in.Subject.Key
-	metadata := map[string]any{"namespace": nil}
-	if of.Namespaced {
+	key, owner := kube.Key{Type: v.of, Name: obj.Name()}, in.Subject.Key
+	if v.of.Namespaced {
 		key.Namespace = cmp.Or(obj.Namespace(), owner.Home())
-		metadata["namespace"] = key.Namespace
 	}
 	switch {
 	case key.Name == "":
-		return kube.Item{}, errors.New("metadata.name comes out empty")
-	case of.Namespaced && (key.Namespace == "" || obj.Field("metadata", "namespace") == ""):
-		return kube.Item{}, errors.New("metadata.namespace is needed")
-	case owned && owner.Type.Namespaced && key.Namespace != owner.Namespace:
+		return kube.Key{}, errors.New("metadata.name comes out empty")
+	case v.of.Namespaced && (key.Namespace == "" || obj.Field("metadata", "namespace") == ""):
+		return kube.Key{}, errors.New("metadata.namespace is needed")
+	case v.spec.Owned && owner.Type.Namespaced && key.Namespace != owner.Namespace:
 		// The garbage collector would take the owner for missing, and delete what we made.
-		return kube.Item{}, fmt.Errorf("%s cannot own %s outside its namespace", owner, key)
-	case owned:
-		metadata["ownerReferences"] = append(slices.Clone(obj.List("metadata", "ownerReferences")), map[string]any{
-			"apiVersion": owner.Type.APIVersion(), "kind": owner.Type.Kind, "name": owner.Name, "uid": in.Subject.Object.UID(),
-		})
+		return kube.Key{}, fmt.Errorf("%s cannot own %s outside its namespace", owner, key)
 	}
-	return kube.Item{Key: key, Object: obj.Merged(kube.Object{"metadata": metadata})}, nil
+	return key, nil
+}
+
+// Manifest renders the object that Names has named. The stored Object is nil if there is none yet.
+func (v Create) Manifest(in Input, stored kube.Item) (kube.Object, error) {
+	obj, err := in.renderMap("object", v.spec.Object)
+	if err != nil {
+		return nil, err
+	}
+	metadata := map[string]any{"namespace": nil}
+	if v.of.Namespaced {
+		metadata["namespace"] = stored.Key.Namespace
+	}
+	if owner := in.Subject; v.spec.Owned {
+		reference := map[string]any{"apiVersion": owner.Key.Type.APIVersion(), "kind": owner.Key.Type.Kind, "name": owner.Key.Name, "uid": owner.Object.UID()}
+		if !controlledByAnother(obj, owner.Key) && !controlledByAnother(stored.Object, owner.Key) {
+			reference["controller"] = true
+		}
+		metadata["ownerReferences"] = append(slices.Clone(obj.List("metadata", "ownerReferences")), reference)
+	}
+	return obj.Merged(kube.Object{"metadata": metadata}), nil
+}
+
+// controlledByAnother reports whether the server would refuse owner as a second controller.
+// It goes by name, since a restored owner replaces its own reference.
+func controlledByAnother(obj kube.Object, owner kube.Key) bool {
+	return slices.ContainsFunc(obj.Objects("metadata", "ownerReferences"), func(reference kube.Object) bool {
+		return reference["controller"] == true && (reference.Text("kind") != owner.Type.Kind || reference.Text("name") != owner.Name)
+	})
 }

@@ -70,7 +70,8 @@ type Maker interface {
 	// Makes is the type of that object, which it also looks up. Reads are the fields that it needs of it.
 	Makes() (*kube.Type, error)
 	Reads() *expr.Fields
-	Manifest(Input) (kube.Item, error)
+	// Names evaluates only the name and the namespace of the object.
+	Names(Input) (kube.Key, error)
 }
 
 // Binding is what verbs need to know of the instance and the cluster.

@@ -133,8 +133,7 @@ func (s *Step) Input() verb.Input {
 
 // Names is the object that the step creates or applies.
 func (s *Step) Names() (kube.Key, error) {
-	wanted, err := s.Action.Decider.(verb.Maker).Manifest(s.Input())
-	return wanted.Key, err
+	return s.Action.Decider.(verb.Maker).Names(s.Input())
 }
 
 // identify fills in the element's ID and Names, if the action applies to it.

@@ -11,10 +11,10 @@ rules:
       pull: {resource: secrets, namespace: "${variables.shared}", name: pull}
     actions:
       - addFinalizer: platform.example.com/tenant
-      # The Namespace is owned, so Kubernetes deletes it and all that is in it once the Tenant is gone.
+      # Pruned by the cleanup, and not owned: Kubernetes would delete an owned Namespace past every guard.
       - id: namespace
         apply:
-          owned: true
+          prune: true
           object: {apiVersion: v1, kind: Namespace, metadata: {name: "${variables.home}"}}
       # Members come next, so that no failure further down delays a revocation.
       - id: members

@@ -60,7 +60,29 @@ tests:
           - http Tenant acme: DELETE https://registry.example.com/tenants/t-42
           - delete RoleBinding tenant-acme/member-ann
           - delete RoleBinding tenant-acme/member-bob
+          - delete Namespace tenant-acme
           - removeFinalizer Tenant acme
+
+  - name: nothing but the cleanup deletes the Namespace, so keep-until holds it
+    steps:
+      - *registers
+      - assert: {Namespace tenant-acme: "!has(object.metadata.ownerReferences)"}
+      - patch: {Namespace tenant-acme: {annotations: {kubetend.io/keep-until: $now+1h}}}
+      - delete: Tenant acme
+      - gone: RoleBinding tenant-acme/member-ann
+      - exists: Namespace tenant-acme
+      - advance: 1h
+      - deleting: Namespace tenant-acme
+      - gone: Tenant acme
+
+  - name: a member whose name is invalid keeps no other from being revoked
+    steps:
+      - *registers
+      - exists: RoleBinding tenant-acme/member-bob
+      - patch: {Tenant acme: {spec: {members: [ann, ops/eve]}}}
+      - gone: RoleBinding tenant-acme/member-bob
+      - errors: [member-ops/eve]
+      - assert: {Tenant acme: "condition(object, 'Ready').reason == 'Failed'"}
 
   - name: a registration whose answer was lost is removed by name
     steps:
