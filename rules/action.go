@@ -60,7 +60,7 @@ var verbs = []struct {
 	{newVerb[Event], true, "Raise an Event each time the entry starts to apply."},
 	{newVerb[HTTP], true, "Call an endpoint each time the entry starts to apply."},
 	{newVerb[Job], true, "Run a Job once."},
-	{newVerb[Wait], true, "CEL: hold back what follows until this is true."},
+	{newVerb[Wait], true, "Hold back what follows until a CEL condition is true."},
 }
 
 // Verbs has each verb, with no option set.
@@ -119,7 +119,7 @@ func actionSyntax(a *Action, inCleanup bool) value {
 		if n.Kind == yaml.ScalarNode && identifier.MatchString(n.Value) {
 			p.Errorf(n, "an action is a map with one verb, such as %s", quoted(n.Value+": {}"))
 		} else {
-			withSaved(a, keys).read(p, n)
+			withChildrenAbove(a, withSaved(a, keys)).read(p, n)
 		}
 		if cleanup, ok := a.Verb.(*Cleanup); ok && a.ContinueOnError {
 			cleanup.continueOnErrors()

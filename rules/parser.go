@@ -31,6 +31,7 @@ func readRule(report *yamldoc.Report, claims setState, n *yaml.Node) *Rule {
 		nodes:  map[*Action]*yaml.Node{},
 		hashes: hasher{expressions: map[*yaml.Node]bool{}, actionTexts: map[string]int{}},
 	}
+	p.scope.Children = childrenOf(n)
 	valid := p.Succeeds(func() {
 		ruleSyntax(r).read(p, n)
 		p.review().warnOfEscalation(n)

@@ -45,6 +45,7 @@ type Rule struct {
 	Actions []*Action
 	// ReportTo is the type of the condition that says whether all actions are done; empty for none.
 	ReportTo string
+	Status   []StatusField
 	RBAC     RBAC
 	// ConditionHash changes with match, related, variables, when or keep, and
 	// not with their formatting. It is stored on objects, so it never changes

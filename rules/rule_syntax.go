@@ -19,7 +19,7 @@ func ruleSyntax(r *Rule) value {
 		f.optional("description", "Free text.", freeText(&r.Description))
 		f.required("resource", `The types that the rule acts on, or "*" for all.`, typesSyntax(&r.Resources, func() { r.Wildcard = true }))
 		f.optional("match", "Narrows the rule by namespace, name, labels and fields.", matchSyntax(&r.Match))
-		f.optional("variables", "Named CEL expressions, read as variables.NAME.", variablesSyntax())
+		f.optional("variables", "Named CEL expressions, read as variables.NAME.", variablesSyntax().within(withAllChildren))
 		f.optional("related", "Named look-ups of other objects, read as related.NAME.", relatedSyntax(r))
 		f.optional("when", "CEL: the rule applies to an object while this is true.", expression(&r.When, expr.Bool))
 		f.optional("keep", "Spares the newest objects of each group.", pointer(&r.Keep, keepSyntax))
@@ -29,6 +29,7 @@ func ruleSyntax(r *Rule) value {
 		f.optional("dryRun", "Report what the rule would do, and write nothing.", boolean(&r.DryRun))
 		f.optional("rbac", "Grants tend bind or escalate on some roles, which it needs to write bindings and roles.", rbacSyntax(&r.RBAC))
 		f.optional("reportTo", "A condition to keep True while all entries hold, and False with the cause otherwise.", reportToSyntax(r))
+		f.optional("status", "Fields of the object's status to keep current. One that cannot be computed yet is left out.", statusSyntax(r))
 		f.required("actions", "What to do, in order.", nonEmpty(actionsSyntax(&r.Actions, false)).then((*parser).checkActions))
 	})
 }

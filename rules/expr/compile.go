@@ -34,6 +34,8 @@ type Scope struct {
 	Variables map[string]*Expr
 	// Related are the names of the look-ups.
 	Related []string
+	// Children has the rule's entries that make objects, by id.
+	Children map[string]Child
 	// Item is the look-up that item belongs to; empty where there is no item.
 	Item string
 	// Secrets allows ${secret('NAME')} in a template.

@@ -16,6 +16,7 @@ import (
 	"github.com/google/cel-go/common/functions"
 	"github.com/google/cel-go/common/operators"
 	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/ext"
 	"k8s.io/apiserver/pkg/cel/library"
 )
@@ -91,6 +92,12 @@ var baseEnvironment = sync.OnceValue(func() environment {
 		declare("fromYaml", cel.DynType, cel.StringType),
 		declare("fromYaml", cel.DynType, cel.BytesType),
 		declare("hash", cel.StringType, cel.DynType),
+		declare("sha256", cel.StringType, cel.StringType),
+		declare("sha256", cel.StringType, cel.BytesType),
+		declare("toYaml", cel.StringType, cel.DynType),
+		declare("ready", cel.BoolType, cel.DynType),
+		declare("merge", object, object, object),
+		cel.Function("omit", cel.Overload("omit_nothing", nil, cel.DynType, cel.FunctionBinding(func(...ref.Val) ref.Val { return omitted{} }))),
 	)
 	if err != nil {
 		panic(fmt.Sprintf("declaring the CEL environment: %v", err))

@@ -20,6 +20,8 @@ type Inputs struct {
 	Related func(name string) ([]map[string]any, error)
 	// Saved is called on each use of saved. Without it, nothing is saved.
 	Saved func() (map[string]any, error)
+	// Judge, if set, has the last word on what ready() finds of an object.
+	Judge func(object map[string]any, found Readiness) Readiness
 	// NearFields has, for the path of a field that the type lacks, the name that may be meant.
 	NearFields map[string]string
 	// Costly, if set, is called about once for each millisecond of work.
@@ -146,6 +148,9 @@ func (e *Expr) locate(err error) error {
 func (ev *Eval) report(e *Expr, err error) error {
 	if inner := (*evalError)(nil); errors.As(err, &inner) {
 		return inner
+	}
+	if awaited := e.awaitedField(err); awaited != nil {
+		return awaited
 	}
 	if ev.readsSecret(e) && !quotesNoValue(e, err) {
 		return e.errorf("evaluation failed; the reason is withheld because it may quote the data of a Secret")

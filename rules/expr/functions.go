@@ -26,6 +26,14 @@ func ownOperation(function string, library operation) operation {
 		return expiry
 	case "hash":
 		return hash
+	case "sha256":
+		return sha256Of
+	case "ready":
+		return ready
+	case "merge":
+		return merge
+	case "toYaml":
+		return toYAML
 	case "toJson":
 		return toJSON
 	case "fromJson":

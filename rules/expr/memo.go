@@ -3,9 +3,12 @@ package expr
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
+
+	"github.com/kubetend/tend/rules/typecheck"
 )
 
 // memo is what an Eval computes at most once. Most evaluations need none.
@@ -95,7 +98,7 @@ func (ev *Eval) related(name string) ref.Val {
 		result.value = types.NewDynamicList(types.DefaultTypeAdapter, result.items)
 	}
 	if result.err != nil {
-		ev.meter.abort(fmt.Errorf("related.%s: %w", name, result.err))
+		ev.meter.abort(fmt.Errorf("%s: %w", strings.TrimSuffix(typecheck.Lookup(name), "[]"), result.err))
 	}
 	return result.value
 }

@@ -16,6 +16,7 @@ import (
 // names are the uses of what a Scope provides.
 type names struct {
 	variables, related, items []nameUse
+	children                  []childUse
 	// scoped are the uses of response, saved and deletesAt.
 	scoped []nameUse
 }
@@ -23,6 +24,12 @@ type names struct {
 type nameUse struct {
 	name string
 	at   ast.Expr
+}
+
+// childUse also has the whole selection.
+type childUse struct {
+	nameUse
+	whole ast.Expr
 }
 
 type resolver struct {
@@ -61,7 +68,7 @@ func (r *resolver) visitSelection(e ast.Expr, bound *locals[bool]) (optional boo
 		r.visit(loop.LoopCondition(), bound)
 		r.visit(loop.LoopStep(), bound)
 	case e.Kind() == ast.SelectKind || function == operators.Index || function == operators.OptIndex || function == operators.OptSelect:
-		if group := globalName(operands[0], bound); group == "variables" || group == "related" {
+		if group := globalName(operands[0], bound); group == "variables" || group == "related" || group == "children" {
 			r.visitMember(e, group)
 			return false
 		}
@@ -94,7 +101,7 @@ func globalName(e ast.Expr, bound *locals[bool]) string {
 
 func (r *resolver) visitIdent(e ast.Expr, bound *locals[bool]) {
 	switch name := globalName(e, bound); name {
-	case "variables", "related":
+	case "variables", "related", "children":
 		r.fail(e, "write %s.NAME", name)
 	case "response", "saved", "deletesAt":
 		r.scoped = append(r.scoped, nameUse{name, e})
@@ -107,7 +114,7 @@ func (r *resolver) visitIdent(e ast.Expr, bound *locals[bool]) {
 	}
 }
 
-// visitMember resolves variables.NAME or related.NAME.
+// visitMember resolves variables.NAME, related.NAME or children.NAME.
 func (r *resolver) visitMember(e ast.Expr, group string) {
 	operands := children(e)
 	name, literal := e.AsSelect().FieldName(), true
@@ -122,11 +129,16 @@ func (r *resolver) visitMember(e ast.Expr, group string) {
 		advice := "use it as it is"
 		if group == "related" {
 			advice = "test size(related." + name + ") > 0"
+		} else if group == "children" {
+			advice = "what reads it waits for it; a look-up can tell whether an object exists"
 		}
 		r.fail(operands[0], "%s.%s is always present: %s", group, name, advice)
 	case group == "variables":
 		r.variables = append(r.variables, nameUse{name, operands[0]})
 		e.SetKindCase(factory.NewIdent(e.ID(), variablePrefix+name))
+	case group == "children":
+		r.children = append(r.children, childUse{nameUse{name, operands[0]}, e})
+		r.replace(e, relatedCall, factory.NewLiteral(r.newID(), types.String(ChildLookup(name))))
 	default:
 		r.related = append(r.related, nameUse{name, operands[0]})
 		r.replace(e, relatedCall, factory.NewLiteral(r.newID(), types.String(name)))
@@ -136,6 +148,8 @@ func (r *resolver) visitMember(e ast.Expr, group string) {
 // narrow checks the uses against scope, and returns a copy of the part that they use.
 func (n names) narrow(scope Scope, tree *syntax) (Scope, *CompileError) {
 	used := Scope{Variables: map[string]*Expr{}, Item: scope.Item, Each: scope.Each, Response: scope.Response, Saved: scope.Saved, DeletesAt: scope.DeletesAt}
+	used.Children = scope.Children
+	n.resolveChildren(scope, tree)
 	for _, use := range n.variables {
 		used.Variables[use.name] = scope.Variables[use.name]
 		if used.Variables[use.name] == nil {

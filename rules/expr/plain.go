@@ -57,6 +57,8 @@ func toPlain(value ref.Val, f form) (any, error) {
 		return nil, nil
 	case types.Null:
 		return nil, nil
+	case omitted:
+		return nil, errOmitted
 	case types.Bool, types.Int, types.String:
 		return value.Value(), nil
 	case types.Uint:
@@ -111,10 +113,11 @@ func plainNumber(number float64) (any, error) {
 }
 
 func plainList(list traits.Lister, f form) (any, error) {
-	plain := make([]any, listLength(list))
-	for i := range plain {
-		var err error
-		if plain[i], err = toPlain(list.Get(types.Int(i)), f); err != nil {
+	plain := make([]any, 0, listLength(list))
+	for i := range cap(plain) {
+		if element, err := toPlain(list.Get(types.Int(i)), f); err == nil {
+			plain = append(plain, element)
+		} else if !errors.Is(err, errOmitted) {
 			return nil, err
 		}
 	}
@@ -128,8 +131,9 @@ func plainMap(mapper traits.Mapper, f form) (any, error) {
 		if !ok {
 			return nil, fmt.Errorf("gives a map with a key of type %s, not string", typeName(key))
 		}
-		var err error
-		if plain[string(name)], err = toPlain(mapper.Get(key), f); err != nil {
+		if value, err := toPlain(mapper.Get(key), f); err == nil {
+			plain[string(name)] = value
+		} else if !errors.Is(err, errOmitted) {
 			return nil, err
 		}
 	}

@@ -75,10 +75,11 @@ func (r renderer) json(t *Template) (any, error) {
 	case t.kind == mapTemplate:
 		return r.object(t.entries)
 	case t.kind == listTemplate:
-		list := make([]any, len(t.elements))
-		for i, element := range t.elements {
-			var err error
-			if list[i], err = r.json(element); err != nil {
+		list := make([]any, 0, len(t.elements))
+		for _, element := range t.elements {
+			if value, err := r.json(element); err == nil {
+				list = append(list, value)
+			} else if !element.leftOut(err) {
 				return nil, err
 			}
 		}
@@ -99,7 +100,9 @@ func (r renderer) object(entries []Entry) (any, error) {
 		if _, twice := rendered[key]; twice {
 			return nil, duplicateKey(entries)
 		}
-		if rendered[key], err = r.json(entry.Value); err != nil {
+		if value, err := r.json(entry.Value); err == nil {
+			rendered[key] = value
+		} else if !entry.Value.leftOut(err) {
 			return nil, err
 		}
 	}

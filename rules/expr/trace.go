@@ -142,6 +142,11 @@ func (t *tracer) visitCall(function string, nodes []ast.Expr, operands [][]place
 	case "condition":
 		t.keep(operands[1], t.descend(operands[0], "status", "conditions", "type"))
 		return t.descend(operands[0], "status", "conditions"), true
+	case "ready":
+		for _, object := range operands[0] {
+			t.fields(object).Merge(readinessFields)
+		}
+		return nil, true
 	case "expiry":
 		t.keep(operands[1])
 		t.visitExpiry(operands[0], nodes[1])
@@ -214,7 +219,7 @@ func selectsFrom(e ast.Expr, name string) bool {
 	}
 	operands := children(e)
 	selects := e.Kind() == ast.SelectKind ||
-		slices.Contains([]string{operators.Index, operators.OptIndex, operators.OptSelect, "condition", "expiry"}, functionOf(e))
+		slices.Contains([]string{operators.Index, operators.OptIndex, operators.OptSelect, "condition", "expiry", "ready"}, functionOf(e))
 	return selects && operands[0].AsIdent() == name ||
 		slices.ContainsFunc(operands, func(operand ast.Expr) bool { return selectsFrom(operand, name) })
 }

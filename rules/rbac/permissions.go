@@ -47,7 +47,7 @@ func Permissions(s *rules.Set, instance, stateNamespace string, namespaces []str
 		if g.rule.For > 0 {
 			g.request(rules.Request{On: rules.ObjectType, Verbs: []string{"patch"}}, "")
 		}
-		if g.rule.ReportTo != "" {
+		if g.rule.ReportTo != "" || g.rule.Status != nil {
 			g.request(rules.Request{On: rules.ObjectType, Subresource: "status", Verbs: []string{"patch"}}, "")
 		}
 		for _, a := range g.rule.AllActions() {

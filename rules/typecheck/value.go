@@ -1,5 +1,7 @@
 package typecheck
 
+import "strings"
+
 // Value says where the result of a part of an expression comes from. Optionals are transparent.
 // A nil *Value may be anything.
 type Value struct {
@@ -32,8 +34,16 @@ const (
 	Namespace = "namespaceObject"
 )
 
+// Children starts the name of a look-up that stands for the children of an entry.
+const Children = "children."
+
 // Lookup names the input that is an item of a look-up.
-func Lookup(name string) string { return "related." + name + "[]" }
+func Lookup(name string) string {
+	if strings.HasPrefix(name, Children) {
+		return name
+	}
+	return "related." + name + "[]"
+}
 
 // Input is an object that the expression is given.
 func Input(name string) *Value { return &Value{op: inputOp, name: name} }

@@ -5,7 +5,7 @@ and whether it is text, in which only ${...} is an expression. In doubt, the ans
 {{- define "tend.readsNamespace" -}}
   {{- $node := first . -}}
   {{- $isText := last . -}}
-  {{- $textKeys := list "event" "setCondition" "merge" "object" "spec" "url" "headers" "body" -}}
+  {{- $textKeys := list "event" "setCondition" "merge" "object" "spec" "url" "headers" "body" "status" "message" -}}
   {{- if not (toJson $node | contains "namespaceObject") -}}
   {{- else if kindIs "map" $node -}}
     {{- range $key, $value := $node -}}

@@ -81,7 +81,7 @@ The templates below fill in a shared dict, since a template returns only text.
     {{- end -}}
   {{- end -}}
   {{- $actions := $rule.actions -}}
-  {{- if $rule.reportTo }}{{ $actions = append $actions (dict "setCondition" dict) }}{{ end -}}
+  {{- if or $rule.reportTo $rule.status }}{{ $actions = append $actions (dict "setCondition" dict) }}{{ end -}}
   {{- include "tend.grantActions" (dict "all" $all "rule" $rule "subjects" $subjects "related" $related "actions" $actions) -}}
 {{- end -}}
 

@@ -73,8 +73,25 @@ func (p *binder) bindRule(parsed *rules.Rule) *Rule {
 			rule.Actions = append(rule.Actions, a)
 		}
 	}
+	rule.bindChildren()
 	p.bindSubjects(rule)
 	return rule
+}
+
+func (r *Rule) bindChildren() {
+	for _, a := range r.Actions {
+		name := expr.ChildLookup(a.GivenID)
+		if r.Reads.Related[name] == nil {
+			continue
+		}
+		if r.Children == nil {
+			r.Children = map[string]*Action{}
+		}
+		r.Children[name], r.Lookups[name] = a, Types{}
+		if made, err := a.Decider.(verb.Maker).Makes(); err == nil {
+			r.Lookups[name] = Types{All: []*kube.Type{made}}
+		}
+	}
 }
 
 // knownAs returns a rule's name and then its former names. A rule in force keeps what is stored under its own.

@@ -82,6 +82,9 @@ func (p *binder) bindReads(rule *Rule) {
 			}
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(rule.Children)) {
+		p.read(rule, rule.Lookups[name].All, rule.Reads.Related[name])
+	}
 	for _, a := range rule.all {
 		changed := rule.Subjects
 		if a.Target != "" {

@@ -27,6 +27,8 @@ type Rule struct {
 	Polls, Prunes bool
 	Lookups       map[string]Types
 	Namespaces    Types
+	// Children has the entries whose objects some expression reads, by expr.ChildLookup.
+	Children map[string]*Action
 	// NearFields has, for the path of an unknown field, the name that may be meant.
 	NearFields map[string]string
 	Annotation progress.Annotation

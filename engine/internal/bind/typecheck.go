@@ -49,6 +49,9 @@ func (p *binder) checkTypes(rule *Rule) {
 	for name, lookup := range rule.Related {
 		c.others[typecheck.Lookup(name)] = c.sourcesNamed(lookup.Resources)
 	}
+	for name := range rule.Children {
+		c.others[typecheck.Lookup(name)] = c.sources(rule.Lookups[name].All, nil)
+	}
 	all := c.sources(rule.Subjects, rule.Resources)
 	// A rule that tests the kind may have a comparison for each of its types.
 	testsKind := slices.ContainsFunc(rule.Uses, func(use *typecheck.Use) bool {

@@ -17,10 +17,13 @@ type Attempt struct {
 	Err error
 }
 
-// Failure is the end of an attempt with an error, which may be nil. A read that has no answer yet is waiting.
+// Failure is the end of an attempt with an error, which may be nil. A read that has no answer yet is waiting, and so is one of a child that is not there yet.
 func Failure(err error) Attempt {
 	if errors.Is(err, ErrPending) {
 		return Waiting(Deferred, err.Error())
+	}
+	if awaited, is := errors.AsType[expr.NotYetError](err); is {
+		return Waiting(Held, awaited.Error())
 	}
 	return Attempt{Err: err}
 }

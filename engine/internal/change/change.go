@@ -19,6 +19,7 @@ const (
 	KindEvict           Kind = "evict"
 	KindSetCondition    Kind = "setCondition"
 	KindRemoveCondition Kind = "removeCondition"
+	KindStatus          Kind = "status"
 	KindPatch           Kind = "patch"
 	KindCreate          Kind = "create"
 	KindApply           Kind = "apply"

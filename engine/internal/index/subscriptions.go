@@ -72,7 +72,10 @@ func (s *Subscriptions) Concerned(t *kube.Type, before, after kube.Object) []kub
 	}
 	concerned := map[kube.Key]struct{}{}
 	for _, obj := range []kube.Object{before, after} {
-		selects := func(query Query) bool { return query.Type == t && query.Matches(obj) }
+		name := obj.Name()
+		selects := func(query Query) bool {
+			return query.Type == t && (query.Name == "" || query.Name == name) && query.Matches(obj)
+		}
 		for along, subjects := range s.byBucket[t] {
 			for _, in := range along.bucketsOf(obj) {
 				for subject := range subjects.keys(in) {

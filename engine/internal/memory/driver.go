@@ -21,6 +21,8 @@ const (
 	baseChanges      = 5000
 	changesPerObject = 100
 	changesPerEntry  = 3
+	// changesPerReconcile are the most that one reconcile counts for.
+	changesPerReconcile = 1000
 )
 
 // Hooks let a caller watch and steer a Driver. Any may be nil.
@@ -130,7 +132,11 @@ func (d *Driver) Settle(ctx context.Context) error {
 		d.queue = nil
 		slices.SortFunc(round, func(a, b *subject) int { return a.key.Compare(b.key) })
 		for _, s := range round {
+			before := d.changes
 			d.reconcile(ctx, s)
+			// One long forEach is no loop.
+			excess := max(d.changes-before-changesPerReconcile, 0)
+			changeLimit, createLimit = changeLimit+excess, createLimit+excess
 			if err := ctx.Err(); err != nil {
 				return err
 			}

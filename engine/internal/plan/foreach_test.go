@@ -30,8 +30,8 @@ func TestForEachWritesBuildOnEachOther(t *testing.T) {
 
 func TestForEachRefusesALongList(t *testing.T) {
 	w := newWorld(t, applying(members))
-	w.create(`ConfigMap a/x: {data: {members: "` + strings.Repeat("a,", 1000) + `a"}}`)
-	w.expectError("ConfigMap a/x", "forEach gives 1001 elements, and the limit is 1000")
+	w.create(`ConfigMap a/x: {data: {members: "` + strings.Repeat("a,", 10_000) + `a"}}`)
+	w.expectError("ConfigMap a/x", "forEach gives 10001 elements, and the limit is 10000")
 	w.expectNothing()
 }
 

@@ -88,3 +88,12 @@ func (w *world) get(name string) kube.Object {
 	w.t.Helper()
 	return w.server.Get(w.key(name))
 }
+
+// patchStatus sends merge patches to the status, as the objects' controller.
+func (w *world) patchStatus(objects string) {
+	w.t.Helper()
+	w.each(objects, func(key kube.Key, patch kube.Object) {
+		_, err := w.server.Patch(key, patch, "status")
+		w.must(err)
+	})
+}

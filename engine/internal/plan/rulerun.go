@@ -35,6 +35,7 @@ func (r *ruleRun) begin(c *reconcile, rule *bind.Rule) {
 	w.views = view.Source{
 		Readers: &c.Readers, Context: c.ctx, Program: c.program, Rule: rule, Now: c.Now, Overlay: &w.draft.Overlay, Journal: &w.journal, Explain: c.Explain,
 	}
+	w.views.Family.Recent = w
 	w.record = progress.Record{Annotation: &rule.Annotation, Subject: w, Store: &c.subject.Annotations, Memory: &c.Memory.progress}
 	if rule.Dry {
 		w.record.Store = progress.InMemory(w.rank)
@@ -89,6 +90,7 @@ func (r *ruleRun) act() {
 		r.journal.fail(r.actions.lapse(actions...).Err)
 		r.pruneUnmatched()
 		condition.withdraw(selected)
+		condition.keepStatus(r.journal.Matched)
 		r.calls.noneWanted = !r.journal.Matched
 	}
 	if r.rule.Annotation.Used {

@@ -7,6 +7,7 @@ import (
 	"github.com/kubetend/tend/engine/internal/state"
 	"github.com/kubetend/tend/engine/internal/verb"
 	"github.com/kubetend/tend/engine/internal/view"
+	"github.com/kubetend/tend/rules/expr"
 )
 
 // step carries out one action that removes nothing, on one item or element.
@@ -21,9 +22,7 @@ func (s *step) Get(key kube.Key) (kube.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	obj, until := s.runner.in.Memory.applied.over(key, cached, s.View.Now)
-	s.runner.journal.WakeAt(until)
-	return obj, nil
+	return s.runner.Latest(key, cached), nil
 }
 
 // Claim implements verb.Reconcile.
@@ -52,6 +51,11 @@ func (s *step) perform() change.Attempt {
 		return change.Attempt{}
 	}
 	res := s.carryOut(s.decide("", known.settled))
+	if !res.Done() && r.rule.Children != nil && a.Applies() != nil {
+		if child, err := s.Names(); err == nil {
+			r.views.Family.NoteOutdated(child)
+		}
+	}
 	if a.Advisory() {
 		r.journal.fail(res.In(a.Name()).Err)
 		return change.Attempt{}
@@ -104,6 +108,8 @@ func (s *step) carryOut(decision verb.Decision, err error) change.Attempt {
 	send := s.send
 	if decision.Change.Kind == change.KindApply {
 		send = s.sendApply
+	} else if decision.Change.Kind == change.KindCreate {
+		send = s.sendCreate
 	}
 	res := send(decision.Change)
 	if decision.Check == nil || res.Object == nil || decision.Change.DryRun {
@@ -123,6 +129,7 @@ func (s *step) sendApply(made *change.Change) change.Attempt {
 	r := s.runner
 	if protection := s.View.Protection(kube.Item{Key: made.Key, Object: made.Object}); protection != "" {
 		r.journal.skip(s.Action, made.Key, protection)
+		r.views.Family.NoteOutdated(made.Key)
 		return change.Attempt{}
 	}
 	// The garbage collector may have orphaned the child for a deletion that the cache does not show yet.
@@ -133,11 +140,27 @@ func (s *step) sendApply(made *change.Change) change.Attempt {
 		}
 	}
 	res := s.send(made)
-	if res.Done() && res.Object != nil && r.in.Live != nil && !made.DryRun {
-		r.in.Memory.applied.note(made, res.Object)
-	}
+	s.remember(made, res)
 	if change.IsGeneral(res.Err) {
 		return res
 	}
 	return res.In(made.Key)
+}
+
+// sendCreate waits for the cache if the object turns out to exist, and what is in it matters: it need not be what was sent.
+func (s *step) sendCreate(made *change.Change) change.Attempt {
+	r := s.runner
+	request := r.request(s.Action, s.ID(), made)
+	request.needsStored = r.rule.Children[expr.ChildLookup(s.Action.GivenID)] != nil
+	res := r.submit(request)
+	if request.needsStored {
+		s.remember(made, res)
+	}
+	return res
+}
+
+func (s *step) remember(made *change.Change, res change.Attempt) {
+	if in := s.runner.in; res.Done() && res.Object != nil && in.Live != nil && !made.DryRun {
+		in.Memory.applied.note(made, res.Object)
+	}
 }

@@ -58,6 +58,13 @@ func (w *workspace) submit(s *submission) change.Attempt {
 	return res
 }
 
+// Latest implements view.Recent.
+func (w *workspace) Latest(key kube.Key, cached kube.Object) kube.Object {
+	obj, until := w.in.Memory.applied.over(key, cached, w.in.Now)
+	w.journal.WakeAt(until)
+	return obj
+}
+
 // Item implements progress.Subject.
 func (w *workspace) Item() kube.Item { return w.draft.Item }
 

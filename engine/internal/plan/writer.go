@@ -23,6 +23,8 @@ type submission struct {
 	removal   *removal.Removal
 	// values explains the conditions that let the change through.
 	values func() string
+	// needsStored is set for a create whose content cannot stand in for an object that exists already.
+	needsStored bool
 }
 
 // A writer is the one way from the planner to a change: the real one, a dry run or a rehearsal.
@@ -52,7 +54,9 @@ type realRun struct{ *sender }
 
 func (w realRun) submit(s *submission) change.Attempt {
 	res := w.send(s)
-	if res.Status == change.Exists {
+	if res.Status == change.Exists && s.needsStored {
+		return change.Waiting(change.Deferred, "until the cache has "+s.Key.String())
+	} else if res.Status == change.Exists {
 		res.Object = s.Content()
 	}
 	w.draft.absorb(s.Change, res)
@@ -160,7 +164,7 @@ func identityOf(c *change.Change) string {
 		return eventIdentity(c.DryRun)
 	case !c.DryRun:
 		return ""
-	case c.Kind == change.KindPatch:
+	case c.Kind == change.KindPatch, c.Kind == change.KindStatus:
 		return state.HashJSON(c.Object.UID(), c.Content())
 	}
 	return state.HashJSON(c.Object.UID(), c.Kind, c.Reason)

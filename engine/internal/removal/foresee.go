@@ -13,6 +13,7 @@ import (
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/view"
 	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/rules/expr"
 )
 
 var errUnanswered = fmt.Errorf("the first answer for an object: %w", change.ErrPending)
@@ -138,6 +139,9 @@ func (f *foresight) follow(v *view.View, actions []*bind.Action, g Grounds) {
 		var removals []Removal
 		if !waits && err == nil {
 			removals, err = Of(v, a, g)
+		}
+		if expr.IsNotYet(err) {
+			waits, err = true, nil
 		}
 		if err != nil && a.ContinueOnError && !errors.Is(err, change.ErrPending) {
 			if change.Inconclusive(err) {

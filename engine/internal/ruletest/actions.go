@@ -13,7 +13,7 @@ import (
 
 var actionWords = []string{
 	string(change.KindAddFinalizer), string(change.KindRemoveFinalizer), string(change.KindDelete), string(change.KindSetCondition), string(change.KindRemoveCondition),
-	string(change.KindPatch), string(change.KindCreate), string(change.KindApply), string(change.KindEvent), string(change.KindHTTP), string(change.KindJob), string(change.KindEvict),
+	string(change.KindStatus), string(change.KindPatch), string(change.KindCreate), string(change.KindApply), string(change.KindEvent), string(change.KindHTTP), string(change.KindJob), string(change.KindEvict),
 }
 
 // pattern is an entry of actions or did.

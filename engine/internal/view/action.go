@@ -12,7 +12,7 @@ import (
 	"github.com/kubetend/tend/rules/expr"
 )
 
-const maxElements = 1000
+const maxElements = 10_000
 
 // actionFacts spare evaluating an action once to run it and again to see what it removes.
 type actionFacts struct {
@@ -68,8 +68,11 @@ func (v *View) Elements(a *bind.Action) ([]Element, error) {
 		return nil, err
 	}
 	if !v.last.listed {
-		v.last.elements, v.last.listErr = v.list(a)
-		v.last.listed = true
+		// Reading a child asks about another action meanwhile.
+		facts := v.last
+		facts.elements, facts.listErr = v.list(a)
+		facts.listed = true
+		v.last = facts
 	}
 	return v.last.elements, v.last.listErr
 }
@@ -114,6 +117,22 @@ type Step struct {
 	Element *Element
 }
 
+// Steps are those of an action without a target: one for each element, or else one, and none if its when is false.
+func Steps(v *View, a *bind.Action) ([]Step, error) {
+	if applies, err := v.Applies(a); !applies {
+		return nil, err
+	}
+	if a.ForEach == nil {
+		return []Step{{View: v, Action: a, Item: v.Item}}, nil
+	}
+	elements, err := v.Elements(a)
+	steps := make([]Step, len(elements))
+	for i := range elements {
+		steps[i] = Step{View: v, Action: a, Item: v.Item, Element: &elements[i]}
+	}
+	return steps, err
+}
+
 // ID is what is remembered of the step goes by.
 func (s *Step) ID() string {
 	if s.Element != nil {
@@ -133,6 +152,9 @@ func (s *Step) Input() verb.Input {
 
 // Names is the object that the step creates or applies.
 func (s *Step) Names() (kube.Key, error) {
+	if s.Element != nil && s.Element.Names.Type != nil {
+		return s.Element.Names, nil
+	}
 	return s.Action.Decider.(verb.Maker).Names(s.Input())
 }
 

@@ -14,9 +14,15 @@ import (
 	"github.com/kubetend/tend/rules/expr"
 )
 
-// related is related.NAME.
+// related is related.NAME, or children.ID.
 func (v *View) related(name string) ([]map[string]any, error) {
-	items, err := v.Lookup(name)
+	var items []kube.Item
+	var err error
+	if entry := v.Rule.Children[name]; entry != nil {
+		items, err = v.source.Family.of(v, entry)
+	} else {
+		items, err = v.Lookup(name)
+	}
 	objects := make([]map[string]any, len(items))
 	for i, item := range items {
 		objects[i] = item.Object
@@ -99,7 +105,9 @@ func filter(ev *expr.Eval, items []kube.Item, condition *expr.Expr) ([]kube.Item
 	var kept []kube.Item
 	for _, candidate := range items {
 		passes, err := ev.Bool(condition, candidate.Object)
-		if err != nil {
+		if expr.IsNotYet(err) {
+			return nil, err
+		} else if err != nil {
 			return nil, fmt.Errorf("%s: %v", candidate.Key, err)
 		}
 		if passes {

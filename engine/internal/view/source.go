@@ -58,6 +58,7 @@ type Source struct {
 	Overlay *Overlay
 	Journal Journal
 	Explain bool
+	Family  Family
 
 	// latest is the last view of the reconciled object. It is handed out again unless stale.
 	latest     *View
@@ -159,8 +160,9 @@ func (o *Overlay) over(query index.Query, found []kube.Object, seen int) []kube.
 		return found
 	}
 	written := map[kube.Key]kube.Object{}
-	for i, write := range o.Writes {
-		if write.Key.Type != query.Type {
+	for i := range o.Writes {
+		write := &o.Writes[i]
+		if write.Key.Type != query.Type || query.Name != "" && write.Key.Name != query.Name || query.Namespace != "" && write.Key.Namespace != query.Namespace {
 			continue
 		}
 		if _, known := written[write.Key]; i < seen {

@@ -73,9 +73,13 @@ func (v *View) Program() *bind.Program { return v.source.Program }
 // Eval evaluates the rule's expressions on the object.
 func (v *View) Eval() *expr.Eval {
 	if v.evaluation == nil {
-		v.evaluation = expr.NewEval(expr.Inputs{
+		in := expr.Inputs{
 			Object: v.Object, Now: v.Now, Namespace: v.namespace, Related: v.related, NearFields: v.Rule.NearFields, Saved: v.saved, Costly: v.costly,
-		})
+		}
+		if v.Rule.Children != nil && !v.aside {
+			in.Judge = v.source.Family.judge
+		}
+		v.evaluation = expr.NewEval(in)
 		if !v.Mode.DeletesAt.IsZero() {
 			v.evaluation = v.evaluation.WithDeletesAt(v.Mode.DeletesAt)
 		}

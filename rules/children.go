@@ -1,0 +1,79 @@
+package rules
+
+import (
+	"maps"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kubetend/tend/rules/expr"
+)
+
+// Why some expressions cannot read children.
+const (
+	barredInRule    = "a child that is missing must not decide whether the rule applies; only actions and status read children"
+	barredInCleanup = "a finalizer must not wait for a child that may never come; use a look-up"
+	barredAhead     = "an entry reads only the children of the entries above it"
+)
+
+// madeByEntries finds a rule's entries that make objects and have an id, before they are read: variables can name them.
+func madeByEntries(rule *yaml.Node) map[string]*yaml.Node {
+	made := map[string]*yaml.Node{}
+	if actions := child(rule, "actions"); actions != nil && actions.Kind == yaml.SequenceNode {
+		for _, n := range actions.Content {
+			if id := childText(n, "id"); id != "" && (child(n, "apply") != nil || child(n, "create") != nil) {
+				made[id] = n
+			}
+		}
+	}
+	return made
+}
+
+// childrenOf is the rule's children, as the keys outside its actions, variables and status have them.
+func childrenOf(rule *yaml.Node) map[string]expr.Child {
+	children := map[string]expr.Child{}
+	for id, n := range madeByEntries(rule) {
+		children[id] = expr.Child{List: child(n, "forEach") != nil, Barred: barredInRule}
+	}
+	return children
+}
+
+// barChildren gives each child of a scope the reason why it cannot be read, or none.
+func barChildren(scope *expr.Scope, reason func(id string) string) {
+	scope.Children = maps.Clone(scope.Children)
+	for id, known := range scope.Children {
+		known.Barred = reason(id)
+		scope.Children[id] = known
+	}
+}
+
+func withAllChildren(scope *expr.Scope) { barChildren(scope, func(string) string { return "" }) }
+
+// withChildrenAbove lets an entry, and the steps of its notice, read the children of the entries that run before it.
+func withChildrenAbove(a *Action, v value) value {
+	return value{v.schema, func(p *parser, n *yaml.Node) {
+		outer := p.scope.Children
+		if !a.isStep {
+			barChildren(&p.scope, func(id string) string {
+				switch {
+				case child(n, "cleanup") != nil || child(n, "addFinalizer") != nil:
+					return barredInCleanup
+				case p.rule.Entry(id) == nil:
+					return barredAhead
+				}
+				return ""
+			})
+		}
+		v.read(p, n)
+		p.scope.Children = outer
+	}}
+}
+
+// Entry returns the action with that id, or nil.
+func (r *Rule) Entry(id string) *Action {
+	for _, a := range r.Actions {
+		if a != nil && a.GivenID == id {
+			return a
+		}
+	}
+	return nil
+}
