@@ -10,15 +10,16 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
+	"github.com/kubetend/tend/engine/internal/access"
 	"github.com/kubetend/tend/engine/internal/bind"
 	"github.com/kubetend/tend/engine/internal/cluster"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/manifest"
 	"github.com/kubetend/tend/engine/internal/openapi"
 	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/rules/rbac"
 	"github.com/kubetend/tend/rules/suggest"
 	"github.com/kubetend/tend/rules/typecheck"
 )
@@ -28,7 +29,7 @@ import (
 // is missing or cannot take what a rule writes, if a comparison can never be equal,
 // or if the caller lacks a permission to run the rules; any other error says that the check failed.
 func Check(ctx context.Context, target Cluster, set *rules.Set) (warnings []rules.Diagnostic, err error) {
-	c := &checker{cluster: target, plurals: map[schema.GroupResource]string{}}
+	c := &checker{cluster: target}
 	config := rest.CopyConfig(target.Config)
 	config.Timeout = time.Minute
 	if c.clients, err = cluster.NewClients(config); err != nil {
@@ -71,12 +72,10 @@ func CheckOffline(set *rules.Set) (warnings []rules.Diagnostic, err error) {
 }
 
 type checker struct {
-	cluster Cluster
-	clients *cluster.Clients
-	catalog *cluster.Catalog
-	schemas *openapi.Cache
-	// plurals corrects those that were guessed from a kind.
-	plurals          map[schema.GroupResource]string
+	cluster          Cluster
+	clients          *cluster.Clients
+	catalog          *cluster.Catalog
+	schemas          *openapi.Cache
 	errors, warnings rules.Diagnostics
 }
 
@@ -193,9 +192,24 @@ func (c *checker) checkCreate(rule *rules.Rule, action *rules.Action, create *ru
 		return
 	}
 	c.checkScope(rule, action.Position, t)
-	guess := t.GroupVersion().WithResource(rules.GuessPlural(t.Kind))
-	if _, builtin := rules.FindBuiltinKind(t.Group, t.Kind); !builtin && guess.Resource != t.Resource {
-		c.plurals[guess.GroupResource()] = t.Resource
-		note(&c.warnings, rule, action.Position, "`tend rbac` and the chart take the plural of %s for %s, but it is %s: grant that yourself", t.Kind, guess.Resource, t.Resource)
+	guess := rules.GuessPlural(t.Kind)
+	if _, builtin := rules.FindBuiltinKind(t.Group, t.Kind); !builtin && guess != t.Resource {
+		note(&c.warnings, rule, action.Position, "`tend rbac` and the chart take the plural of %s for %s, but it is %s: grant that yourself", t.Kind, guess, t.Resource)
 	}
+}
+
+func (c *checker) checkPermissions(ctx context.Context, set *rules.Set) error {
+	lacking, err := access.Lacking(ctx, c.clients, c.catalog, c.cluster, set)
+	for _, lack := range lacking {
+		rule := &rules.Rule{}
+		if i := slices.IndexFunc(set.Rules, func(r *rules.Rule) bool { return r.Name == lack.Rule }); i >= 0 {
+			rule = set.Rules[i]
+		}
+		if slices.Contains(rbac.HistoryNames(c.cluster.Instance), lack.Name) {
+			note(&c.warnings, rule, rule.Position, "no permission to store the history of deletes in the state namespace, %s; see `tend rbac`", c.cluster.StateNamespace)
+		} else {
+			note(&c.errors, rule, rule.Position, "%s; see `tend rbac`", lack)
+		}
+	}
+	return err
 }

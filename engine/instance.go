@@ -5,11 +5,10 @@ import (
 	"fmt"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/kubetend/tend/engine/internal/cluster"
+	"github.com/kubetend/tend/engine/internal/lease"
 	"github.com/kubetend/tend/engine/internal/skew"
 	"github.com/kubetend/tend/engine/internal/state"
 	"github.com/kubetend/tend/engine/internal/statestore"
@@ -52,16 +51,5 @@ func (i *instance) report(ctx context.Context) (state.Status, error) {
 
 // leader is who holds the Lease now, if anybody does.
 func (i *instance) leader(ctx context.Context) (string, error) {
-	lease, err := i.clients.Coordination.Leases(i.StateNamespace).Get(ctx, i.Instance, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return "", nil
-	}
-	if err != nil {
-		return "", fmt.Errorf("reading the Lease %s/%s: %w", i.StateNamespace, i.Instance, err)
-	}
-	if held := lease.Spec; held.HolderIdentity != nil && held.RenewTime != nil && held.LeaseDurationSeconds != nil &&
-		i.now().Sub(held.RenewTime.Time) < time.Duration(*held.LeaseDurationSeconds)*time.Second {
-		return *held.HolderIdentity, nil
-	}
-	return "", nil
+	return lease.Holder(ctx, i.clients, i.Cluster, i.now)
 }

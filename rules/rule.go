@@ -63,7 +63,12 @@ type Rule struct {
 	Reads expr.Reads
 	// Uses are the fields that it names and the values that it compares, for a check against schemas.
 	Uses []*typecheck.Use
+	// LingersUntil is set on a rule that has left its set. Until then it keeps its finalizers, and runs only their cleanups.
+	LingersUntil time.Time
 }
+
+// Lingers reports whether the rule has left its set, and is kept for its cleanups.
+func (r *Rule) Lingers() bool { return !r.LingersUntil.IsZero() }
 
 // Resource names a type by its plural. An empty Version is the server's preferred one.
 type Resource struct {

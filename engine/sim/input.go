@@ -76,6 +76,8 @@ type snapshot struct {
 	widen func(needs)
 	// readsMore keeps the files at hand after load, for readMore.
 	readsMore bool
+	// anywhere is set if no state namespace was given.
+	anywhere bool
 	// stateAbsent is set if the cluster was asked, and has no state of the instance.
 	stateAbsent bool
 
@@ -88,8 +90,9 @@ type snapshot struct {
 func open(ctx context.Context, in Input) (*snapshot, error) {
 	in.Now = in.Now.UTC()
 	in.Cluster.Instance = cmp.Or(in.Cluster.Instance, "tend")
+	anywhere := in.Cluster.StateNamespace == ""
 	in.Cluster.StateNamespace = cmp.Or(in.Cluster.StateNamespace, "default")
-	s := &snapshot{Input: in, cluster: memory.NewCluster(in.Now)}
+	s := &snapshot{Input: in, anywhere: anywhere, cluster: memory.NewCluster(in.Now)}
 	if len(in.Objects) == 0 {
 		return s, s.connect(ctx)
 	}
@@ -133,7 +136,7 @@ func (s *snapshot) load(ctx context.Context, catalog kube.Catalog, explained ...
 func (s *snapshot) bind(ctx context.Context, set *rules.Set, catalog kube.Catalog) *bind.Program {
 	config := bind.Config{
 		Instance: s.Cluster.Instance, StateNamespace: s.Cluster.StateNamespace, Namespaces: s.Cluster.Namespaces,
-		State: s.state, DryTimers: s.stored.DryTimers(), Now: s.Now, DryRun: s.scanning,
+		Anywhere: s.anywhere, State: s.state, DryTimers: s.stored.DryTimers(), Now: s.Now, DryRun: s.scanning,
 		CheckFields: func(t *kube.Type, selector string) error { return s.origin.checkFields(ctx, s, t, selector) },
 		Schema:      func(t *kube.Type) (*typecheck.Schema, error) { return s.origin.schema(ctx, t) },
 	}

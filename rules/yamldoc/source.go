@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"maps"
 	"os"
 	"path/filepath"
@@ -25,7 +24,7 @@ type Source struct {
 }
 
 // ReadPaths reads files, folders and "-" for stdin. Of a folder it takes the
-// .yaml, .yml and .json files, but for hidden ones and tests.
+// .yaml, .yml and .json files, but for hidden ones and tests. Rules under another ending are an error.
 func ReadPaths(paths []string, stdin io.Reader) ([]Source, error) {
 	r := sourceReader{left: maxBytes}
 	for _, path := range paths {
@@ -68,14 +67,23 @@ func (r *sourceReader) readFolder(folder string) error {
 	if err != nil {
 		return fmt.Errorf("reading rules: %w", err)
 	}
-	before := len(r.sources)
+	var names []string
 	for _, entry := range entries {
-		name := entry.Name()
+		names = append(names, entry.Name())
+	}
+	before := len(r.sources)
+	for _, name := range names {
 		isTest := strings.HasSuffix(strings.TrimSuffix(name, filepath.Ext(name)), "_test")
-		if !HasExtension(name) || isTest || strings.HasPrefix(name, ".") {
+		if isTest || strings.HasPrefix(name, ".") {
 			continue
 		}
 		path := filepath.Join(actual, name)
+		if !HasExtension(name) {
+			if !setAside(name, names) && holdsRules(contentOf(path)) {
+				return wrongEnding(filepath.Join(folder, name))
+			}
+			continue
+		}
 		if info, err := os.Stat(path); err == nil && info.IsDir() {
 			continue
 		}
@@ -123,19 +131,20 @@ func HasExtension(name string) bool {
 // InBinaryData is the format of the error for a key of binaryData that is named like a rules file.
 const InBinaryData = "rules are not read from binaryData; save %s as UTF-8 so that it goes under data"
 
-// ConfigMapSources returns the keys of a ConfigMap's data that end in .yaml,
-// .yml or .json, in order. Each is named NAME/KEY. Such a key in binaryData,
-// where kubectl puts a file that is not UTF-8, is an error.
-func ConfigMapSources(name string, data map[string]string, binaryKeys iter.Seq[string]) ([]Source, error) {
-	for _, key := range slices.Sorted(binaryKeys) {
-		if HasExtension(key) {
-			return nil, Diagnostics{{Position: Position{File: name}, Message: fmt.Sprintf(InBinaryData, Quoted(key))}}
-		}
-	}
+// ConfigMapSources returns the keys of a ConfigMap's data that end in .yaml, .yml or .json, in order. Each is named
+// NAME/KEY. Such a key in binaryData, where kubectl puts a file that is not UTF-8, is an error. So are rules under another key.
+func ConfigMapSources(name string, data, binaryData map[string]string) ([]Source, error) {
+	keys := slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(data)), maps.Keys(binaryData))))
 	var sources []Source
-	for _, key := range slices.Sorted(maps.Keys(data)) {
-		if HasExtension(key) {
+	for _, key := range keys {
+		binary, isBinary := binaryData[key]
+		switch {
+		case HasExtension(key) && isBinary:
+			return nil, Diagnostics{{Position: Position{File: name}, Message: fmt.Sprintf(InBinaryData, Quoted(key))}}
+		case HasExtension(key):
 			sources = append(sources, Source{Name: name + "/" + key, Data: []byte(data[key])})
+		case !setAside(key, keys) && holdsRules([]byte(data[key]+binary)):
+			return nil, wrongEnding(name + "/" + key)
 		}
 	}
 	return sources, nil

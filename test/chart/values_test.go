@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/kubetend/tend/test/testenv"
 )
 
@@ -25,6 +27,25 @@ func TestWithNoRulesItDoesNothing(t *testing.T) {
 			t.Errorf("it wrote: %s", write)
 		}
 	}
+}
+
+func TestTwoReleasesOfOneNameHaveRolesOfTheirOwn(t *testing.T) {
+	t.Parallel()
+	first, elsewhere := install(t), cluster.Namespace(t, "namesake")
+	helm := func(verb, namespace string, args ...string) {
+		cluster.Admin.Exec(t, testenv.Tool(t, "helm"), slices.Concat([]string{verb, first.name}, args, []string{"-n", namespace, "--no-hooks"})...).OK(t)
+	}
+	expectBound := func(binding, namespace string) {
+		found, err := cluster.Client.RbacV1().ClusterRoleBindings().Get(t.Context(), binding, metav1.GetOptions{})
+		if err != nil || found.RoleRef.Name != binding || found.Subjects[0].Namespace != namespace {
+			t.Errorf("%s is %v (%v), want it bound in %s", binding, found, err, namespace)
+		}
+	}
+	helm("install", elsewhere, chart)
+	expectBound(first.name, first.namespace)
+	helm("uninstall", first.namespace)
+	helm("upgrade", elsewhere, chart)
+	expectBound(first.name+"."+elsewhere, elsewhere)
 }
 
 func TestExistingConfigMap(t *testing.T) {

@@ -145,3 +145,38 @@ func TestRepeatedConfigMapFlagReadsAllAndNoRuleDeletesThem(t *testing.T) {
 	s.sweeps("selected")
 	s.survives(named, selected, second, s.lastGood())
 }
+
+func TestARuleSetThatVanishesLingers(t *testing.T) {
+	s := newSite(t)
+	set := s.ruleSet("guard-1", guard)
+	deleted, staying := s.widget("a", ""), s.widget("b", "")
+	tend := s.lead("--leader-elect=false")
+	s.finalizers(deleted, finalizer)
+	s.finalizers(staying, finalizer)
+
+	cluster.Delete(t, set)
+	s.inState("guard", "lingering", "")
+	tend.Kill()
+	cluster.Delete(t, deleted)
+	s.lead()
+	s.survives(deleted)
+	s.widget("a", "done: true")
+	cluster.WaitGone(t, deleted)
+	s.finalizers(staying, finalizer)
+
+	set = s.ruleSet("guard-2", guard)
+	s.inState("guard", "active", "")
+	s.refusesNothing()
+
+	cluster.Patch(t, set, "data: {rules.yaml: 'rules: []', r.ymal: "+testenv.JSON(s, "rules: "+guard)+"}")
+	s.refuses("r.ymal: it holds rules")
+	s.inState("guard", "active", "")
+
+	cluster.Patch(t, set, "data: {r.ymal: null}")
+	s.inState("guard", "lingering", "")
+	s.finalizers(staying, finalizer)
+	s.rules("[]")
+	s.user.Tend(t, "release", "--instance", s.ns, "--state-namespace", s.ns, "-n", s.ns, "--keep-rules", s.rulesFile, "--keep-selector", "rules").OK(t)
+	s.finalizers(staying)
+	s.reports("no rule", func(r report) bool { return len(r.Rules) == 0 })
+}

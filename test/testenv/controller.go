@@ -92,11 +92,14 @@ func (c *Controller) WaitLog(t testing.TB, texts ...string) LogLine {
 // WaitReady waits until /readyz answers 200, as a standby's does too.
 func (c *Controller) WaitReady(t testing.TB) *Controller {
 	t.Helper()
-	c.wait(t, "tend is ready", func() bool {
-		status, _, err := fetch(background, http.MethodGet, c.URL+"/readyz", "")
-		return err == nil && status == http.StatusOK
-	})
+	c.wait(t, "tend is ready", c.Ready)
 	return c
+}
+
+// Ready reports whether /readyz answers 200 now.
+func (c *Controller) Ready() bool {
+	status, _, err := fetch(background, http.MethodGet, c.URL+"/readyz", "")
+	return err == nil && status == http.StatusOK
 }
 
 // WaitLeading waits until the controller is ready and at work.

@@ -16,6 +16,19 @@
   {{- end -}}
 {{- end -}}
 
+{{/*
+The name of the role, and of its binding, in a namespace or with "" in the cluster. From a list of the root and that.
+Where a release in another namespace has the instance's name already, the release's namespace is added.
+*/}}
+{{- define "tend.roleName" -}}
+  {{- $root := first . -}}
+  {{- $name := include "tend.name" $root -}}
+  {{- $own := print $name "." $root.Release.Namespace -}}
+  {{- $kind := ternary "ClusterRole" "Role" (empty (last .)) -}}
+  {{- $holder := lookup "rbac.authorization.k8s.io/v1" $kind (last .) $name | dig "metadata" "annotations" "meta.helm.sh/release-namespace" $root.Release.Namespace -}}
+  {{- if or (ne $holder $root.Release.Namespace) (lookup "rbac.authorization.k8s.io/v1" $kind (last .) $own) }}{{ $own }}{{ else }}{{ $name }}{{ end -}}
+{{- end -}}
+
 {{/* The arguments of the controller that this upgrade replaces, one on each line. */}}
 {{- define "tend.runningArgs" -}}
   {{- if .Release.IsUpgrade -}}

@@ -6,7 +6,8 @@ What only the running revision has is therefore named here as a hook, which Helm
 {{- if and $running .Values.hooks.enabled }}
 {{- $name := include "tend.name" . }}
 {{- if and .Values.namespaces (not (contains "\n--namespace=" $running)) }}
-{{- $leftover := dict "root" . "namespace" "" "hook" "post-delete" }}
+{{- $role := include "tend.roleName" (list . "") }}
+{{- $leftover := dict "root" . "name" $role "namespace" "" "hook" "post-delete" }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 {{ include "tend.metadata" $leftover }}
@@ -14,7 +15,7 @@ kind: ClusterRole
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 {{ include "tend.metadata" (set $leftover "weight" 1) }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $role }}}
 {{- end }}
 {{- $rules := regexFind "--configmap=.*" $running | splitList "/" | last }}
 {{- if and $rules (ne $rules (include "tend.rulesConfigMap" .)) }}

@@ -5,17 +5,18 @@ kind: ServiceAccount
 {{ include "tend.metadata" (dict "root" .) }}
 {{- range $namespace := .Values.namespaces | default (list "") }}
 {{- $kind := ternary "ClusterRole" "Role" (empty $namespace) }}
+{{- $role := include "tend.roleName" (list $ $namespace) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}
-{{ include "tend.metadata" (dict "root" $ "namespace" $namespace) }}
+{{ include "tend.metadata" (dict "root" $ "name" $role "namespace" $namespace) }}
 rules:
   {{- concat $needed.main ($.Values.rbac.rules | default list) | default list | toYaml | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}Binding
-{{ include "tend.metadata" (dict "root" $ "namespace" $namespace) }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $name }}}
+{{ include "tend.metadata" (dict "root" $ "name" $role "namespace" $namespace) }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $role }}}
 subjects:
   - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ quote $.Release.Namespace }}}
   # These accounts exist only while their hooks run. Being bound here, an upgrade's

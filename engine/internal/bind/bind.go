@@ -49,7 +49,7 @@ func (p *binder) bindRule(parsed *rules.Rule) *Rule {
 	rule := &Rule{
 		Rule: parsed, Dry: p.DryRun || parsed.DryRun && !p.Live, Lookups: map[string]Types{}, NearFields: map[string]string{}, Answers: &poll.Answers{},
 		Annotation: progress.Annotation{
-			Instance: p.Instance, KnownAs: p.knownAs(parsed), Used: parsed.For > 0, Condition: parsed.ConditionHash, FormerIDs: map[string]string{},
+			Owner: p.Owner(), KnownAs: p.knownAs(parsed), Used: parsed.For > 0, Condition: parsed.ConditionHash, FormerIDs: map[string]string{},
 		},
 	}
 	if parsed.Keep != nil || parsed.Limit.HaltAbove != nil {
@@ -104,7 +104,7 @@ func (p *binder) knownAs(rule *rules.Rule) []string {
 func (p *binder) bindAction(rule *Rule, parsed *rules.Action) *Action {
 	a := &Action{Action: parsed, Effects: parsed.Effects()}
 	binding := verb.Binding{
-		Instance: p.Instance, StateNamespace: p.StateNamespace, Rule: rule.Name, Conditionless: p.conditionless,
+		Instance: p.Instance, StateNamespace: p.StateNamespace, Owner: p.Owner().StateNamespace, Rule: rule.Name, Conditionless: p.conditionless,
 		KnownAs: rule.Annotation.KnownAs, ActionIDs: []string{parsed.ID, parsed.FormerID},
 		ResolveKind: func(apiVersion, kind string) (*kube.Type, error) {
 			return p.inScope(p.catalog.ResolveKind(apiVersion, kind))

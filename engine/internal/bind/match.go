@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/kubetend/tend/engine/internal/kube"
-	"github.com/kubetend/tend/engine/internal/state"
 	"github.com/kubetend/tend/rules"
 )
 
@@ -71,7 +70,7 @@ func (p *Program) Concerns(key kube.Key, obj kube.Object) bool {
 		return true
 	}
 	for annotation := range obj.Map("metadata", "annotations") {
-		if name, ours := state.AnnotationRule(p.Instance, annotation, obj.UID()); ours && !p.unchanged[p.ruleNamed(name)] {
+		if name, ours := p.Owner().RuleOf(obj, annotation); ours && !p.unchanged[p.ruleNamed(name)] {
 			return true
 		}
 	}

@@ -23,6 +23,8 @@ import (
 type Config struct {
 	Instance, StateNamespace string
 	Namespaces               kube.Scope
+	// Anywhere says that StateNamespace is only a guess, so that the marks of any instance of this name count.
+	Anywhere bool
 	// DryRun makes every rule dry. Live overrides the rules' own dryRun.
 	DryRun, Live bool
 	// State is as stored, and Drain the finalizers to take off although rules still name them.
@@ -42,6 +44,14 @@ type Config struct {
 	CheckFields func(t *kube.Type, selector string) error
 	// Schema, if set, returns the schema of a type, or nil. It is asked only for what a rule's text needs.
 	Schema func(*kube.Type) (*typecheck.Schema, error)
+}
+
+// Owner is whose marks on objects count.
+func (c *Config) Owner() progress.Owner {
+	if c.Anywhere {
+		return progress.Owner{Instance: c.Instance}
+	}
+	return progress.Owner{Instance: c.Instance, StateNamespace: c.StateNamespace}
 }
 
 // Program is a set of rules bound to a cluster's types. It is safe for concurrent reconciles.

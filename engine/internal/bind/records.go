@@ -31,12 +31,12 @@ type Leftover struct {
 }
 
 // On reports whether obj still carries what l stands for.
-func (l Leftover) On(instance string, obj kube.Object) bool {
+func (l Leftover) On(owner progress.Owner, obj kube.Object) bool {
 	if l.Name != "" {
 		return obj.HasFinalizer(l.Name)
 	}
 	for key := range obj.Map("metadata", "annotations") {
-		if _, ours := state.AnnotationRule(instance, key, obj.UID()); ours {
+		if _, ours := owner.RuleOf(obj, key); ours {
 			return true
 		}
 	}
@@ -110,7 +110,7 @@ func (p *binder) record(rule *Rule) {
 			finalizer := state.Finalizer{Type: typeOf(t), Name: a.Finalizer(), Rule: rule.Name}
 			if i := slices.IndexFunc(p.state.Finalizers, finalizer.Is); i >= 0 {
 				p.state.Finalizers[i] = finalizer
-			} else if !p.Draining(t, finalizer.Name) {
+			} else if !p.Draining(t, finalizer.Name) && !rule.Lingers() {
 				p.state.Finalizers = append(p.state.Finalizers, finalizer)
 			}
 		}

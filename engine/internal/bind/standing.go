@@ -17,6 +17,8 @@ import (
 type Standing struct {
 	Name   string
 	DryRun bool
+	// LingersUntil is set if it has left its set.
+	LingersUntil time.Time
 	// Subjects are the types that it reconciles, and Reads all that it reads.
 	Subjects, Reads []*kube.Type
 	// Missing says which types it names, as subjects or otherwise, and cannot have.
@@ -44,7 +46,7 @@ func (r *Rule) standing(ledger *holds.Ledger) Standing {
 	since, halt := ledger.Halt(r.Name)
 	schema, _ := ledger.SchemaHold(r.Guarded.Rule)
 	standing := Standing{
-		Name: r.Name, DryRun: r.Dry, Subjects: r.Subjects, Reads: r.reads, LacksLookup: len(r.unresolved) > 0,
+		Name: r.Name, DryRun: r.Dry, LingersUntil: r.LingersUntil, Subjects: r.Subjects, Reads: r.reads, LacksLookup: len(r.unresolved) > 0,
 		Halted: cmp.Or(schema, halt), Held: state.HeldList{Digest: r.Digest, Halt: since},
 	}
 	for _, unbound := range r.unbound {

@@ -3,6 +3,7 @@
 package children
 
 import (
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -142,7 +143,7 @@ func (a *Applier) operation(in verb.Input, stored kube.Item, marks marks) (chang
 		// The garbage collector must not delete what pruning would spare.
 		metadata["ownerReferences"] = slices.Clip(owners[:len(owners)-1])
 	}
-	record := state.Applied{For: in.Subject.Key.String(), Digest: state.HashJSON(in.Subject.Object.UID(), obj), Adopted: marks.adopted}
+	record := state.Applied{In: cmp.Or(a.binding.Owner, marks.in), For: in.Subject.Key.String(), Digest: state.HashJSON(in.Subject.Object.UID(), obj), Adopted: marks.adopted}
 	return change.Apply{
 		Object:  obj.Merged(kube.Nest(record.String(), "metadata", "annotations", marks.annotation())),
 		Manager: marks.makers[0].Manager(marks.child, marks.adopted), Digest: record.Digest,
@@ -194,7 +195,7 @@ func (a *Applier) compare(op change.Apply, marks marks, stored kube.Object) (rea
 		return "adopts it", handover, nil
 	case len(foreign) > 0:
 		return "removes " + joined(foreign), handover, nil
-	case record.Digest != op.Digest || handed != nil:
+	case record.Digest != op.Digest || record.In == "" && a.binding.Owner != "" || handed != nil:
 		return "brings it up to date", handover, nil
 	}
 	if paths := drifted(op, stored, managers); len(paths) > 0 {

@@ -1,6 +1,7 @@
 package children
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -23,6 +24,8 @@ type marks struct {
 	known, adopted bool
 	// made is set if the action's field manager proves that it made the child.
 	made bool
+	// in is the state namespace that the annotation names, if any.
+	in string
 }
 
 func nameOf(key kube.Key) state.Name {
@@ -52,6 +55,10 @@ func (a *Applier) ownership(parent kube.Key, child kube.Item) (marks, error) {
 		if err != nil {
 			return t, fmt.Errorf("the annotation %s %w", key, err)
 		}
+		if state.OfAnother(obj.Text("metadata", "annotations", key), a.binding.Owner) {
+			return t, fmt.Errorf("the instance %s in %s manages it, so it is left alone; if that is gone, remove the annotation %s", maker.Instance, record.In, key)
+		}
+		t.in = cmp.Or(t.in, record.In)
 		made := obj.HasApplier(maker.Manager(t.child, false))
 		t.adopted = t.adopted || record.Adopted || obj.HasApplier(maker.Manager(t.child, true))
 		t.known = t.known || made || t.adopted || record.Digest != ""

@@ -7,8 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 
@@ -80,9 +83,35 @@ func Run(ctx context.Context, o Options) error {
 	}
 	defer stopServing()
 
+	o.awaitPermissions(ctx, own, clients, host.Skew)
+	if ctx.Err() != nil {
+		return nil
+	}
 	election := o.elect(clients, host.Identity)
 	defer election.Resign()
 	return o.follow(ctx, election, all)
+}
+
+// awaitPermissions leaves the rules to another leader for as long as some that work there would stop here.
+// The process is not ready meanwhile, so a rolling update keeps the old one.
+func (o *Options) awaitPermissions(ctx context.Context, own *unit.Unit, clients *cluster.Clients, clock *skew.Estimator) {
+	serverTime := func() time.Time { return time.Now().Add(-clock.Estimate()) }
+	var told sync.Once
+	_ = wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
+		ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+		defer cancel()
+		if own.CheckUpgrade(ctx) == nil || !o.LeaderElect {
+			return true, nil
+		}
+		leader, err := lease.Holder(ctx, clients, o.Cluster, serverTime)
+		if leader != "" {
+			told.Do(func() {
+				o.Logger.Error("not ready, so that the leader goes on with the rules; grant the permissions, or stop the leader to go on without them", "leader", leader)
+			})
+		}
+		// The election reports a Lease that may not be read.
+		return leader == "" && (err == nil || apierrors.IsForbidden(err)), nil
+	})
 }
 
 func (o *Options) elect(clients *cluster.Clients, identity string) *lease.Election {

@@ -182,7 +182,7 @@ func (r ruleCollector) Collect(samples chan<- prometheus.Metric) {
 		sample := func(description *prometheus.Desc, value float64, labels ...string) {
 			samples <- prometheus.MustNewConstMetric(description, prometheus.GaugeValue, value, append([]string{rule.Name}, labels...)...)
 		}
-		for _, phase := range []state.Phase{state.Active, state.Waiting, state.Forbidden, state.Halted, state.Paused, state.Removed} {
+		for _, phase := range []state.Phase{state.Active, state.Waiting, state.Forbidden, state.Halted, state.Paused, state.Lingering, state.Removed} {
 			sample(ruleState, oneIf(rule.State == phase), string(phase))
 		}
 		sample(rulePaused, oneIf(rule.Paused))

@@ -56,6 +56,8 @@ func (f *finalizers) keepOne(a *bind.Action) change.Attempt {
 		return change.Attempt{}
 	case f.program.Draining(f.in.Key.Type, name):
 		return remove("its rule is about to be removed")
+	case f.rule.Lingers():
+		return change.Attempt{}
 	}
 	v := f.views.View(view.Mode{})
 	switch wanted, err := wantsFinalizer(v, a); {
@@ -124,7 +126,7 @@ func (w *workspace) awaitFinalizers(item kube.Item) change.Result {
 		}
 		for _, rule := range w.program.Subject(t).Rules {
 			for _, a := range rule.Finalizers {
-				if rule.Dry || a.ContinueOnError || item.Object.HasFinalizer(a.Finalizer()) || w.program.Draining(t, a.Finalizer()) {
+				if rule.Dry || rule.Lingers() || a.ContinueOnError || item.Object.HasFinalizer(a.Finalizer()) || w.program.Draining(t, a.Finalizer()) {
 					continue
 				}
 				if retry := w.owesFinalizer(rule, a, key, item); retry > 0 {

@@ -65,7 +65,7 @@ func (l *leftovers) dropAnnotations() {
 	if l.draft.stopped || l.draft.Object.Deleting() {
 		return
 	}
-	stale := l.subject.Annotations.Stale(l.program.Instance, l.draft.Object, func(rule, key string) bool { return l.program.Stale(l.draft.Item, rule, key) })
+	stale := l.subject.Annotations.Stale(l.program.Owner(), l.draft.Object, func(rule, key string) bool { return l.program.Stale(l.draft.Item, rule, key) })
 	if stale != nil {
 		l.tidy(guard.Origin{ID: "stale annotations"}, l.draft.annotate(stale, "its rule is gone, or "+progress.ForeignReason))
 	}

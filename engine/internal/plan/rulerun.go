@@ -70,7 +70,7 @@ func (r *ruleRun) act() {
 			return
 		}
 	}
-	if r.finalizers.undecided {
+	if r.finalizers.undecided || r.rule.Lingers() {
 		r.noteBreak()
 		r.actions.reserveConditions(actions)
 		return
@@ -118,7 +118,7 @@ func (r *ruleRun) pruneUnmatched() {
 // cleanUp runs the cleanups whose finalizer is on the object, which is being deleted.
 func (r *ruleRun) cleanUp() {
 	for _, a := range r.rule.Cleanups {
-		if r.draft.stopped || !r.draft.Object.HasFinalizer(a.Finalizer()) {
+		if r.draft.stopped || !r.draft.Object.HasFinalizer(a.Finalizer()) || r.rule.Lingers() && a.Verb.(*rules.Cleanup).Adopted {
 			continue
 		}
 		if r.rule.Dry && !r.program.DryRun && !a.Verb.(*rules.Cleanup).Adopted {

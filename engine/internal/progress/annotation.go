@@ -17,7 +17,7 @@ import (
 
 // Annotation says under which names a rule keeps its progress, and what of that still counts.
 type Annotation struct {
-	Instance string
+	Owner Owner
 	// KnownAs has the rule's name, and then its former names.
 	KnownAs []string
 	// Used is set if the rule stores anything, and Notices if it gives any.
@@ -32,7 +32,7 @@ type Annotation struct {
 }
 
 func (a *Annotation) key(obj kube.Object) string {
-	return state.AnnotationKey(a.Instance, a.KnownAs[0], obj.UID())
+	return a.Owner.keyOf(obj, a.KnownAs[0])
 }
 
 // keys are the rule's annotations on an object, under any of its names.
@@ -41,7 +41,7 @@ func (a *Annotation) keys(obj kube.Object) (keys []string) {
 		return nil
 	}
 	for _, name := range a.KnownAs {
-		if key := state.AnnotationKey(a.Instance, name, obj.UID()); obj.Field("metadata", "annotations", key) != nil {
+		if key := a.Owner.keyOf(obj, name); obj.Field("metadata", "annotations", key) != nil {
 			keys = append(keys, key)
 		}
 	}

@@ -50,6 +50,7 @@ func (r *Record) update(reason string, edit func(*state.Progress) bool) change.A
 }
 
 // TakeOver stores the progress under today's names, so that renamedFrom can go and an action with a new id can be edited.
+// It also says whose the progress is, where an earlier release has not.
 func (r *Record) TakeOver() change.Attempt {
 	obj := r.Subject.Item().Object
 	keys := r.Annotation.keys(obj)
@@ -57,7 +58,8 @@ func (r *Record) TakeOver() change.Attempt {
 		return change.Attempt{}
 	}
 	raw, err := state.Decode[state.Progress](obj.Text("metadata", "annotations", keys[0]))
-	if errors.Is(err, state.ErrNewer) || !r.Annotation.renumber(&raw) && slices.Equal(keys, []string{r.Annotation.key(obj)}) {
+	unclaimed := err == nil && raw.In == "" && r.Annotation.Owner.StateNamespace != "" && !Foreign(obj, keys[0])
+	if errors.Is(err, state.ErrNewer) || !unclaimed && !r.Annotation.renumber(&raw) && slices.Equal(keys, []string{r.Annotation.key(obj)}) {
 		return change.Attempt{}
 	}
 	return r.update("renamed", func(*state.Progress) bool { return true })

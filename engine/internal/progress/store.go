@@ -1,6 +1,7 @@
 package progress
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/kubetend/tend/engine/internal/change"
@@ -32,6 +33,7 @@ func (*OnObject) load(r *Record) (state.Progress, error) {
 func (s *OnObject) save(r *Record, progress state.Progress, reason string) change.Attempt {
 	obj := r.Subject.Item().Object
 	key, annotations := r.Annotation.key(obj), r.Annotation.Erased(obj)
+	progress.In = cmp.Or(r.Annotation.Owner.StateNamespace, progress.In)
 	if !progress.Empty() {
 		annotations[key] = progress.Annotation()
 	}
@@ -48,9 +50,9 @@ func (s *OnObject) save(r *Record, progress state.Progress, reason string) chang
 }
 
 // Stale returns a patch that removes those of the instance's annotations which are stale, or nil.
-func (s *OnObject) Stale(instance string, obj kube.Object, stale func(rule, key string) bool) (annotations map[string]any) {
+func (s *OnObject) Stale(owner Owner, obj kube.Object, stale func(rule, key string) bool) (annotations map[string]any) {
 	for key := range obj.Map("metadata", "annotations") {
-		if rule, ours := state.AnnotationRule(instance, key, obj.UID()); ours && stale(rule, key) {
+		if rule, ours := owner.RuleOf(obj, key); ours && stale(rule, key) {
 			if annotations == nil {
 				annotations = map[string]any{}
 			}

@@ -164,9 +164,10 @@ func (r *releaser) removalFor(s sweep, obj kube.Object, finalizers []state.Final
 		}
 	}
 	for key := range obj.Map("metadata", "annotations") {
-		if len(s.annotated) > 0 && strings.HasPrefix(key, state.AnnotationPrefix(r.instance)) {
+		text := obj.Text("metadata", "annotations", key)
+		if len(s.annotated) > 0 && strings.HasPrefix(key, state.AnnotationPrefix(r.instance)) && !state.OfAnother(text, r.namespace) {
 			m.annotations = append(m.annotations, key)
-			if state.HasNotice(obj.Text("metadata", "annotations", key)) {
+			if state.HasNotice(text) {
 				m.annotations = append(m.annotations, state.DeletesAtAnnotation)
 			}
 		}

@@ -2,8 +2,8 @@ package source
 
 import (
 	"context"
+	"encoding/base64"
 	"fmt"
-	"maps"
 	"slices"
 	"sync/atomic"
 
@@ -105,12 +105,17 @@ func (c *configMaps) changes(found []kube.Object) (changed []Text) {
 }
 
 func textOf(obj kube.Object) Text {
-	t, data := Text{Object: kube.KeyOf(cache.ConfigMaps, obj), UID: obj.UID()}, map[string]string{}
+	t := Text{Object: kube.KeyOf(cache.ConfigMaps, obj), UID: obj.UID()}
+	data, binaryData := map[string]string{}, map[string]string{}
 	for key := range obj.Map("data") {
 		data[key] = obj.Text("data", key)
 		t.Data += data[key] + "\n"
 	}
-	t.Files, t.Err = yamldoc.ConfigMapSources(t.Name(), data, maps.Keys(obj.Map("binaryData")))
+	for key := range obj.Map("binaryData") {
+		decoded, _ := base64.StdEncoding.DecodeString(obj.Text("binaryData", key)) // The API server has encoded it.
+		binaryData[key] = string(decoded)
+	}
+	t.Files, t.Err = yamldoc.ConfigMapSources(t.Name(), data, binaryData)
 	if t.Err == nil && len(t.Files) == 0 {
 		t.Err = fmt.Errorf("the rules ConfigMap %s has no key that ends in .yaml, .yml or .json", t.Name())
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/kubetend/tend/engine/internal/state"
 	"github.com/kubetend/tend/engine/internal/statestore"
 	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/rules/yamldoc"
 )
 
 const (
@@ -30,33 +31,58 @@ const (
 // recall puts in force what the last leader ran of each ConfigMap. The present texts then count as edits.
 func (s *Sets) recall(ctx context.Context) {
 	stored, err := s.readLastGood(ctx)
-	if err != nil {
+	// Storing them reports a lack of the permission.
+	if err != nil && (!apierrors.IsForbidden(err) || s.Refusals() != nil) {
 		s.config.Logger.Warn("cannot use the last good rules", "error", err)
-		return
+	}
+	if err == nil {
+		s.resume(stored)
+	}
+}
+
+func (s *Sets) resume(stored state.LastGood) {
+	load := func(what string, storedFiles []state.RulesFile) (*rules.Set, []yamldoc.Source) {
+		var files []yamldoc.Source
+		for _, file := range storedFiles {
+			files = append(files, yamldoc.Source{Name: file.Name, Data: []byte(file.Text)})
+		}
+		good, err := rules.Load(files)
+		if err != nil {
+			s.config.Logger.Warn("cannot use the last good rules", "configmap", what, "error", err)
+			return nil, nil
+		}
+		good.Warnings = nil
+		return good, files
+	}
+	for _, left := range slices.Backward(stored.Lingering) {
+		if former, files := load("", left.Files); former != nil {
+			s.lingering.add(slices.DeleteFunc(former.Rules, func(rule *rules.Rule) bool { return !slices.Contains(left.Rules, rule.Name) }), files, left.Until)
+		}
 	}
 	claims := rules.NewClaims()
 	for _, one := range s.sets {
 		_ = claims.Add(one.good) // So far only the files are in force.
 	}
 	for _, name := range slices.Sorted(maps.Keys(stored.Sets)) {
-		var files []rules.Source
-		for _, file := range stored.Sets[name] {
-			files = append(files, rules.Source{Name: file.Name, Data: []byte(file.Text)})
-		}
 		at := slices.IndexFunc(s.sets, func(one *set) bool { return one.latest.Name() == name })
-		good, err := rules.Load(files)
-		switch {
-		case err != nil:
-			s.config.Logger.Warn("cannot use the last good rules", "configmap", name, "error", err)
+		switch good, files := load(name, stored.Sets[name]); {
+		case good == nil:
 		case at < 0: // It went while no process ran.
+			s.leave(good, files)
 			for _, rule := range good.Rules {
 				s.known[rule.Name] = true
 			}
 		case claims.Add(good) == nil:
-			good.Warnings = nil
 			s.enforce(s.sets[at], good, files)
 		}
 	}
+}
+
+func storedFiles(files []yamldoc.Source) (stored []state.RulesFile) {
+	for _, file := range files {
+		stored = append(stored, state.RulesFile{Name: file.Name, Text: string(file.Data)})
+	}
+	return stored
 }
 
 func (s *Sets) readLastGood(ctx context.Context) (stored state.LastGood, err error) {
@@ -93,7 +119,7 @@ func unpack(packed []byte) (state.LastGood, error) {
 	return state.Decode[state.LastGood](string(text))
 }
 
-// pack leaves out the largest sets until the rest fits, and names them.
+// pack leaves out the lingering rules and then the largest sets, which it names, until the rest fits.
 func pack(stored state.LastGood) (packed []byte, leftOut []string) {
 	size := func(name string) (bytes int) {
 		for _, file := range stored.Sets[name] {
@@ -102,7 +128,7 @@ func pack(stored state.LastGood) (packed []byte, leftOut []string) {
 		return bytes
 	}
 	largest := slices.SortedFunc(maps.Keys(stored.Sets), func(a, b string) int { return size(b) - size(a) })
-	for drop := 0; ; drop = min(2*drop+1, len(largest)) {
+	for drop := 0; ; {
 		for _, name := range largest[:drop] {
 			delete(stored.Sets, name)
 		}
@@ -114,25 +140,31 @@ func pack(stored state.LastGood) (packed []byte, leftOut []string) {
 		if buffer.Len() <= maxStored && len(text) <= maxUnpacked {
 			return buffer.Bytes(), largest[:drop]
 		}
+		if stored.Lingering == nil {
+			drop = min(2*drop+1, len(largest))
+		}
+		stored.Lingering = nil
 	}
 }
 
 // Unstored reports whether the rules in force have yet to be stored as the last good ones.
 func (s *Sets) Unstored() bool {
-	return s.stored != s.inForce && (len(s.config.ConfigMaps) > 0 || s.config.Selector != nil)
+	return s.stored != s.inForce && s.config.hasConfigMaps()
+}
+
+func (s *Sets) lastGood() state.LastGood {
+	stored := state.LastGood{Version: 1, RulesDigest: s.inForce.Digest, Sets: map[string][]state.RulesFile{}, Lingering: s.lingering.stored()}
+	for _, one := range s.sets {
+		if name := one.latest.Name(); name != "" && one.good != nil {
+			stored.Sets[name] = storedFiles(one.goodFiles)
+		}
+	}
+	return stored
 }
 
 // Store stores the rules of each ConfigMap as its last good ones.
 func (s *Sets) Store(ctx context.Context, client typedcore.ConfigMapInterface) error {
-	stored := state.LastGood{Version: 1, RulesDigest: s.inForce.Digest, Sets: map[string][]state.RulesFile{}}
-	for _, one := range s.sets {
-		for _, file := range one.goodFiles {
-			if name := one.latest.Name(); name != "" {
-				stored.Sets[name] = append(stored.Sets[name], state.RulesFile{Name: file.Name, Text: string(file.Data)})
-			}
-		}
-	}
-	packed, leftOut := pack(stored)
+	packed, leftOut := pack(s.lastGood())
 	name := state.LastGoodName(s.config.Instance)
 	holder, err := client.Get(ctx, name, metav1.GetOptions{})
 	switch {

@@ -8,10 +8,12 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kubetend/tend/engine/internal/cache"
 	"github.com/kubetend/tend/engine/internal/cluster"
 	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/state"
 	"github.com/kubetend/tend/rules"
 	"github.com/kubetend/tend/rules/yamldoc"
 )
@@ -25,14 +27,16 @@ type Config struct {
 	Logger  *slog.Logger
 	// Wake is called, on another goroutine, when Poll may have news.
 	Wake func()
+	Now  func() time.Time
 }
 
 // Sets are the rule sets of an instance. They belong to one goroutine.
 type Sets struct {
-	config  Config
-	readers []reader
-	sets    []*set
-	inForce *rules.Set
+	config    Config
+	readers   []reader
+	sets      []*set
+	lingering lingering
+	inForce   *rules.Set
 	// known has the name of every rule that has been in force, as far as this process can tell.
 	known map[string]bool
 	// stored is what was last stored as the last good rules.
@@ -75,7 +79,7 @@ func Open(ctx context.Context, config Config) (*Sets, error) {
 			s.receive(t)
 		}
 	}
-	if s.compatible() != nil || s.Refusals() != nil {
+	if config.hasConfigMaps() {
 		s.recall(ctx)
 	}
 	s.admit()
@@ -93,11 +97,12 @@ func (s *Sets) Close() {
 	}
 }
 
-// InForce is the rules of all sets. It is the same pointer until they change.
+// InForce is the rules of all sets, and then those that linger. It is the same pointer until they change.
 func (s *Sets) InForce() *rules.Set { return s.inForce }
 
 // Poll takes in what has changed, and counts the sets that it has accepted. It fails while some change cannot be seen.
-func (s *Sets) Poll() (accepted int, err error) {
+// A rule lingers only for the sake of the recorded finalizers.
+func (s *Sets) Poll(recorded []state.Finalizer) (accepted int, err error) {
 	changed := false
 	for _, reader := range s.readers {
 		texts, failure := reader.Poll()
@@ -113,7 +118,7 @@ func (s *Sets) Poll() (accepted int, err error) {
 	if changed {
 		accepted += s.admit()
 	}
-	if accepted > 0 {
+	if s.lingering.expire(s.config.Now(), recorded) || accepted > 0 {
 		s.combine()
 	}
 	return accepted, err
@@ -122,6 +127,7 @@ func (s *Sets) Poll() (accepted int, err error) {
 func (s *Sets) receive(t Text) {
 	at := slices.IndexFunc(s.sets, func(one *set) bool { return one.latest.Object == t.Object })
 	if t.Gone {
+		s.leave(s.sets[at].good, s.sets[at].goodFiles)
 		s.sets = slices.Delete(s.sets, at, at+1)
 		return
 	}
@@ -186,12 +192,23 @@ func (s *Sets) clash(one *set) error {
 }
 
 func (s *Sets) enforce(one *set, good *rules.Set, files []rules.Source) {
+	// The only set of an instance has no other that a rule could be moving to.
+	if s.config.Selector != nil || len(s.config.ConfigMaps) > 1 {
+		s.leave(one.good, one.goodFiles)
+	}
 	one.good, one.goodFiles = good, files
 	for _, rule := range good.Rules {
 		s.known[rule.Name] = true
 	}
 	for _, warning := range good.Warnings {
 		s.config.Logger.Warn("warning", "rule", warning.Rule, "position", warning.Position.String(), "error", warning.Message)
+	}
+}
+
+// leave has the rules of a set's former text, which may be nil, linger unless some set has them.
+func (s *Sets) leave(former *rules.Set, files []yamldoc.Source) {
+	if former != nil {
+		s.lingering.add(former.Rules, files, s.config.Now().Add(lingerFor).UTC().Truncate(time.Second))
 	}
 }
 
@@ -204,8 +221,9 @@ func (s *Sets) combine() {
 		}
 	}
 	all.Digest = yamldoc.Digest(files)
-	s.inForce = all
 	s.config.Logger.Info("rules loaded", "rules", len(all.Rules), "digest", all.Digest)
+	all.Rules = append(all.Rules, s.lingering.beside(all)...)
+	s.inForce = all
 }
 
 // Unaccounted returns a test for the rules that are not in force, and may be in a refused set. Nothing

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/kubetend/tend/engine/internal/cache"
 	"github.com/kubetend/tend/engine/internal/kube"
@@ -30,7 +31,7 @@ func (s *Sets) edit(ruleByConfigMap ...string) (names []string) {
 }
 
 func newSets() *Sets {
-	return &Sets{config: Config{Logger: slog.New(slog.DiscardHandler)}, known: map[string]bool{}}
+	return &Sets{config: Config{Logger: slog.New(slog.DiscardHandler), Now: time.Now}, known: map[string]bool{}}
 }
 
 func deleting(name string) string { return "name: " + name + ", actions: [delete: {}]" }

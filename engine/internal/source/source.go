@@ -4,6 +4,7 @@ package source
 import (
 	"io"
 	"regexp"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -21,6 +22,8 @@ type Origin struct {
 	// Selector, if set, adds the ConfigMaps of the state namespace that it matches.
 	Selector labels.Selector
 }
+
+func (o Origin) hasConfigMaps() bool { return len(o.ConfigMaps) > 0 || o.Selector != nil }
 
 // names reports whether a ConfigMap is given by name.
 func (o Origin) names(key kube.Key) bool { return kube.Own{ConfigMaps: o.ConfigMaps}.Names(key) }
@@ -67,7 +70,7 @@ var word = regexp.MustCompile(`[\w.-]+`)
 // words has the name of every rule in the text, also if that does not parse.
 func (t Text) words() map[string]bool {
 	found := map[string]bool{}
-	for _, file := range t.Files {
+	for _, file := range append(slices.Clip(t.Files), yamldoc.Source{Data: []byte(t.Data)}) {
 		for _, w := range word.FindAll(file.Data, -1) {
 			found[string(w)] = true
 		}

@@ -9,6 +9,8 @@ const appliedVersion = 1
 
 // Applied is what an apply entry keeps in an annotation of each object that it manages.
 type Applied struct {
+	// In is the state namespace of the instance. OfAnother needs it to come first.
+	In string `json:"in,omitempty"`
 	// For names the rule's object, for people.
 	For string `json:"for"`
 	// Digest is of the manifest last applied. It is salted with the UID of the rule's object.

@@ -1,5 +1,7 @@
 package state
 
+import "time"
+
 // LastGoodKey is the key, under binaryData, of the gzipped LastGood.
 const LastGoodKey = "rules.json.gz"
 
@@ -13,6 +15,15 @@ type LastGood struct {
 	RulesDigest string `json:"rulesDigest"`
 	// Sets has the files of each ConfigMap, by NAMESPACE/NAME.
 	Sets map[string][]RulesFile `json:"sets"`
+	// Lingering has the rules that have left their sets, and still run their cleanups.
+	Lingering []Departure `json:"lingering,omitempty"`
+}
+
+// Departure names some rules of a set's former text.
+type Departure struct {
+	Rules []string    `json:"rules"`
+	Until time.Time   `json:"until"`
+	Files []RulesFile `json:"files"`
 }
 
 // RulesFile is one key of a ConfigMap.

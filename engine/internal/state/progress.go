@@ -14,6 +14,8 @@ const FieldManager = "tend"
 // Progress is what one rule keeps in an annotation of one object.
 type Progress struct {
 	Version int `json:"version"`
+	// In is the state namespace of the instance that wrote this. OfAnother needs it to follow Version.
+	In string `json:"in,omitempty"`
 	// Since is when the `for` timer started, under the condition with this hash.
 	Since     time.Time `json:"since,omitzero"`
 	Condition string    `json:"condition,omitempty"`
@@ -58,6 +60,15 @@ func AnnotationRule(instance, key, uid string) (string, bool) {
 	rest, ours := strings.CutPrefix(key, AnnotationPrefix(instance))
 	rule, _, _ := strings.Cut(rest, ".")
 	return rule, ours && key == AnnotationKey(instance, rule, uid)
+}
+
+// OfAnother reports whether the text of a Progress or an Applied is that of a namesake: an instance of the
+// same name in another state namespace. Text that names no namespace is nobody else's, and so is all text if none is given.
+func OfAnother(text, stateNamespace string) bool {
+	_, rest, _ := strings.Cut(text, ",")
+	rest, named := strings.CutPrefix(rest, `"in":"`)
+	namespace, _, _ := strings.Cut(rest, `"`)
+	return named && stateNamespace != "" && namespace != stateNamespace
 }
 
 // Hash is a stable digest of some strings, 32 hex digits long.

@@ -12,6 +12,8 @@ type Status struct {
 	RulesError string `json:"rulesError,omitempty"`
 	// RulesSelector is the leader's --configmap-selector.
 	RulesSelector string `json:"rulesSelector,omitempty"`
+	// Needs identifies the permissions that the rules need under the leader's release.
+	Needs string `json:"needs,omitempty"`
 	// Warnings concern the instance as a whole, such as clock skew.
 	Warnings []string     `json:"warnings,omitempty"`
 	Rules    []RuleStatus `json:"rules"`
@@ -32,6 +34,8 @@ const (
 	Halted    Phase = "halted"
 	// Paused is a rule that would be active but for `tend pause`.
 	Paused Phase = "paused"
+	// Lingering is a rule that has left its set, and for a while still runs its cleanups.
+	Lingering Phase = "lingering"
 	// Removed is a rule that is gone while objects still carry its finalizer.
 	Removed Phase = "removed"
 )

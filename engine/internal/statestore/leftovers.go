@@ -11,6 +11,7 @@ import (
 	"github.com/kubetend/tend/engine/internal/cache"
 	"github.com/kubetend/tend/engine/internal/cluster"
 	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/progress"
 	"github.com/kubetend/tend/engine/internal/state"
 )
 
@@ -42,7 +43,9 @@ func (s *Store) cleared(ctx context.Context, caches cache.View, leftover bind.Le
 		return annotations && apierrors.IsForbidden(err)
 	}
 	informer := caches.Informers[leftover.Served]
-	carries := func(obj kube.Object) bool { return leftover.On(s.Instance, obj) }
+	carries := func(obj kube.Object) bool {
+		return leftover.On(progress.Owner{Instance: s.Instance, StateNamespace: s.StateNamespace}, obj)
+	}
 	if informer.Store().Any(carries) {
 		return false
 	}

@@ -48,6 +48,7 @@ type Store struct {
 	informer *cache.Informer
 	uid      string
 	state    state.State
+	reported state.Status
 	// request is the text of the latest drain request, and status the text last written.
 	request, status string
 	// holds is the text last loaded or written, and leaving is set for a leader's last write.
@@ -79,6 +80,9 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 
 // State is as last loaded or adopted.
 func (s *Store) State() state.State { return s.state }
+
+// Reported is the status as last loaded. It is empty if that could not be read.
+func (s *Store) Reported() state.Status { return s.reported }
 
 // Object names the ConfigMap, for an Event.
 func (s *Store) Object() (key kube.Key, uid string) { return s.client.Key, s.uid }
@@ -120,6 +124,7 @@ func (s *Store) load(ctx context.Context) error {
 		stored = state.State{Finalizers: s.state.Finalizers, Annotated: s.state.Annotated}
 	}
 	s.state, s.status = stored, ""
+	s.reported, _ = record.Status()
 	s.dry = dryTimers{loaded: record.DryTimers(), wanted: record.Data[state.DryTimersKey], written: record.Data[state.DryTimersKey]}
 	return s.loadHolds(record)
 }

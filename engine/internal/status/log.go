@@ -71,7 +71,8 @@ func (l *Log) Phases(phases []state.RuleStatus) {
 		current[status.Name] = line
 		switch logged, known := l.phases[status.Name]; {
 		case line == logged, !known && line == string(state.Active):
-		case line == string(state.Active), status.State == state.Paused, status.State == state.Removed && strings.HasPrefix(status.Detail, "taking"):
+		case line == string(state.Active), status.State == state.Paused, status.State == state.Lingering,
+			status.State == state.Removed && strings.HasPrefix(status.Detail, "taking"):
 			l.logger.Info("rule "+string(status.State), "rule", status.Name, "detail", status.Detail)
 		case status.State == state.Forbidden, status.State == state.Halted, status.State == state.Removed:
 			l.logger.Error("rule "+string(status.State), "rule", status.Name, "error", kube.Truncate(status.Detail, MaxLogged))

@@ -56,6 +56,10 @@ func (p *Phases) phase(standing bind.Standing) state.RuleStatus {
 	for _, err := range standing.Missing {
 		details = append(details, err.Error())
 	}
+	if until := standing.LingersUntil; !until.IsZero() {
+		status.State = state.Lingering
+		details = append(details, "it has left its set, and runs only its cleanups until "+kube.Timestamp(until)+"; another set may take it over")
+	}
 	if len(standing.Subjects) == 0 || standing.LacksLookup {
 		status.State = state.Waiting
 	}

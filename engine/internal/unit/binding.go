@@ -33,6 +33,8 @@ type binding struct {
 	live     *live.Reader
 	phases   *status.Phases
 	interest discovery.Interest
+	// needs identifies the permissions that set needs.
+	needs string
 }
 
 // rebind publishes a new binding, or leaves the old one if the new one's state cannot be stored.
@@ -67,6 +69,7 @@ func (u *Unit) rebind(ctx context.Context, s *session, drain []state.Finalizer) 
 		})
 		next.caches.Informers[of], next.caches.Health[of] = informer, informer.Err()
 	}
+	next.needs = u.needsOf(next.set)
 	next.live = live.NewReader(u.clients.Reader, next.program.Needs())
 	next.interest = discovery.InterestOf(next.program, next.set, next.caches.Health)
 	stale := next.inherit(old, u.redefined)

@@ -22,13 +22,13 @@ type inForce struct {
 // reload accepts the rule sets that have changed. That withdraws at once the rules which they
 // change or drop. Their own wait for the next binding.
 func (u *Unit) reload() {
-	accepted, err := u.sets.Poll()
+	accepted, err := u.sets.Poll(u.store.State().Finalizers)
 	u.log.Warn("cannot watch the rules ConfigMap", err)
 	if accepted > 0 {
 		u.Metrics.Reloads.WithLabelValues("success").Add(float64(accepted))
 		u.discovery.Recheck()
-		u.inForce.accepted.Store(u.sets.InForce())
 	}
+	u.inForce.accepted.Store(u.sets.InForce())
 }
 
 // reportRefusals tells of each refused set in the log, the status, the metrics and an Event.

@@ -50,7 +50,7 @@ func (u *Unit) writeBack(ctx context.Context, s *session, drain []state.Finalize
 		u.store.SetDryTimers(b.program.RunningDryTimers())
 	}
 	serial := u.store.Holds().Requests().Serial // Read first, so that the rest is no older.
-	report := state.Status{Version: state.Version, Leader: u.Identity, RulesDigest: b.set.Digest, Rules: u.RuleStatuses(), Warnings: u.log.Warnings()}
+	report := state.Status{Version: state.Version, Leader: u.Identity, RulesDigest: b.set.Digest, Needs: b.needs, Rules: u.RuleStatuses(), Warnings: u.log.Warnings()}
 	report.Requests, report.Held = serial, s.records.Held(b.program.Standings())
 	if selector := u.options.Rules.Selector; selector != nil {
 		report.RulesSelector = selector.String()

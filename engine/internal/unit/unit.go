@@ -44,6 +44,7 @@ type Unit struct {
 	sets      *source.Sets
 	discovery *discovery.Discovery
 	store     *statestore.Store
+	upgrade   upgrade
 
 	// signals wakes the loop ahead of its tick.
 	signals chan struct{}
@@ -84,7 +85,7 @@ func (u *Unit) read(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	o := u.options
-	u.sets, err = source.Open(ctx, source.Config{Cluster: o.Cluster, Origin: o.Rules, Clients: u.clients, Caches: u.caches, Logger: o.Logger, Wake: u.signal})
+	u.sets, err = source.Open(ctx, source.Config{Cluster: o.Cluster, Origin: o.Rules, Clients: u.clients, Caches: u.caches, Logger: o.Logger, Wake: u.signal, Now: u.now})
 	if err != nil {
 		return err
 	}
@@ -99,6 +100,9 @@ func (u *Unit) read(ctx context.Context) (err error) {
 		Cluster: o.Cluster, DryRun: o.DryRun, Clients: u.clients, Caches: u.caches, Logger: o.Logger,
 		Changed: u.signal, Requested: u.requested, Now: u.now,
 	})
+	if err == nil && !o.DryRun {
+		u.upgrade = upgradeFrom(u.store.Reported(), u.needsOf(u.sets.InForce()))
+	}
 	return err
 }
 
@@ -145,6 +149,7 @@ func (u *Unit) step(ctx context.Context, fence *lease.Fence) error {
 		defer context.AfterFunc(fence, cancel)()
 	}
 	u.reload()
+	_ = u.CheckUpgrade(ctx) // It warns by itself.
 	if b := u.inForce.binding.Load(); b != nil {
 		changed, redefined := u.discovery.Poll(ctx, b.interest)
 		u.retyped, u.redefined = u.retyped || changed || len(redefined) > 0, append(u.redefined, redefined...)

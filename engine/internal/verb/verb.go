@@ -77,8 +77,10 @@ type Maker interface {
 // Binding is what verbs need to know of the instance and the cluster.
 type Binding struct {
 	Instance, StateNamespace, Rule string
-	ResolveKind                    func(apiVersion, kind string) (*kube.Type, error)
-	Conditionless                  *Conditionless
+	// Owner is the state namespace as marks name it. It is empty where that is not known.
+	Owner         string
+	ResolveKind   func(apiVersion, kind string) (*kube.Type, error)
+	Conditionless *Conditionless
 	// KnownAs has the rule's name and ActionIDs the action's ID, each followed by the former ones.
 	KnownAs, ActionIDs []string
 }
