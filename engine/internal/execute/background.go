@@ -38,7 +38,7 @@ func (x Executor) Job(ctx context.Context, c *change.Change, op change.Job) (cha
 		if err == nil {
 			err = api.followJob(wanted, key, uid)
 		}
-		if errors.Is(context.Cause(wanted), errUnwanted) {
+		if errors.Is(context.Cause(wanted), errUnwanted) && !errors.Is(err, errNamesake) {
 			if err := api.removeJob(ctx, key, uid); err != nil && ctx.Err() == nil {
 				logger.Warn("cannot cancel a Job", "rule", rule, "error", err)
 			}

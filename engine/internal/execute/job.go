@@ -15,16 +15,23 @@ import (
 	watchtools "k8s.io/client-go/tools/watch"
 
 	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/state"
 	"github.com/kubetend/tend/rules/expr"
 )
 
 var wholeObject = &expr.Fields{All: true}
+
+var errNamesake = errors.New("it must wait for the Job of that name of another instance")
 
 // createJob creates a Job unless an earlier try has, and returns its UID.
 func (a *API) createJob(ctx context.Context, key kube.Key, job kube.Object) (uid string, err error) {
 	stored, err := timed(ctx, func(ctx context.Context) (kube.Object, error) { return a.create(ctx, key, job, false, wholeObject) })
 	if apierrors.IsAlreadyExists(err) {
 		stored, err = a.getJob(ctx, key)
+	}
+	// A cleanup's Job is named after the instance, the rule, the step and the object, all of which a namesake may share.
+	if in := stored.Text("metadata", "annotations", state.JobOwner); in != "" && in != job.Text("metadata", "annotations", state.JobOwner) {
+		err = fmt.Errorf("%w, in %s", errNamesake, in)
 	}
 	if err != nil {
 		return "", fmt.Errorf("creating %s: %w", key, err)

@@ -2,6 +2,7 @@ package execute
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/kubetend/tend/engine/internal/cluster"
 	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/state"
 )
 
 func TestAJobThatHasTakenTheNameIsLeftAlone(t *testing.T) {
@@ -41,5 +43,28 @@ func TestAJobThatHasTakenTheNameIsLeftAlone(t *testing.T) {
 	}
 	if err := api.followJob(t.Context(), key, "second"); err != nil || <-deletes != "second" {
 		t.Errorf("a Job that has ended gives %v, or is deleted by another UID", err)
+	}
+}
+
+func TestANamesakesJobIsNotTakenForOurs(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		if r.Method == http.MethodPost {
+			w.WriteHeader(http.StatusConflict)
+			_, _ = fmt.Fprint(w, `{"apiVersion": "v1", "kind": "Status", "status": "Failure", "reason": "AlreadyExists", "code": 409}`)
+			return
+		}
+		_, _ = fmt.Fprintf(w, `{"metadata": {"uid": "first", "annotations": {%q: "there"}}}`, state.JobOwner)
+	}))
+	defer server.Close()
+	clients, err := cluster.NewClients(&rest.Config{Host: server.URL})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for in, want := range map[string]error{"there": nil, "here": errNamesake} {
+		job := kube.Nest(in, "metadata", "annotations", state.JobOwner)
+		if _, err := NewAPI(clients, "tend", false).createJob(t.Context(), kube.Key{Type: kube.Jobs, Namespace: "a", Name: "job"}, job); !errors.Is(err, want) {
+			t.Errorf("the instance in %s gets %v, want %v", in, err, want)
+		}
 	}
 }

@@ -62,6 +62,9 @@ func AnnotationRule(instance, key, uid string) (string, bool) {
 	return rule, ours && key == AnnotationKey(instance, rule, uid)
 }
 
+// JobOwner is the annotation of a step's Job that names the state namespace of its instance.
+const JobOwner = "kubetend.io/state-namespace"
+
 // OfAnother reports whether the text of a Progress or an Applied is that of a namesake: an instance of the
 // same name in another state namespace. Text that names no namespace is nobody else's, and so is all text if none is given.
 func OfAnother(text, stateNamespace string) bool {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/kubetend/tend/engine/internal/change"
 	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/state"
 	"github.com/kubetend/tend/rules"
 )
 
@@ -37,7 +38,7 @@ func (v job) Decide(in Input) (Decision, error) {
 		"metadata": map[string]any{
 			"name": name, "namespace": namespace,
 			"labels":      map[string]any{"kubetend.io/instance": b.Instance, "kubetend.io/rule": b.Rule},
-			"annotations": map[string]any{kube.IgnoreAnnotation: "true", "kubetend.io/object": in.Subject.Key.String()},
+			"annotations": map[string]any{kube.IgnoreAnnotation: "true", state.JobOwner: b.StateNamespace, "kubetend.io/object": in.Subject.Key.String()},
 		},
 		"spec": map[string]any(defaults.Merged(spec)),
 	}}), nil
