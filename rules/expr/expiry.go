@@ -31,6 +31,8 @@ func expiry(ev *Eval, args operands) ref.Val {
 	metadata, _ := object["metadata"].(map[string]any)
 	isSubject := reflect.ValueOf(object).Pointer() == reflect.ValueOf(ev.in.Object).Pointer()
 	var expiries []time.Time
+	// doubts are the near misses that may be meant to put the expiry off.
+	var doubts []string
 	for i := range listLength(names) {
 		ev.meter.spend(1)
 		name, _ := names.Get(types.Int(i)).(types.String)
@@ -41,8 +43,9 @@ func expiry(ev *Eval, args operands) ref.Val {
 		if !marker.appearsIn(metadata) {
 			continue
 		}
+		misses := marker.nearMisses(metadata)
 		if isSubject {
-			ev.remembered().warn(marker.nearMisses(metadata))
+			ev.remembered().warn(misses)
 		}
 		own, err := marker.expiries(metadata)
 		if err != nil {
@@ -50,10 +53,15 @@ func expiry(ev *Eval, args operands) ref.Val {
 		}
 		if len(own) > 0 {
 			expiries = append(expiries, slices.MinFunc(own, time.Time.Compare))
+			misses = slices.DeleteFunc(misses, func(miss string) bool { return !strings.HasSuffix(miss, refreshedAt) })
 		}
+		doubts = append(doubts, misses...)
 	}
 	if len(expiries) == 0 || slices.Contains(expiries, never) {
 		return types.OptionalNone
+	}
+	if len(doubts) > 0 {
+		return types.NewErr("%s; it may be meant to keep the object longer, so mend or remove it", slices.Min(doubts))
 	}
 	return types.OptionalOf(types.Timestamp{Time: slices.MaxFunc(expiries, time.Time.Compare).UTC()})
 }
@@ -90,7 +98,7 @@ func (m *marker) expiries(metadata map[string]any) ([]time.Time, error) {
 		switch name := strings.TrimPrefix(key, m.prefix); {
 		case !isString:
 			err = errors.New("the value is not a string")
-		case name == "refreshed-at":
+		case name == refreshedAt:
 			t, err = parseTimestamp(text)
 			refreshed = &t
 		case name == "expires":

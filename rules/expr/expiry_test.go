@@ -139,6 +139,20 @@ func TestNearMissesWarnAndDoNotExpire(t *testing.T) {
 	}
 }
 
+func TestANearMissThatMayKeepAnObjectLongerIsAnError(t *testing.T) {
+	e := mustCompile(t, allMarkers, Scope{}, Time)
+	for annotations, fails := range map[string]bool{
+		`"janitor/ttl": "1h", "kubetend.io/tll": "forever"`:                                      true,
+		`"k8s-ttl-controller.twin.sh/ttl": "1h", "k8s-ttl-controller.twin.sh/refreshed_at": "x"`: true,
+		`"janitor/ttl": "1h", "janitor/expire": "2030-01-01"`:                                    false,
+	} {
+		ev := NewEval(Inputs{Object: decode(t, `{"metadata": {"creationTimestamp": "2026-01-01T00:00:00Z", "annotations": {`+annotations+`}}}`)})
+		if _, expires, err := ev.Time(e); expires == fails || (err != nil) != fails {
+			t.Errorf("%s: expires: %t, %v", annotations, expires, err)
+		}
+	}
+}
+
 func FuzzMarkers(f *testing.F) {
 	for _, seed := range []string{"1d2h", "forever", "0s", "1.5d", "2026-02-03", "2026-02-03T04:05", "2026-02-03T040506Z", "2026-02-03T04:05:06+02:00"} {
 		f.Add(seed)

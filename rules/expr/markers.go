@@ -39,6 +39,8 @@ var markers = []marker{
 	{name: "k8s-ttl-controller", section: "annotations", prefix: "k8s-ttl-controller.twin.sh/", ttl: durationTTL, refreshable: true},
 }
 
+const refreshedAt = "refreshed-at"
+
 var errNoMarkers = errors.New("expiry() needs at least one marker, such as ['tend']")
 
 func findMarker(name string) (*marker, error) {
@@ -58,7 +60,7 @@ func (m *marker) keys() []string {
 		keys = append(keys, m.prefix+"expires")
 	}
 	if m.refreshable {
-		keys = append(keys, m.prefix+"refreshed-at")
+		keys = append(keys, m.prefix+refreshedAt)
 	}
 	return keys
 }
