@@ -33,8 +33,10 @@ type Rule struct {
 	// Resources is empty when Wildcard is set.
 	Resources []Resource
 	Wildcard  bool
-	Match     Match
-	Related   map[string]*Lookup
+	// Omitted are the types that a narrowed copy of the rule has left out. Load leaves it empty.
+	Omitted []Resource
+	Match   Match
+	Related map[string]*Lookup
 	// When is nil when the rule has none.
 	When    *expr.Expr
 	Keep    *Keep
@@ -61,6 +63,8 @@ type Rule struct {
 	// Reads is all that the rule reads: its expressions, its selectors, and the
 	// fields that its actions compare before they write.
 	Reads expr.Reads
+	// SavedEchoes is set if the saved values may repeat the data of a Secret, and so are not shown.
+	SavedEchoes bool
 	// Uses are the fields that it names and the values that it compares, for a check against schemas.
 	Uses []*typecheck.Use
 	// LingersUntil is set on a rule that has left its set. Until then it keeps its finalizers, and runs only their cleanups.

@@ -121,7 +121,7 @@ func (f *useFinder) visitCall(e ast.Expr, nodes []ast.Expr, operands []*typechec
 	case operators.Index, operators.OptIndex, operators.OptSelect:
 		if key, ok := stringLiteral(nodes[1]); ok {
 			use := f.selects(nodes[1], operands[0], key)
-			use.Guarded = functionOf(e) != operators.Index
+			use.Guarded, use.MayNotExist = functionOf(e) != operators.Index, functionOf(e) == operators.OptIndex
 			return use.Field
 		}
 		return operands[0].Element()
@@ -148,7 +148,7 @@ func (f *useFinder) visitCall(e ast.Expr, nodes []ast.Expr, operands []*typechec
 	case "orValue":
 		f.defaulted[e.ID()] = operands[0].Path()
 		return typecheck.Either(operands...)
-	case optionalCall, overloads.TypeConvertDyn, "optional.of", "optional.ofNonZeroValue", "optional.none", "value", "or":
+	case optionalCall, overloads.TypeConvertDyn, "reveal", "optional.of", "optional.ofNonZeroValue", "optional.none", "value", "or":
 		return typecheck.Either(operands...)
 	case "slice", "reverse", "sort", "distinct", sortByCall, "optional.unwrap", "unwrapOpt":
 		return operands[0]

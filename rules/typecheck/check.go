@@ -227,7 +227,7 @@ func (v *Value) isInside() bool { return v != nil && (v.op == elementOp || v.op 
 
 // Unknown says that a field is in none of the types that its holder may have, or is "". near is the field that may be meant.
 func (c *Checker) Unknown(u *Use) (message, near string) {
-	if u.Field == nil {
+	if u.Field == nil || u.MayNotExist {
 		return "", ""
 	}
 	var declared, names []string

@@ -41,6 +41,8 @@ type Schema struct {
 	Open   bool
 	// Elements describes the elements of a list, or the values under the other keys of an open map.
 	Elements *Schema
+	// Served, if set on the schema of a whole type, asks a server for its own, which may be newer. It returns nil if there is none.
+	Served func() *Schema
 }
 
 var text = &Schema{Type: String}

@@ -108,6 +108,8 @@ type Use struct {
 	AsKey bool
 	// Guarded is set if the selection allows for a missing field.
 	Guarded bool
+	// MayNotExist is set for [?'name'], which also allows for a type that has no such field.
+	MayNotExist bool
 	// Left and Right are what a comparison compares.
 	Left, Right *Value
 }

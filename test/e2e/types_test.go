@@ -23,3 +23,24 @@ func TestAComparisonIsCheckedAgainstTheServedSchema(t *testing.T) {
 	w.refused(w.validate(w.user), reason)
 	w.refused(w.user.Tend(t, w.args("plan")...), reason)
 }
+
+func TestAMisspeltFieldPrunesNothing(t *testing.T) {
+	w := newWorld(t)
+	cluster.InstallCRD(t, testenv.CRD{Group: "typos.test", Kind: "Shelf",
+		Schema: "{type: object, properties: {spec: {type: object, properties: {books: {type: array, items: {type: string}}}}}}"})
+	w.create("typos.test/v1", "Shelf", "top", "", "spec: {books: [first]}")
+	pod := w.create("v1", "Pod", "app", "", "spec: "+podSpec)
+	rule := func(field string) string {
+		return `
+- name: books
+  resource: shelfs.typos.test
+  actions: [{id: books, forEach: "object.spec.?` + field + `.orValue([])", apply: {prune: true, object: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${item}"}}}}]`
+	}
+	w.rules(rule("books"))
+	tend := w.run()
+	tend.WaitLog(t, "apply", "first")
+	w.reload(tend, rule("book")+"\n- {name: pods, resource: pods, when: '!has(object.spec.nodeNam)', actions: [delete: {}]}")
+	w.spared(testenv.Ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: w.ns, Name: "first"}, pod)
+	w.problem(tend, "object.spec.book is not a field of shelfs.typos.test")
+	w.problem(tend, "object.spec.nodeNam is not a field of pods")
+}

@@ -13,9 +13,9 @@ import (
 
 // Findings are what the schemas of types say against the rules.
 type Findings struct {
-	// Errors are comparisons that can never be equal. A rule does nothing on a type for which it has one.
+	// Errors are comparisons that can never be equal, and unknown fields in a rule that can remove. A rule does nothing on a type for which it has one.
 	Errors rules.Diagnostics
-	// Warnings are unknown fields, and schemas that could not be had.
+	// Warnings are other unknown fields, and schemas that could not be had.
 	Warnings rules.Diagnostics
 }
 
@@ -29,6 +29,8 @@ type typeCheck struct {
 	schemas map[*kube.Type]schemaResult
 	// unread is the first schema that the checks at hand needed, and that may yet be had.
 	unread error
+	// asksServer is set once the built-in schemas have lacked a field.
+	asksServer bool
 	// others are the types of the inputs besides the object.
 	others map[string][]typecheck.Source
 }
@@ -39,7 +41,7 @@ type schemaResult struct {
 }
 
 // checkTypes takes from a rule the subject types on which one of its comparisons can never be equal.
-// Such a comparison with != would select every object.
+// Such a comparison with != would select every object. So might a misspelt field, which takes all types from a rule that can remove.
 func (p *binder) checkTypes(rule *Rule) {
 	if len(rule.Subjects) == 0 || len(rule.Uses) == 0 {
 		return
@@ -57,6 +59,7 @@ func (p *binder) checkTypes(rule *Rule) {
 	testsKind := slices.ContainsFunc(rule.Uses, func(use *typecheck.Use) bool {
 		return (use.Key() == "kind" || use.Key() == "apiVersion") && use.Holder() == typecheck.Object
 	})
+	misspelt := c.fields(c.everySubject(all))
 	var sound []*kube.Type
 	var err error
 	for i, t := range rule.Subjects {
@@ -65,17 +68,23 @@ func (p *binder) checkTypes(rule *Rule) {
 		} else if i == 0 {
 			err = c.comparisons(all)
 		}
-		if err == nil {
-			sound = append(sound, t)
-		} else {
+		if err := cmp.Or(err, misspelt); err != nil {
 			rule.unbound = append(rule.unbound, Unbound{rule.Name, rules.Resource{Group: t.Group, Resource: t.Resource}, fmt.Errorf("%w; the rule does nothing on %s", err, t)})
+		} else {
+			sound = append(sound, t)
 		}
 	}
 	rule.Subjects = sound
-	if rule.Wildcard {
-		all = nil // Any field may be one of a type that is yet to come.
+}
+
+// everySubject is the types that a field of the object may be of. With none, it may be any field.
+func (c *typeCheck) everySubject(served []typecheck.Source) []typecheck.Source {
+	omitted := c.sourcesNamed(c.rule.Omitted)
+	// The field may be one of a type that is yet to come.
+	if c.rule.Wildcard || len(served)+len(omitted) < len(c.rule.Resources)+len(c.rule.Omitted) {
+		return nil
 	}
-	c.fields(all)
+	return slices.Concat(served, omitted)
 }
 
 func (c *typeCheck) sourcesNamed(resources []rules.Resource) []typecheck.Source {
@@ -112,6 +121,9 @@ func (c *typeCheck) schemaOf(t *kube.Type) *typecheck.Schema {
 	if found.err != nil && !errors.Is(found.err, typecheck.ErrNoSchema) {
 		c.unread = cmp.Or(c.unread, fmt.Errorf("cannot read the schema of %s: %w", t, found.err))
 	}
+	if c.asksServer && found.schema != nil && found.schema.Served != nil {
+		return cmp.Or(found.schema.Served(), found.schema)
+	}
 	return found.schema
 }
 
@@ -123,33 +135,54 @@ func (c *typeCheck) checker(subjects []typecheck.Source) *typecheck.Checker {
 // comparisons returns why the rule must not run on objects of these types.
 func (c *typeCheck) comparisons(subjects []typecheck.Source) (first error) {
 	checker := c.checker(subjects)
+	removes := c.rule.Removes()
 	c.unread = nil
 	for _, use := range c.rule.Uses {
+		if removes {
+			checker.Unknown(use) // A schema that this needs and cannot get might show a misspelling.
+		}
 		if message := checker.Mismatch(use); message != "" {
 			d := c.diagnostic(use, message)
 			note(&c.program.findings.Errors, d)
 			first = cmp.Or(first, fmt.Errorf("%s: %s", d.Position, message))
 		}
 	}
-	if first == nil && c.rule.Removes() {
+	if first == nil && removes {
 		return c.unread
 	}
 	return first
 }
 
-func (c *typeCheck) fields(subjects []typecheck.Source) {
+// fields reports the fields that no type has. It returns why a rule that can remove must not run.
+func (c *typeCheck) fields(subjects []typecheck.Source) (first error) {
 	checker := c.checker(subjects)
 	var reported []string
 	for _, use := range c.rule.Uses {
 		message, near := checker.Unknown(use)
-		if message != "" && !slices.Contains(reported, message) {
-			reported = append(reported, message)
-			note(&c.program.findings.Warnings, c.diagnostic(use, message))
+		if message != "" && !c.asksServer {
+			// The server may be newer than tend.
+			c.asksServer, checker = true, c.checker(subjects)
+			message, near = checker.Unknown(use)
 		}
 		if near != "" {
 			c.rule.NearFields[use.Field.Path()] = near
 		}
+		if message == "" || slices.Contains(reported, message) {
+			continue
+		}
+		reported = append(reported, message)
+		d := c.diagnostic(use, message)
+		if !c.rule.Removes() {
+			note(&c.program.findings.Warnings, d)
+			continue
+		}
+		if near == "" {
+			d.Message += fmt.Sprintf("; if a type may lack it, write [?'%s']", use.Key())
+		}
+		note(&c.program.findings.Errors, d)
+		first = cmp.Or(first, fmt.Errorf("%s: %s", d.Position, d.Message))
 	}
+	return first
 }
 
 func (c *typeCheck) diagnostic(use *typecheck.Use, message string) rules.Diagnostic {

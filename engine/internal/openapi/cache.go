@@ -39,12 +39,21 @@ func NewCache(clients *cluster.Clients) *Cache {
 	return &Cache{clients: clients, entries: map[*kube.Type]entry{}}
 }
 
-// Get returns the schema of a type. It asks the server only about one that is not built in.
+// Get returns the schema of a type. For one that is built in, the server is asked only through Schema.Served.
 // Its error wraps typecheck.ErrNoSchema if asking again is unlikely to help.
 func (c *Cache) Get(ctx context.Context, t *kube.Type) (*typecheck.Schema, error) {
 	if builtin := Builtin(t); builtin != nil {
-		return builtin, nil
+		withServer := *builtin
+		withServer.Served = func() *typecheck.Schema {
+			served, _ := c.served(ctx, t) // The built-in one then decides, until Refresh has better luck.
+			return served
+		}
+		return &withServer, nil
 	}
+	return c.served(ctx, t)
+}
+
+func (c *Cache) served(ctx context.Context, t *kube.Type) (*typecheck.Schema, error) {
 	if known, is := c.entries[t]; is {
 		return known.schema, known.err
 	}
@@ -95,7 +104,12 @@ func (c *Cache) Failing() bool {
 
 func (e entry) failed() bool { return e.err != nil && !errors.Is(e.err, typecheck.ErrNoSchema) }
 
-func documentOf(t *kube.Type) string { return "apis/" + t.APIVersion() }
+func documentOf(t *kube.Type) string {
+	if t.Group == "" {
+		return "api/" + t.Version
+	}
+	return "apis/" + t.APIVersion()
+}
 
 // entryOf fetches a schema, unless the index of addresses has failed with err.
 func (c *Cache) entryOf(ctx context.Context, t *kube.Type, addresses map[string]string, err error) entry {
