@@ -58,7 +58,7 @@ func TestSpellingsOfAResource(t *testing.T) {
 	} {
 		wantEqual(t, written, mustRule(t, "resource: "+written).Resources[0], want)
 	}
-	r := mustRule(t, `resource: "*"`)
+	r := mustRule(t, `resource: "*"`, "match: {names: [a]}")
 	wantEqual(t, "the wildcard", fmt.Sprint(r.Wildcard, r.Resources), "true []")
 }
 

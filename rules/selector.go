@@ -39,6 +39,9 @@ var errEmptySelector = errors.New("the label selector is empty, and would select
 
 // Resolve computes the selector. One that comes out empty is an error, as is a computed value that does.
 func (s *Selector) Resolve(ev *expr.Eval) (labels.Selector, error) {
+	if s.secret(ev.Exposure()) {
+		return nil, expr.RefuseSecret("the label selector")
+	}
 	if s.whole != nil {
 		computed, err := ev.Render(s.whole, nil)
 		if err != nil {
@@ -55,6 +58,11 @@ func (s *Selector) Resolve(ev *expr.Eval) (labels.Selector, error) {
 		selector = selector.Add(*requirement)
 	}
 	return selector, nil
+}
+
+func (s *Selector) secret(x expr.Exposure) bool {
+	isSecret := func(t *expr.Template) bool { return t.Secrecy(x) == expr.Secret }
+	return isSecret(s.whole) || slices.ContainsFunc(s.terms, func(t term) bool { return isSecret(t.key) || slices.ContainsFunc(t.values, isSecret) })
 }
 
 func (t term) resolve(ev *expr.Eval) (*labels.Requirement, error) {

@@ -44,6 +44,9 @@ func (v *HTTP) readSave(p *parser, _, key, written *yaml.Node) {
 	p.field = "save." + key.Value
 	saved := SavedValue{Name: key.Value}
 	expression(&saved.Value, expr.Any).within(withResponse).read(p, written)
+	if saved.Value != nil && saved.Value.Secrecy(p.rule.exposure()) == expr.Secret {
+		p.Errorf(written, "%v", expr.RefuseSecret(p.field+", which is stored in an annotation,"))
+	}
 	v.Save = append(v.Save, saved)
 }
 

@@ -56,7 +56,7 @@ func (w *Window) For(ev *expr.Eval) (*Window, error) {
 	own := &Window{schedule: w.schedule, zone: w.zone, duration: w.duration}
 	for i, field := range c.fields {
 		if err := field.set(own, strings.TrimSpace(texts[i])); err != nil {
-			return nil, fmt.Errorf("%s: window.%s: %w", field.position, field.name, ev.Withhold(field.template, err))
+			return nil, fmt.Errorf("%s: window.%s: %w", field.position, field.name, field.template.Secrecy(ev.Exposure()).Withhold(err))
 		}
 	}
 	if c.known == nil || len(c.known) == maxComputedWindows {

@@ -72,7 +72,7 @@ func contentOf(c *change.Change) string {
 	if c.Op.Effects().Destroys {
 		return state.HashJSON([]any{c.Op, c.Archive})
 	}
-	return state.HashJSON(diff(c))
+	return state.HashJSON(c.Op)
 }
 
 func (f *forecast) noteMatch(key kube.Key, verdict plan.Verdict) {

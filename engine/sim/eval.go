@@ -61,10 +61,6 @@ func Eval(ctx context.Context, in Input, expression *expr.Expr, objects string) 
 	if err != nil {
 		return nil, err
 	}
-	hide := &secrets{values: map[string]bool{}}
-	for i := 0; isSecret(t) && i < len(items); i++ {
-		hide.learn(items[i].Object)
-	}
 	if len(parts) > 1 {
 		key, err := s.find(ctx, t, parts[1:])
 		if err != nil {
@@ -74,17 +70,14 @@ func Eval(ctx context.Context, in Input, expression *expr.Expr, objects string) 
 	}
 	values, near := make([]Value, len(items)), s.nearFields(ctx, expression, t)
 	for i, item := range items {
-		value, err := expr.NewEval(expr.Inputs{
+		ev := expr.NewEval(expr.Inputs{
 			Object: item.Object, Now: s.Now, NearFields: near,
 			Namespace: func() (map[string]any, error) { return s.homeOf(ctx, namespaceType, item.Key) },
-		}).Value(expression)
-		hide.piecesOf = nil
-		if isSecret(t) {
-			hide.piecesOf = valuesOf(item.Object)
-		}
-		values[i] = Value{Kind: t.Kind, Namespace: item.Key.Namespace, Name: item.Key.Name, Value: hide.within(timesAsText(value))}
+		})
+		value, err := ev.Value(expression)
+		values[i] = Value{Kind: t.Kind, Namespace: item.Key.Namespace, Name: item.Key.Name, Value: expression.Hide(timesAsText(value), ev.Exposure())}
 		if err != nil {
-			values[i].Value, values[i].Error = nil, hide.text(err.Error())
+			values[i].Value, values[i].Error = nil, err.Error()
 		}
 		if err := ctx.Err(); err != nil {
 			return nil, err

@@ -89,12 +89,9 @@ func Explain(ctx context.Context, in Input, object string) (*Explanation, error)
 		}
 	}
 	explanation.Errors, explanation.Warnings = s.errors, s.warnings
-	e := explainer{snapshot: s, Explanation: explanation, secrets: s.secrets()}
+	e := explainer{snapshot: s, Explanation: explanation}
 	if err := e.follow(ctx, key); err != nil {
 		return nil, err
-	}
-	for i := range explanation.Verdicts {
-		e.secrets.hideInVerdict(&explanation.Verdicts[i])
 	}
 	return explanation, nil
 }
@@ -121,6 +118,7 @@ func (s *snapshot) narrowTo(t *kube.Type) (_ *kube.Type, others []string) {
 		only := *rule
 		if !rule.Wildcard {
 			only.Resources = []rules.Resource{{Group: t.Group, Version: t.Version, Resource: t.Resource}}
+			only.Omitted = slices.DeleteFunc(slices.Clone(rule.Resources), func(r rules.Resource) bool { return t.Is(r.Group, r.Resource) })
 		}
 		narrow.Rules = append(narrow.Rules, &only)
 	}
@@ -177,7 +175,6 @@ func (s *snapshot) find(ctx context.Context, t *kube.Type, path []string) (kube.
 type explainer struct {
 	*snapshot
 	*Explanation
-	secrets *secrets
 	// called has the calls that are listed and left unanswered.
 	called []string
 	ahead  *lookAhead
@@ -226,8 +223,7 @@ func (e *explainer) holdCalls(c *change.Change) (change.Result, error) {
 }
 
 func (e *explainer) changed(c *change.Change) {
-	e.secrets.learnFrom(c)
-	v, listed := e.verdict(c.Rule), newChange(c, e.cluster.Now(), false)
+	v, listed := e.verdict(c.Rule), newChange(c, e.cluster.Now())
 	if !e.hasFuture(v) || listed.At.Equal(v.Changes[len(v.Changes)-1].At) {
 		v.Changes = append(v.Changes, listed)
 	}

@@ -23,7 +23,7 @@ func (s *snapshot) bindHeld(ctx context.Context, set *rules.Set, catalog kube.Ca
 }
 
 func newHeld(held plan.Held, at time.Time) Change {
-	listed := newChange(held.Change, at, false)
+	listed := newChange(held.Change, at)
 	listed.Reason = held.Cause
 	return listed
 }

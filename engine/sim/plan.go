@@ -81,7 +81,7 @@ func Plan(ctx context.Context, options Options) (*Result, error) {
 // forecast prepares a run. Cascades follow the types given.
 func (s *snapshot) forecast(options Options, followed []*kube.Type) *forecast {
 	f := &forecast{
-		snapshot: s, options: options, secrets: s.secrets(),
+		snapshot: s, options: options,
 		result: &Result{Changes: []Change{}, Errors: []Problem{}, Objects: s.objects},
 		latest: map[kube.Key][]plan.Problem{}, waiting: map[kube.Key][]Problem{}, reported: map[Problem]bool{},
 		matched: map[string]map[kube.Key]bool{},
@@ -114,7 +114,6 @@ func (s *snapshot) checkRuleNames(names []string, base *rules.Set) error {
 type forecast struct {
 	*snapshot
 	options Options
-	secrets *secrets
 	driver  *memory.Driver
 	result  *Result
 
@@ -163,7 +162,6 @@ func (f *forecast) run(ctx context.Context) (*Result, error) {
 	if f.options.FindNext && err == nil {
 		f.findNext(ctx)
 	}
-	f.secrets.hideInResult(f.result)
 	return f.result, ctx.Err()
 }
 
@@ -208,7 +206,6 @@ func (f *forecast) shows(rule string) bool {
 }
 
 func (f *forecast) changed(c *change.Change) {
-	f.secrets.learnFrom(c)
 	var dependents []Dependent
 	if f.cascade != nil {
 		dependents = f.cascade.follow(c, f.cluster)
@@ -216,7 +213,10 @@ func (f *forecast) changed(c *change.Change) {
 	if !f.shows(c.Rule) {
 		return
 	}
-	listed := newChange(c, f.cluster.Now(), f.options.Diff)
+	listed := newChange(c, f.cluster.Now())
+	if f.options.Diff {
+		listed.Diff = diff(c, secretFields(c.Key.Type, f.options.Rules, f.options.Base))
+	}
 	listed.Cascade = dependents
 	if f.options.Base != nil {
 		f.contents = append(f.contents, contentOf(c))

@@ -85,17 +85,13 @@ func objectName(kind, namespace, name string) string {
 	return kind + " " + namespace + "/" + name
 }
 
-func newChange(c *change.Change, at time.Time, withDiff bool) Change {
+func newChange(c *change.Change, at time.Time) Change {
 	key := c.Key
-	listed := Change{
+	return Change{
 		At: at.UTC().Truncate(time.Second), Rule: c.Rule, Action: string(c.Kind),
 		APIVersion: cmp.Or(c.Object.Text("apiVersion"), key.Type.APIVersion()), Kind: key.Type.Kind, Namespace: key.Namespace, Name: key.Name,
 		Reason: c.Reason, DryRun: c.DryRun,
 	}
-	if withDiff {
-		listed.Diff = diff(c)
-	}
-	return listed
 }
 
 func newProblem(key kube.Key, rule, message string) Problem {

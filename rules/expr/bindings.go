@@ -16,11 +16,12 @@ type bindings = locals[ref.Val]
 // Like the other With methods, it shares variables, look-ups, warnings and NextChange with ev.
 func (ev *Eval) WithItem(item any) *Eval { return ev.with(elementName, item) }
 
-// WithResponse returns an Eval in which response is the answer to a call, as plain JSON.
-func (ev *Eval) WithResponse(response map[string]any) *Eval { return ev.with(responseName, response) }
-
-// WithSaved returns an Eval in which saved has these values, whatever Inputs.Saved gives.
-func (ev *Eval) WithSaved(saved map[string]any) *Eval { return ev.with(savedName, saved) }
+// WithResponse returns an Eval in which response is the answer to a call, as plain JSON. With echoes set, it may repeat a secret.
+func (ev *Eval) WithResponse(response map[string]any, echoes bool) *Eval {
+	bound := ev.with(responseName, response)
+	bound.echoes = echoes
+	return bound
+}
 
 // WithDeletesAt returns an Eval in which deletesAt is t.
 func (ev *Eval) WithDeletesAt(t time.Time) *Eval { return ev.with(deletesAtName, t.UTC()) }

@@ -52,7 +52,8 @@ func TestBindingsAddUpAndShareTheNextChange(t *testing.T) {
 	scope := Scope{Response: true, Saved: true, DeletesAt: true}
 	e := mustCompile(t, `response.status == 200 && saved.id == 'x' && !has(saved.other) && now < deletesAt`, scope, Bool)
 	ev, later := sampleEval(t), noon.Add(time.Hour)
-	bound := ev.WithResponse(map[string]any{"status": int64(200)}).WithSaved(map[string]any{"id": "x"}).WithDeletesAt(later)
+	ev.in.Saved = func() (map[string]any, error) { return map[string]any{"id": "x"}, nil }
+	bound := ev.WithResponse(map[string]any{"status": int64(200)}, false).WithDeletesAt(later)
 	if holds, err := bound.Bool(e, nil); !holds || err != nil || !ev.NextChange().Equal(later) {
 		t.Errorf("got %t, %v, next change at %s", holds, err, ev.NextChange())
 	}

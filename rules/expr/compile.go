@@ -32,8 +32,8 @@ const (
 type Scope struct {
 	// Variables are compiled earlier, in dependency order.
 	Variables map[string]*Expr
-	// Related are the names of the look-ups.
-	Related []string
+	// Related are the names of the look-ups. SecretLookups are those whose items may be Secrets.
+	Related, SecretLookups []string
 	// Children has the rule's entries that make objects, by id.
 	Children map[string]Child
 	// Item is the look-up that item belongs to; empty where there is no item.
@@ -78,6 +78,9 @@ type Expr struct {
 	value *typecheck.Value
 	uses  []*typecheck.Use
 	join  func() *Join
+	// flow is where the result has secrets, and seen is those that an error may quote.
+	flow *flow
+	seen taint
 }
 
 // Compile compiles bare CEL, or CEL wrapped in ${}. Evaluation errors start with where.
@@ -128,6 +131,9 @@ func compile(code string, scope Scope, want Kind, where string) (*Expr, *Compile
 		e.perItem, e.bound = e.perItem || variable.perItem, e.bound || variable.bound
 	}
 	e.trace = traceReads(tree, scope)
+	flows := flowFinder{scope: scope}
+	e.flow = flows.visit(tree.root(), nil)
+	e.seen = flows.seen
 	finder := useFinder{syntax: tree, scope: scope, defaulted: map[int64]string{}}
 	e.value = finder.visit(tree.root(), nil)
 	e.uses = finder.uses

@@ -13,7 +13,7 @@ func (ev *Eval) Defaults(e *Expr) []string {
 	again := NewEval(ev.in)
 	again.bound, again.defaults = ev.bound, new([]string)
 	again.memo = &memo{namespace: ev.remembered().namespace, lookups: ev.remembered().lookups}
-	if _, err := again.run(e); err != nil || again.readsSecret(e) {
+	if _, err := again.run(e); err != nil || ev.Exposure().of(e.seen.with(taintOf(e.flow))) != Public {
 		return nil
 	}
 	return *again.defaults

@@ -52,7 +52,7 @@ func driftOf(function string, of []drift) drift {
 		slope = of[0].slope - of[1].slope
 	case function == operators.Conditional && of[1] == of[2]:
 		slope = of[1].slope
-	case function == overloads.TypeConvertDyn, function == overloads.TypeConvertTimestamp, function == overloads.TypeConvertDuration:
+	case function == "reveal", function == overloads.TypeConvertDyn, function == overloads.TypeConvertTimestamp, function == overloads.TypeConvertDuration:
 		slope = of[0].slope
 	default:
 		return drift{wild: slices.ContainsFunc(of, drift.moves)}

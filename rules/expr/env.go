@@ -3,7 +3,7 @@
 // result can next change, and which clause decided it.
 //
 // An expression is parsed, has its names resolved (names.go), is type-checked,
-// has its reads traced (reads.go), and has its calls routed through guarded
+// has its reads (trace.go) and its secrets (flow.go) traced, and has its calls routed through guarded
 // operations (lower.go) before cel-go plans it.
 package expr
 
@@ -91,6 +91,7 @@ var baseEnvironment = sync.OnceValue(func() environment {
 		declare("fromJson", cel.DynType, cel.BytesType),
 		declare("fromYaml", cel.DynType, cel.StringType),
 		declare("fromYaml", cel.DynType, cel.BytesType),
+		cel.Function("reveal", cel.Overload("reveal_any", []*cel.Type{cel.TypeParamType("T")}, cel.TypeParamType("T"))),
 		declare("hash", cel.StringType, cel.DynType),
 		declare("sha256", cel.StringType, cel.StringType),
 		declare("sha256", cel.StringType, cel.BytesType),

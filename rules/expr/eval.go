@@ -20,6 +20,8 @@ type Inputs struct {
 	Related func(name string) ([]map[string]any, error)
 	// Saved is called on each use of saved. Without it, nothing is saved.
 	Saved func() (map[string]any, error)
+	// SavedEchoes is set if those come from calls that carry the data of a Secret.
+	SavedEchoes bool
 	// Judge, if set, has the last word on what ready() finds of an object.
 	Judge func(object map[string]any, found Readiness) Readiness
 	// NearFields has, for the path of a field that the type lacks, the name that may be meant.
@@ -39,6 +41,8 @@ type Eval struct {
 	meter meter
 	memo  *memo
 	bound *bindings
+	// echoes is set if response is the answer to a call that carries a secret.
+	echoes bool
 	// next points to own or, in an Eval that a With method made, to that of the first.
 	next *nextChange
 	own  nextChange
@@ -152,8 +156,8 @@ func (ev *Eval) report(e *Expr, err error) error {
 	if awaited := e.awaitedField(err); awaited != nil {
 		return awaited
 	}
-	if ev.readsSecret(e) && !quotesNoValue(e, err) {
-		return e.errorf("evaluation failed; the reason is withheld because it may quote the data of a Secret")
+	if ev.Exposure().of(e.seen) != Public && !quotesNoValue(e, err) {
+		return e.errorf("evaluation failed; %w", errWithheld)
 	}
 	if worded := e.missingKey(err.Error(), ev.in.NearFields); worded != nil {
 		return worded

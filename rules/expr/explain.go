@@ -87,7 +87,7 @@ func (x *explainer) reason(c *clause, result bool) string {
 	}
 	left, right := c.parts[0], c.parts[1]
 	a, b := x.value(left), x.value(right)
-	if a == nil || b == nil || x.ev.readsSecret(c.expr) {
+	if a == nil || b == nil || x.hides(left) || x.hides(right) {
 		return plain
 	}
 	operator := c.operator
@@ -117,6 +117,8 @@ func (x *explainer) reason(c *clause, result bool) string {
 	}
 	return fmt.Sprintf("%s, which is %s %s", actual, relation, other)
 }
+
+func (x *explainer) hides(c *clause) bool { return c.expr.Secrecy(x.ev.Exposure()) != Public }
 
 func isConstant(c *clause) bool {
 	reads := c.expr.reads

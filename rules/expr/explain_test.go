@@ -54,8 +54,9 @@ func TestSecretDataIsNeverShown(t *testing.T) {
 		"variables.bad > duration('1h')",
 		"object.metadata[related.pods[0].data.k] == 1",
 	} {
-		e := mustCompile(t, source, scope, Bool)
-		if got := evalOn("Secret").Explain(e); strings.Contains(got, "hunter2") {
+		e, ofSecrets := mustCompile(t, source, scope, Bool), scope
+		ofSecrets.SecretLookups = scope.Related
+		if got := evalOn("Secret").Explain(mustCompile(t, source, ofSecrets, Bool)); strings.Contains(got, "hunter2") {
 			t.Errorf("%s: %s", source, got)
 		}
 		if got := evalOn("ConfigMap").Explain(e); !strings.Contains(got, "hunter2") {

@@ -34,6 +34,8 @@ func ownOperation(function string, library operation) operation {
 		return merge
 	case "toYaml":
 		return toYAML
+	case "reveal":
+		return metered
 	case "toJson":
 		return toJSON
 	case "fromJson":

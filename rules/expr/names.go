@@ -147,8 +147,8 @@ func (r *resolver) visitMember(e ast.Expr, group string) {
 
 // narrow checks the uses against scope, and returns a copy of the part that they use.
 func (n names) narrow(scope Scope, tree *syntax) (Scope, *CompileError) {
-	used := Scope{Variables: map[string]*Expr{}, Item: scope.Item, Each: scope.Each, Response: scope.Response, Saved: scope.Saved, DeletesAt: scope.DeletesAt}
-	used.Children = scope.Children
+	used := scope
+	used.Variables, used.Related = map[string]*Expr{}, nil
 	n.resolveChildren(scope, tree)
 	for _, use := range n.variables {
 		used.Variables[use.name] = scope.Variables[use.name]

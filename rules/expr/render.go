@@ -2,6 +2,7 @@ package expr
 
 import (
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 )
@@ -14,18 +15,24 @@ type Fragment struct {
 	Text string
 	// Computed is set for the result of an expression, which a URL must escape.
 	Computed bool
+	// Hidden is set if Text must not be shown.
+	Hidden bool
 	// Secret is the name of the secret whose value belongs here; Text is then empty.
 	Secret string
 }
 
-// String joins the fragments, and shows a secret as [secret NAME].
+// String joins the fragments. It shows a secret as [secret NAME], and a hidden fragment as HiddenText.
 func (t Text) String() string {
 	var text strings.Builder
 	for _, fragment := range t {
-		if fragment.Secret != "" {
+		switch {
+		case fragment.Secret != "":
 			text.WriteString("[secret " + fragment.Secret + "]")
+		case fragment.Hidden:
+			text.WriteString(HiddenText)
+		default:
+			text.WriteString(fragment.Text)
 		}
-		text.WriteString(fragment.Text)
 	}
 	return text.String()
 }
@@ -33,19 +40,35 @@ func (t Text) String() string {
 // Render gives plain JSON that the caller owns: whole numbers are int64, and timestamps RFC 3339 strings.
 func (ev *Eval) Render(t *Template, item map[string]any) (any, error) {
 	ev.begin(item)
-	return renderer(ev.renderExpr).json(t)
+	return renderer{evaluate: ev.renderExpr}.json(t)
 }
 
 // String renders a string, number or boolean as text. A nil template gives "".
 func (ev *Eval) String(t *Template, item map[string]any) (string, error) {
 	ev.begin(item)
-	return renderer(ev.renderExpr).string(t)
+	return renderer{evaluate: ev.renderExpr}.string(t)
+}
+
+// Name is String for text that cannot be hidden, nor be empty. what says in errors which text it is.
+func (ev *Eval) Name(what string, t *Template, item map[string]any) (string, error) {
+	if t.Secrecy(ev.Exposure()) == Secret {
+		return "", RefuseSecret(what)
+	}
+	text, err := ev.String(t, item)
+	if err == nil && text == "" {
+		return "", fmt.Errorf("%s comes out empty", what)
+	}
+	return text, err
 }
 
 // Text is String for a template that may name secrets.
 func (ev *Eval) Text(t *Template) (Text, error) {
 	ev.begin(nil)
-	return renderer(ev.renderExpr).text(t)
+	text, err := renderer{evaluate: ev.renderExpr}.text(t)
+	for i := range text {
+		text[i].Hidden = text[i].Computed && t.parts[i].expr.Secrecy(ev.Exposure()) != Public
+	}
+	return text, err
 }
 
 func (ev *Eval) renderExpr(e *Expr) (any, error) {
@@ -63,8 +86,13 @@ func (ev *Eval) renderExpr(e *Expr) (any, error) {
 	return e.plain(value, asJSON)
 }
 
-// renderer fills in templates. It is the function that gives the value of each ${}.
-type renderer func(*Expr) (any, error)
+// renderer fills in templates.
+type renderer struct {
+	// evaluate gives the value of a ${}.
+	evaluate func(*Expr) (any, error)
+	// hidesKey, if set, tells the keys for whose sake a whole map is hidden.
+	hidesKey func(*Template) bool
+}
 
 func (r renderer) json(t *Template) (any, error) {
 	switch {
@@ -85,7 +113,7 @@ func (r renderer) json(t *Template) (any, error) {
 		}
 		return list, nil
 	case len(t.parts) == 1 && t.parts[0].expr != nil:
-		return r(t.parts[0].expr)
+		return r.evaluate(t.parts[0].expr)
 	}
 	return r.string(t)
 }
@@ -93,6 +121,9 @@ func (r renderer) json(t *Template) (any, error) {
 func (r renderer) object(entries []Entry) (any, error) {
 	rendered := make(map[string]any, len(entries))
 	for _, entry := range entries {
+		if r.hidesKey != nil && r.hidesKey(entry.Key) {
+			return HiddenText, nil
+		}
 		key, err := r.string(entry.Key)
 		if err != nil {
 			return nil, err
@@ -152,7 +183,7 @@ func (r renderer) text(t *Template) (Text, error) {
 		if p.expr == nil {
 			continue
 		}
-		value, err := r(p.expr)
+		value, err := r.evaluate(p.expr)
 		if err != nil {
 			return nil, err
 		}

@@ -14,6 +14,8 @@ type Template struct {
 	parts    []part
 	elements []*Template
 	entries  []Entry
+	// taint is all that its expressions give.
+	taint taint
 }
 
 type templateKind int
@@ -59,6 +61,7 @@ func CompileText(text string, scope Scope, where string) (*Template, error) {
 		}
 		if compiled.expr != nil {
 			compiled.expr.shiftUses(piece.offset)
+			t.taint = t.taint.with(taintOf(compiled.expr.flow))
 		}
 		t.parts = append(t.parts, compiled)
 	}
@@ -84,10 +87,22 @@ func compilePiece(p piece, scope Scope, where string) (part, *CompileError) {
 func Literal(value any) *Template { return &Template{literal: value} }
 
 // List is a template for a list.
-func List(elements []*Template) *Template { return &Template{kind: listTemplate, elements: elements} }
+func List(elements []*Template) *Template {
+	t := &Template{kind: listTemplate, elements: elements}
+	for _, element := range elements {
+		t.taint = t.taint.with(element.taint)
+	}
+	return t
+}
 
 // Map is a template for a map.
-func Map(entries []Entry) *Template { return &Template{kind: mapTemplate, entries: entries} }
+func Map(entries []Entry) *Template {
+	t := &Template{kind: mapTemplate, entries: entries}
+	for _, entry := range entries {
+		t.taint = t.taint.with(entry.Key.taint).with(entry.Value.taint)
+	}
+	return t
+}
 
 // allParts lists the parts of all the strings in the template.
 func (t *Template) allParts() []part {
@@ -126,7 +141,7 @@ func (t *Template) Constant() (any, bool) {
 	if len(t.allParts()) > 0 {
 		return nil, false
 	}
-	value, err := renderer(nil).json(t)
+	value, err := renderer{}.json(t)
 	return value, err == nil
 }
 

@@ -127,7 +127,7 @@ func (t *tracer) visitCall(function string, nodes []ast.Expr, operands [][]place
 	case operators.Conditional:
 		t.keep(operands[0])
 		return t.union(operands[1:]...), true
-	case operators.Add, optionalCall, overloads.TypeConvertDyn, "optional.of", "value", "or", "orValue":
+	case operators.Add, optionalCall, overloads.TypeConvertDyn, "reveal", "optional.of", "value", "or", "orValue":
 		return t.union(operands...), true
 	case "hasValue":
 		return nil, true

@@ -94,9 +94,9 @@ func TestArchiveNeedsTheStateSecretsAndANamespacesContents(t *testing.T) {
 	t.Parallel()
 	const stores = " home:secrets=list,create,update,delete"
 	for text, want := range map[string]string{
-		"actions: [delete: {archive: 1d}]":                                          "pods=read,delete" + stores,
-		"resource: ns\nactions: [deleteExpired: {after: 1d, archive: 1d}]":          "namespaces=read,delete" + stores + " *=list",
-		"related: {a: {resource: ns}}\nactions: [delete: {target: a, archive: 1d}]": "pods=read namespaces=read,delete" + stores + " *=list",
+		"actions: [delete: {archive: 1d}]": "pods=read,delete" + stores,
+		"resource: ns\nmatch: {names: [a]}\nactions: [deleteExpired: {after: 1d, archive: 1d}]": "namespaces=read,delete" + stores + " *=list",
+		"related: {a: {resource: ns, name: a}}\nactions: [delete: {target: a, archive: 1d}]":    "pods=read namespaces=read,delete" + stores + " *=list",
 	} {
 		set := oneRule(t, text)
 		if got := granted(set); got != want || !set.Rules[0].Archives() {

@@ -137,7 +137,7 @@ func TestCopyOverOneMiBIsSplit(t *testing.T) {
 	s := newScene(t)
 	value := noise(700_000)
 	refs := []testenv.Ref{s.configMap("a", value), s.configMap("b", noise(700_000))}
-	tend := s.start("[{name: all, resource: namespaces, actions: [delete: {archive: 1d}]}]")
+	tend := s.start("[{name: all, resource: namespaces, match: {labelSelector: '!kept'}, actions: [delete: {archive: 1d}]}]")
 	cluster.WaitGone(t, testenv.Ref{APIVersion: "v1", Kind: "Namespace", Name: s.namespace})
 	tend.Terminate(t)
 	if parts := len(s.archive()); parts < 2 {

@@ -89,7 +89,7 @@ func TestNamespaceComesBackWithItsContents(t *testing.T) {
 	}
 	address := testenv.Field(cluster.Get(t, service), "spec", "clusterIP")
 
-	s.start(`[{name: previews, resource: namespaces, actions: [delete: {archive: {keepFor: 1d, secrets: true}}]}]`)
+	s.start(`[{name: previews, resource: namespaces, match: {labelSelector: '!kept'}, actions: [delete: {archive: {keepFor: 1d, secrets: true}}]}]`)
 	cluster.WaitGone(t, namespace)
 	cluster.Apply(t, s.home, fmt.Sprintf("{apiVersion: v1, kind: Service, metadata: {name: squatter}, spec: {clusterIP: %s, ports: [{port: 80}]}}", address))
 	s.says(s.tend("restore", "ns/"+s.namespace, "--dry-run").OK(t), "would restore "+job.String())
@@ -134,7 +134,7 @@ func TestNamespaceComesBackWithItsContents(t *testing.T) {
 func TestSecretsOfANamespaceAreLeftOutAndNamed(t *testing.T) {
 	s := newScene(t)
 	secret := cluster.Apply(t, s.namespace, "{apiVersion: v1, kind: Secret, metadata: {name: password}, data: {key: aHVudGVyMg==}}")[0]
-	tend := s.start("[{name: all, resource: namespaces, actions: [delete: {archive: 1d}]}]")
+	tend := s.start("[{name: all, resource: namespaces, match: {labelSelector: '!kept'}, actions: [delete: {archive: 1d}]}]")
 	cluster.WaitGone(t, testenv.Ref{APIVersion: "v1", Kind: "Namespace", Name: s.namespace})
 	tend.Terminate(t)
 	if receipts := s.history(); len(receipts) != 1 || !receipts[0].Archived || fmt.Sprint(receipts[0].LeftOutSecrets) != "[password]" {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/kubetend/tend/rules/expr"
@@ -16,14 +17,14 @@ var (
 )
 
 // Address puts the URL together, escaping each substituted value for the part
-// that it lands in. With a nil secret, secrets show by name. No error holds a value.
+// that it lands in. With a nil secret, secrets show by name, and hidden values not at all. No error holds a value.
 func (r HTTP) Address(secret func(name string) (string, error)) (string, error) {
 	var address string
 	var inPath []int
 	for i, fragment := range r.URL {
 		text := fragment.Text
 		switch {
-		case fragment.Secret != "" && secret == nil:
+		case isSecret(fragment) && secret == nil:
 			address += expr.Text{fragment}.String()
 			continue
 		case fragment.Secret != "":
@@ -64,6 +65,15 @@ func (r HTTP) Address(secret func(name string) (string, error)) (string, error) 
 		}
 	}
 	return address, nil
+}
+
+// Unhidden returns the call with the hidden values of its URL as plain ones, for tests on them. It must not be shown.
+func (r HTTP) Unhidden() HTTP {
+	r.URL = slices.Clone(r.URL)
+	for i := range r.URL {
+		r.URL[i].Hidden = false
+	}
+	return r
 }
 
 func escape(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }

@@ -48,7 +48,30 @@ func (op HTTP) HasSecrets() bool {
 	for _, header := range op.Headers {
 		fragments = append(fragments, header...)
 	}
-	return slices.ContainsFunc(fragments, func(f expr.Fragment) bool { return f.Secret != "" })
+	return op.ShownBody != nil || slices.ContainsFunc(fragments, isSecret)
+}
+
+func isSecret(f expr.Fragment) bool { return f.Secret != "" || f.Hidden }
+
+// HidesHost reports whether the host of the URL comes from a secret.
+func (op HTTP) HidesHost() bool {
+	var before string
+	for _, fragment := range op.URL {
+		if isSecret(fragment) {
+			_, rest, _ := strings.Cut(before, "://")
+			return !strings.ContainsAny(rest, "/?#")
+		}
+		before += fragment.Text
+	}
+	return false
+}
+
+// VisibleBody is the Body as it may be shown.
+func (op HTTP) VisibleBody() []byte {
+	if op.ShownBody != nil {
+		return op.ShownBody
+	}
+	return op.Body
 }
 
 // Excerpt is the start of a body, quoted for an error.

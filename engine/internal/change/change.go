@@ -54,6 +54,8 @@ type Change struct {
 	// Values explains the conditions that decided. It is set only while the Writer has the change.
 	Values func() string
 	Op     Op
+	// Mask says what of its content comes from a secret. Whoever shows the content must go by it.
+	Mask Mask
 }
 
 // Written names the object that the change creates, alters or removes in the cluster, if there is one.

@@ -95,12 +95,14 @@ func (op Event) execute(ctx context.Context, x Executor, c *Change) (Result, err
 
 // HTTP is a call whose secrets are not filled in.
 type HTTP struct {
-	Method   string
-	URL      expr.Text
-	Headers  map[string]expr.Text
-	Body     []byte
-	Timeout  time.Duration
-	OKStatus []int
+	Method  string
+	URL     expr.Text
+	Headers map[string]expr.Text
+	Body    []byte
+	// ShownBody stands in for a Body that comes from a secret, and is otherwise nil.
+	ShownBody []byte
+	Timeout   time.Duration
+	OKStatus  []int
 	// Accept, if set, judges the response and returns the values to save. It works only while the Writer has the change.
 	Accept func(Response) (map[string]json.RawMessage, error) `json:"-"`
 }

@@ -74,13 +74,15 @@ func (a *Applier) decide(in verb.Input, key kube.Key) (verb.Decision, error) {
 	case stored != nil && !marks.known && !a.spec.Adopt:
 		return verb.Decision{}, errors.New("it exists and this entry did not make it, so it is left alone; adopt: true would take it over")
 	}
-	op, err := a.operation(in, kube.Item{Key: key, Object: stored}, marks)
+	mask := a.Mask(in)
+	op, err := a.operation(in, kube.Item{Key: key, Object: stored}, marks, mask)
+	mask = maskWithoutStringData(a.of, mask)
 	if err != nil {
 		return verb.Decision{}, err
 	}
 	reason := "absent, and wanted by " + in.Subject.Key.String()
 	if stored != nil {
-		if reason, op.Handover, err = a.compare(op, marks, stored); err != nil {
+		if reason, op.Handover, err = a.compare(op, marks, stored, mask); err != nil {
 			return verb.Decision{}, err
 		}
 	}
@@ -99,10 +101,10 @@ func (a *Applier) decide(in verb.Input, key kube.Key) (verb.Decision, error) {
 		return verb.Decision{}, nil
 	}
 	return verb.Decision{
-		Change: &change.Change{Kind: change.KindApply, Reason: reason, Key: key, Object: stored, Op: op},
+		Change: &change.Change{Kind: change.KindApply, Reason: reason, Key: key, Object: stored, Op: op, Mask: mask},
 		Check: func(after kube.Object) (string, error) {
 			marks.known = true
-			if left, _, err := a.compare(op, marks, after); left == "" {
+			if left, _, err := a.compare(op, marks, after, mask); left == "" {
 				return "", err
 			}
 			in.Warn(unsettled)
@@ -112,10 +114,10 @@ func (a *Applier) decide(in verb.Input, key kube.Key) (verb.Decision, error) {
 }
 
 // operation is the apply of the rendered manifest, with tend's marks on it.
-func (a *Applier) operation(in verb.Input, stored kube.Item, marks marks) (change.Apply, error) {
+func (a *Applier) operation(in verb.Input, stored kube.Item, marks marks, mask change.Mask) (change.Apply, error) {
 	obj, err := a.Manifest(in, stored)
 	if err == nil {
-		obj, err = withoutStringData(a.of, obj)
+		obj, err = withoutStringData(a.of, obj, mask)
 	}
 	if err != nil {
 		return change.Apply{}, err
@@ -151,7 +153,7 @@ func (a *Applier) operation(in verb.Input, stored kube.Item, marks marks) (chang
 }
 
 // withoutStringData moves a Secret's stringData to data. The server would do so too, but then track no manager of it.
-func withoutStringData(of *kube.Type, obj kube.Object) (kube.Object, error) {
+func withoutStringData(of *kube.Type, obj kube.Object, mask change.Mask) (kube.Object, error) {
 	if !of.Is("", "secrets") {
 		return obj, nil
 	}
@@ -164,7 +166,7 @@ func withoutStringData(of *kube.Type, obj kube.Object) (kube.Object, error) {
 		for key, value := range obj.Map(field) {
 			switch text, isText := value.(string); {
 			case !isText && value != nil:
-				return nil, fmt.Errorf("%s.%s must come out as text", field, key)
+				return nil, fmt.Errorf("%s must come out as text", mask.Cut(field+"."+key))
 			case isText && field == "stringData":
 				data[key] = base64.StdEncoding.EncodeToString([]byte(text))
 			}
@@ -176,8 +178,19 @@ func withoutStringData(of *kube.Type, obj kube.Object) (kube.Object, error) {
 	return obj.Merged(kube.Object{"stringData": nil}), nil
 }
 
+// maskWithoutStringData makes the same move in a mask.
+func maskWithoutStringData(of *kube.Type, mask change.Mask) change.Mask {
+	if mask["stringData"] == nil || !of.Is("", "secrets") {
+		return mask
+	}
+	if _, shown := mask.At("data"); shown != nil {
+		return mask
+	}
+	return change.Mask(kube.Object(mask).Merged(kube.Object{"data": mask["stringData"]}))
+}
+
 // compare says why the stored object needs the apply, if it does, and what must be handed over first.
-func (a *Applier) compare(op change.Apply, marks marks, stored kube.Object) (reason string, handover kube.Object, err error) {
+func (a *Applier) compare(op change.Apply, marks marks, stored kube.Object, mask change.Mask) (reason string, handover kube.Object, err error) {
 	managers, err := stored.Managers()
 	if err != nil {
 		return "", nil, err
@@ -194,17 +207,12 @@ func (a *Applier) compare(op change.Apply, marks marks, stored kube.Object) (rea
 	case !marks.known:
 		return "adopts it", handover, nil
 	case len(foreign) > 0:
-		return "removes " + joined(foreign), handover, nil
+		return "removes " + mask.Paths(foreign), handover, nil
 	case record.Digest != op.Digest || record.In == "" && a.binding.Owner != "" || handed != nil:
 		return "brings it up to date", handover, nil
 	}
 	if paths := drifted(op, stored, managers); len(paths) > 0 {
-		return "restores " + joined(paths), nil, nil
+		return "restores " + mask.Paths(paths), nil, nil
 	}
 	return "", nil, nil
-}
-
-func joined(paths []string) string {
-	slices.Sort(paths)
-	return kube.Truncate(strings.Join(slices.Compact(paths), ", "), 300)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -14,8 +15,8 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -66,7 +67,7 @@ func (w *Web) Close() { w.client.CloseIdleConnections() }
 
 // quietFor is how much longer a request's host has asked the rule to stay away. It is not positive if the host may be called.
 func (w *Web) quietFor(rule string, request change.HTTP) time.Duration {
-	address, err := request.Address((&secrets{dir: w.secretsDir}).read)
+	address, err := request.Address(w.readSecret)
 	target, parseErr := url.Parse(address)
 	if err != nil || parseErr != nil {
 		return 0 // The call reports that.
@@ -80,15 +81,14 @@ func (w *Web) Call(ctx context.Context, rule string, request change.HTTP, idempo
 	if err != nil {
 		return change.Response{}, err
 	}
-	secrets := &secrets{dir: w.secretsDir}
-	response, err := w.call(ctx, rule, request, idempotencyKey, whole, secrets)
+	response, err := w.call(ctx, rule, request, idempotencyKey, whole)
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf("timeout: no answer within %s", expr.FormatDuration(request.Timeout))
 	}
 	if err == nil {
 		return response, nil
 	}
-	message := fmt.Sprintf("%s %s: %s", request.Method, shown, secrets.redact(err.Error()))
+	message := fmt.Sprintf("%s %s: %s", request.Method, shown, err)
 	if left := w.quietFor(rule, request); left > 0 {
 		// The planner delays a retry by as long as such an error suggests.
 		return change.Response{}, apierrors.NewTooManyRequests(message, int(left/time.Second)+1)
@@ -96,10 +96,10 @@ func (w *Web) Call(ctx context.Context, rule string, request change.HTTP, idempo
 	return change.Response{}, errors.New(message)
 }
 
-func (w *Web) call(ctx context.Context, rule string, request change.HTTP, idempotencyKey string, whole bool, secrets *secrets) (none change.Response, _ error) {
+func (w *Web) call(ctx context.Context, rule string, request change.HTTP, idempotencyKey string, whole bool) (none change.Response, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, request.Timeout)
 	defer cancel()
-	outgoing, err := w.prepare(ctx, request, secrets)
+	outgoing, err := w.prepare(ctx, request)
 	if err != nil {
 		return none, err
 	}
@@ -108,10 +108,10 @@ func (w *Web) call(ctx context.Context, rule string, request change.HTTP, idempo
 	}
 	response, err := w.client.Do(outgoing)
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		return none, wrapped.Err // The wrapper spells out the URL.
+		err = wrapped.Err // The wrapper spells out the URL.
 	}
 	if err != nil {
-		return none, err
+		return none, withheld(request, err)
 	}
 	defer func() { _ = response.Body.Close() }()
 	code, pause := response.StatusCode, retryAfter(response)
@@ -122,7 +122,7 @@ func (w *Web) call(ctx context.Context, rule string, request change.HTTP, idempo
 	if succeeded && whole {
 		body, err := io.ReadAll(io.LimitReader(response.Body, change.MaxResponse+1))
 		if err != nil {
-			return none, fmt.Errorf("reading the response: %w", err)
+			return none, fmt.Errorf("reading the response: %w", withheld(request, err))
 		}
 		return change.Response{Status: code, Header: response.Header, Body: body}, nil
 	}
@@ -137,15 +137,15 @@ func (w *Web) call(ctx context.Context, rule string, request change.HTTP, idempo
 	switch {
 	case code/100 == 3:
 		failure += ", and redirects are not followed"
-	case len(secrets.values) == 0 && len(body) > 0:
+	case !request.HasSecrets() && len(body) > 0:
 		// A server may echo a secret in any encoding, so a call that has one shows no response.
 		failure += ": " + change.Excerpt(body)
 	}
 	return none, errors.New(failure)
 }
 
-func (w *Web) prepare(ctx context.Context, request change.HTTP, secrets *secrets) (*http.Request, error) {
-	address, err := request.Address(secrets.read)
+func (w *Web) prepare(ctx context.Context, request change.HTTP) (*http.Request, error) {
+	address, err := request.Address(w.readSecret)
 	if err != nil {
 		return nil, err
 	}
@@ -153,15 +153,16 @@ func (w *Web) prepare(ctx context.Context, request change.HTTP, secrets *secrets
 	if err != nil || target.Scheme != "http" && target.Scheme != "https" || target.Hostname() == "" {
 		return nil, errors.New("not a valid http or https URL")
 	}
-	if slices.ContainsFunc(secrets.values, func(value string) bool { return strings.Contains(value, target.Hostname()) }) {
-		secrets.values = append(secrets.values, target.Host, target.Hostname())
-	}
 	if !w.allows(target) {
-		return nil, fmt.Errorf("the host %s is not allowed by --allow-host", target.Host)
+		host := target.Host
+		if request.HidesHost() {
+			host = expr.HiddenText
+		}
+		return nil, fmt.Errorf("the host %s is not allowed by --allow-host", host)
 	}
 	outgoing, err := http.NewRequestWithContext(ctx, request.Method, address, bytes.NewReader(request.Body))
 	if err != nil {
-		return nil, err
+		return nil, withheld(request, err)
 	}
 	outgoing.Header.Set("User-Agent", w.userAgent)
 	for name, fragments := range request.Headers {
@@ -169,7 +170,7 @@ func (w *Web) prepare(ctx context.Context, request change.HTTP, secrets *secrets
 		for _, fragment := range fragments {
 			text := fragment.Text
 			if fragment.Secret != "" {
-				if text, err = secrets.read(fragment.Secret); err != nil {
+				if text, err = w.readSecret(fragment.Secret); err != nil {
 					return nil, err
 				}
 			}
@@ -209,20 +210,15 @@ func escapeControls(text string) string {
 	return escaped.String()
 }
 
-// secrets reads files anew for each call, so that rotation needs no restart, and remembers what to hide.
-type secrets struct {
-	dir    string
-	values []string
-}
-
-func (s *secrets) read(name string) (string, error) {
+// readSecret reads the file anew for each call, so that rotation needs no restart.
+func (w *Web) readSecret(name string) (string, error) {
 	switch {
-	case s.dir == "":
+	case w.secretsDir == "":
 		return "", fmt.Errorf("secret(%q) needs --secrets-dir", name)
 	case !filepath.IsLocal(name):
 		return "", fmt.Errorf("secret(%q) is outside --secrets-dir", name)
 	}
-	content, err := os.ReadFile(filepath.Join(s.dir, name))
+	content, err := os.ReadFile(filepath.Join(w.secretsDir, name))
 	if err != nil {
 		return "", fmt.Errorf("secret(%q): %w", name, err)
 	}
@@ -230,16 +226,29 @@ func (s *secrets) read(name string) (string, error) {
 	if value == "" {
 		return "", fmt.Errorf("secret(%q) is empty", name)
 	}
-	s.values = append(s.values, value)
 	return value, nil
 }
 
-func (s *secrets) redact(text string) string {
-	for _, value := range s.values {
-		quoted := strconv.Quote(value)
-		for _, form := range []string{value, quoted[1 : len(quoted)-1], strings.ReplaceAll(url.QueryEscape(value), "+", "%20")} {
-			text = strings.ReplaceAll(text, form, "[secret]")
+// withheld keeps, of the error of a call that carries a secret, only what cannot quote the request or its answer.
+func withheld(request change.HTTP, err error) error {
+	_, unreachable := errors.AsType[*net.OpError](err)
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	if !request.HasSecrets() || (unreachable || untrusted) && !request.HidesHost() {
+		return err
+	}
+	for _, plain := range []error{context.DeadlineExceeded, context.Canceled, io.EOF, io.ErrUnexpectedEOF, http.ErrSchemeMismatch} {
+		if errors.Is(err, plain) {
+			return plain
 		}
 	}
-	return text
+	if errno, is := errors.AsType[syscall.Errno](err); is {
+		return errno
+	}
+	if _, is := errors.AsType[*net.DNSError](err); is {
+		return errors.New("the host cannot be resolved")
+	}
+	if untrusted {
+		return errors.New("the certificate of the host cannot be verified")
+	}
+	return errors.New("the call failed; the reason is withheld because it may quote a secret")
 }

@@ -2,12 +2,9 @@ package execute
 
 import (
 	"context"
-	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"regexp"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -28,9 +25,6 @@ var unsafeInYAML = regexp.MustCompile(`[\x7f-\x9f\x{feff}\x{fffe}\x{ffff}]`)
 // Apply implements change.Executor.
 func (x Executor) Apply(ctx context.Context, c *change.Change, op change.Apply) (change.Result, error) {
 	result, err := write(ctx, c, func(ctx context.Context) (kube.Object, error) { return x.API.apply(ctx, c, op, x.Fields) })
-	if err != nil && c.Key.Type.Group == "" && c.Key.Type.Resource == "secrets" {
-		err = withoutValues(err, op.Object)
-	}
 	if c.Object != nil && apierrors.IsInvalid(err) {
 		err = fmt.Errorf("%w; %s", err, change.NeverReplaced)
 	}
@@ -60,24 +54,4 @@ func (a *API) apply(ctx context.Context, c *change.Change, op change.Apply, fiel
 		request = request.Param("dryRun", metav1.DryRunAll)
 	}
 	return send(ctx, strictly(request), json.RawMessage(body), fields)
-}
-
-// withoutValues keeps a Secret's values out of a refusal, which an admission check may have worded.
-func withoutValues(err error, secret kube.Object) error {
-	refusal, is := errors.AsType[*apierrors.StatusError](err)
-	if !is {
-		return err
-	}
-	const shortest = 4 // Hiding less would garble the message.
-	status := refusal.Status()
-	for key := range secret.Map("data") {
-		encoded := secret.Text("data", key)
-		plain, _ := base64.StdEncoding.DecodeString(encoded) // What does not decode is hidden as it is.
-		for _, value := range []string{encoded, string(plain)} {
-			if len(value) >= shortest {
-				status.Message = strings.ReplaceAll(status.Message, value, "(hidden)")
-			}
-		}
-	}
-	return &apierrors.StatusError{ErrStatus: status}
 }

@@ -114,7 +114,7 @@ func (c Cleared) Send(ctx context.Context, confirmation Confirmation, w Writer) 
 		r.takeBack()
 	}
 	if err != nil {
-		return change.Failure(RequestError{err})
+		return change.Failure(RequestError{r.Withhold(err)})
 	}
 	if result.Status == change.Done && stores(r) {
 		c.chain.pacer.note(paceKey{r.Origin, r.Key}, r.Now)

@@ -18,6 +18,7 @@ import (
 	clocktesting "k8s.io/utils/clock/testing"
 
 	"github.com/kubetend/tend/engine"
+	"github.com/kubetend/tend/engine/internal/change"
 	"github.com/kubetend/tend/engine/internal/controller"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/ruletest"
@@ -138,7 +139,7 @@ func (l *lockstep) refuseWrites(next http.RoundTripper) http.RoundTripper {
 		if r, writes := targetOf(request); !writes || !l.Refuses(r.Group, r.Resource, r.namespace, r.name) {
 			return next.RoundTrip(request)
 		}
-		status := fmt.Sprintf(`{"apiVersion":"v1","kind":"Status","status":"Failure","reason":"Forbidden","code":403,"message":%q}`, ruletest.RefusalMessage)
+		status := fmt.Sprintf(`{"apiVersion":"v1","kind":"Status","status":"Failure","reason":"Forbidden","code":403,"message":%q}`, change.TestRefusal)
 		return &http.Response{
 			StatusCode: http.StatusForbidden, Header: http.Header{"Content-Type": {"application/json"}},
 			Body: io.NopCloser(strings.NewReader(status)), Request: request,

@@ -17,7 +17,7 @@ func TestNoRuleChangesTheRules(t *testing.T) {
 }
 
 func TestTheStateNamespaceIsDeletedOnlyByName(t *testing.T) {
-	w := newWorld(t, "[{name: all, resource: namespaces, actions: [delete: {}]}]")
+	w := newWorld(t, "[{name: all, resource: namespaces, match: {labelSelector: '!kept'}, actions: [delete: {}]}]")
 	w.create("{Namespace tend-system: , Namespace a: }")
 	w.expect("delete Namespace a")
 	w.expectError("Namespace tend-system", "tend's own rules or state")

@@ -33,7 +33,7 @@ ConfigMap kube-public/x:`)
 }
 
 func TestSystemNamespaceItselfIsProtected(t *testing.T) {
-	w := newWorld(t, "[{name: all, resource: namespaces, actions: [delete: {}]}]")
+	w := newWorld(t, "[{name: all, resource: namespaces, match: {labelSelector: '!kept'}, actions: [delete: {}]}]")
 	w.create("{Namespace kube-node-lease: , Namespace kube-system: , Namespace a: }")
 	w.expect("delete Namespace a")
 	w.expectNeverSent("delete Namespace kube")

@@ -22,7 +22,7 @@ type Removal struct {
 	Change *change.Change
 	Expiry time.Time
 	// At is when it falls due, its notice and the window aside. It is zero if nothing gives it a time.
-	At time.Time
+	At     time.Time
 	Spared guard.Reason
 	guard.Circumstances
 	// Dormant is set by Foresee while the rule's window is closed.

@@ -47,7 +47,7 @@ func parsePattern(n node) (p pattern, err error) {
 }
 
 func (p pattern) matches(a Action) bool {
-	return a.Action == p.action && a.Key == p.key && strings.Contains(a.Detail, p.detail)
+	return a.Action == p.action && a.Key == p.key && (strings.Contains(a.whole, p.detail) || strings.Contains(a.Detail, p.detail))
 }
 
 func parseActions(_ *Test, n node) (stepFunc, error) {

@@ -50,7 +50,8 @@ func (m *inMemory) intercept(c *change.Change) (result change.Result, err error)
 	switch op := c.Op.(type) {
 	case change.HTTP:
 		address, _ := op.Address(nil) // The planner has put it together once already.
-		response := m.world.Answer(address)
+		whole, _ := op.Unhidden().Address(nil)
+		response := m.world.Answer(whole)
 		if status := response.Status; !slices.Contains(op.OKStatus, status) && status/100 != 2 {
 			return result, fmt.Errorf("%s %s: answered %d %s", op.Method, address, status, http.StatusText(status))
 		}
@@ -64,7 +65,7 @@ func (m *inMemory) intercept(c *change.Change) (result change.Result, err error)
 		delete(m.finished, c.CallKey)
 	default:
 		if op.Effects().Stores && m.world.Refuses(c.Key.Type.Group, c.Key.Type.Resource, c.Key.Namespace, c.Key.Name) {
-			err = errors.New(RefusalMessage)
+			err = errors.New(change.TestRefusal)
 		} else if c.Kind == change.KindEvict {
 			return m.cluster.ChargeBudget(c.Key)
 		}

@@ -15,9 +15,6 @@ import (
 	"github.com/kubetend/tend/engine/internal/plan"
 )
 
-// RefusalMessage is what the server says to a write that a fail step refuses.
-const RefusalMessage = "the test refuses this write"
-
 // World is what surrounds the rules in a test: endpoints, faults, and the
 // record of what they did. It is safe for concurrent use.
 type World struct {
@@ -41,6 +38,8 @@ type Action struct {
 	Action change.Kind
 	Key    kube.Key
 	Detail string
+	// whole is the Detail with nothing hidden, for a test to match.
+	whole string
 }
 
 // String is "ACTION NAME", as a test spells it.
@@ -60,7 +59,7 @@ func (w *World) Changed(c *change.Change) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if c.Kind != change.KindBookkeeping {
-		w.actions = append(w.actions, Action{w.now, c.Rule, c.Kind, c.Key, detail(c)})
+		w.actions = append(w.actions, Action{w.now, c.Rule, c.Kind, c.Key, detail(c), detail(unhidden(c))})
 	}
 }
 
@@ -110,7 +109,7 @@ func detail(c *change.Change) string {
 	case change.Event:
 		return strings.TrimSpace(op.Type + " " + op.Reason + " " + op.Message)
 	case change.HTTP:
-		return strings.TrimSpace(c.Reason + " " + string(op.Body))
+		return strings.TrimSpace(c.Reason + " " + string(op.VisibleBody()))
 	}
 	switch c.Kind {
 	case change.KindAddFinalizer:
@@ -122,7 +121,19 @@ func detail(c *change.Change) string {
 	case change.KindRemoveCondition:
 		return missingFrom(conditionTypes(c.Content()), conditionTypes(c.Object))
 	}
-	return compact(c.Content())
+	return compact(c.ShownContent())
+}
+
+// unhidden is a change as it is sent, for what a test expects of it.
+func unhidden(c *change.Change) *change.Change {
+	whole := *c
+	whole.Mask = nil
+	if op, calls := c.Op.(change.HTTP); calls {
+		op.ShownBody = nil
+		address, _ := op.Unhidden().Address(nil) // The planner has put it together once already.
+		whole.Op, whole.Reason = op, op.Method+" "+address
+	}
+	return &whole
 }
 
 // missingFrom lists the values of all that some lacks.
@@ -135,7 +146,6 @@ func missingFrom(some, all []any) string {
 	}
 	return strings.Join(missing, " ")
 }
-
 
 func conditionTypes(obj kube.Object) (types []any) {
 	for _, condition := range obj.Objects("status", "conditions") {

@@ -1,7 +1,6 @@
 package verb
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -68,18 +67,22 @@ type setCondition struct {
 func (setCondition) Compares() *expr.Fields { return conditionFields() }
 
 func (v setCondition) Decide(in Input) (Decision, error) {
-	texts, err := in.texts(v.Type, v.Status, v.Reason, v.Message)
+	name, err := in.required("type", v.Type)
 	if err != nil {
 		return Decision{}, err
 	}
-	wanted := condition{name: texts[0], status: statuses[strings.ToLower(texts[1])],
-		reason: kube.Truncate(texts[2], maxReason), message: kube.Truncate(texts[3], maxMessage)}
-	switch {
-	case wanted.name == "":
-		return Decision{}, errors.New("the type comes out empty")
-	case wanted.status == "":
-		return Decision{}, fmt.Errorf("the status is %q, not True, False or Unknown", kube.Truncate(texts[1], 100))
+	status, err := in.choice("status", v.Status, func(text string) string { return statuses[strings.ToLower(text)] }, "True, False or Unknown")
+	if err != nil {
+		return Decision{}, err
 	}
+	texts, err := in.texts(v.Reason, v.Message)
+	if err != nil {
+		return Decision{}, err
+	}
+	if in.hides(v.Reason) {
+		texts[0] = "Hidden" // A reason must be one word.
+	}
+	wanted := condition{name: name, status: status, reason: kube.Truncate(texts[0], maxReason), message: kube.Truncate(texts[1], maxMessage)}
 	if stored, _ := in.Item.Object.Condition(wanted.name); !in.Claim(in.Item.Key, wanted.name) || v.IfMissing && stored != nil {
 		in.Trace("setCondition: %s is left to another entry or writer", wanted.name)
 		return Decision{}, nil
@@ -161,6 +164,9 @@ type removeCondition struct{ *rules.RemoveCondition }
 func (removeCondition) Compares() *expr.Fields { return conditionFields() }
 
 func (v removeCondition) Decide(in Input) (Decision, error) {
+	if v.Type.Secrecy(in.Eval().Exposure()) == expr.Secret {
+		return Decision{}, expr.RefuseSecret("the type")
+	}
 	name, err := in.Eval().String(v.Type, in.Element)
 	_, at := in.Item.Object.Condition(name)
 	if err != nil || !in.Claim(in.Item.Key, name) || at < 0 {

@@ -46,7 +46,7 @@ func (v Create) Decide(in Input) (Decision, error) {
 		return Decision{}, err
 	}
 	return Decision{Change: &change.Change{
-		Kind: change.KindCreate, Reason: "absent, and wanted by " + in.Subject.Key.String(), Key: key, Op: change.Create{Object: wanted},
+		Kind: change.KindCreate, Reason: "absent, and wanted by " + in.Subject.Key.String(), Key: key, Op: change.Create{Object: wanted}, Mask: v.Mask(in),
 	}}, nil
 }
 
@@ -54,6 +54,9 @@ func (v Create) Decide(in Input) (Decision, error) {
 func (v Create) Names(in Input) (kube.Key, error) {
 	if v.unbound != nil {
 		return kube.Key{}, change.General(v.unbound)
+	}
+	if v.spec.Identity.Secrecy(in.Eval().Exposure()) == expr.Secret {
+		return kube.Key{}, expr.RefuseSecret("metadata.name or metadata.namespace")
 	}
 	obj, err := in.renderMap("object", v.spec.Identity)
 	if err != nil {
@@ -101,4 +104,13 @@ func controlledByAnother(obj kube.Object, owner kube.Key) bool {
 	return slices.ContainsFunc(obj.Objects("metadata", "ownerReferences"), func(reference kube.Object) bool {
 		return reference["controller"] == true && (reference.Text("kind") != owner.Type.Kind || reference.Text("name") != owner.Name)
 	})
+}
+
+// Mask is that of the object which Manifest has given.
+func (v Create) Mask(in Input) change.Mask {
+	if !in.hides(v.spec.Object) {
+		return nil
+	}
+	obj, _ := in.renderMap("object", v.spec.Object) // Manifest has reported any error.
+	return in.mask(v.spec.Object, obj)
 }

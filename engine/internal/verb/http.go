@@ -22,6 +22,10 @@ func (v call) Decide(in Input) (Decision, error) {
 			return accept(in, v.HTTP, response, secret)
 		}
 	}
+	// This finds what is wrong with the hidden values too.
+	if _, err := op.Unhidden().Address(nil); err != nil {
+		return Decision{}, err
+	}
 	address, err := op.Address(nil)
 	return in.change(change.KindHTTP, op.Method+" "+address, op), err
 }
@@ -41,13 +45,16 @@ func request(in Input, v *rules.HTTP) (change.HTTP, error) {
 		if err != nil {
 			return op, err
 		}
-		if text, isText := body.(string); isText {
-			op.Body = []byte(text)
-		} else {
-			if op.Body, err = json.Marshal(body); err != nil {
+		if op.Body, err = encodeBody(body); err != nil {
+			return op, err
+		}
+		if _, isText := body.(string); !isText {
+			op.Headers["Content-Type"] = expr.Text{{Text: "application/json"}}
+		}
+		if in.hides(v.Body) {
+			if op.ShownBody, err = encodeBody(in.shown(v.Body)); err != nil {
 				return op, err
 			}
-			op.Headers["Content-Type"] = expr.Text{{Text: "application/json"}}
 		}
 	}
 	for _, header := range v.Headers {
@@ -60,4 +67,11 @@ func request(in Input, v *rules.HTTP) (change.HTTP, error) {
 		}
 	}
 	return op, nil
+}
+
+func encodeBody(body any) ([]byte, error) {
+	if text, isText := body.(string); isText {
+		return []byte(text), nil
+	}
+	return json.Marshal(body)
 }

@@ -33,7 +33,7 @@ func (v job) Decide(in Input) (Decision, error) {
 			return Decision{}, err
 		}
 	}
-	return in.change(change.KindJob, "runs Job "+namespace+"/"+name, change.Job{Object: kube.Object{
+	decision := in.change(change.KindJob, "runs Job "+namespace+"/"+name, change.Job{Object: kube.Object{
 		"apiVersion": "batch/v1", "kind": "Job",
 		"metadata": map[string]any{
 			"name": name, "namespace": namespace,
@@ -41,5 +41,9 @@ func (v job) Decide(in Input) (Decision, error) {
 			"annotations": map[string]any{kube.IgnoreAnnotation: "true", state.JobOwner: b.StateNamespace, "kubetend.io/object": in.Subject.Key.String()},
 		},
 		"spec": map[string]any(defaults.Merged(spec)),
-	}}), nil
+	}})
+	if mask := in.mask(v.Spec, spec); mask != nil {
+		decision.Change.Mask = change.Mask{"spec": map[string]any(mask)}
+	}
+	return decision, nil
 }

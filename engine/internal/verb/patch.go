@@ -35,10 +35,10 @@ func (v patch) Decide(in Input) (Decision, error) {
 	if err != nil {
 		return Decision{}, err
 	}
-	return decidePatch(in, change.MergePatch{Patch: merge, Subresource: subresource}), nil
+	return decidePatch(in, change.MergePatch{Patch: merge, Subresource: subresource}, in.mask(v.Merge, merge)), nil
 }
 
-func decidePatch(in Input, op change.MergePatch) Decision {
+func decidePatch(in Input, op change.MergePatch, mask change.Mask) Decision {
 	// A custom type may keep its replicas anywhere, so only its generation tells of a change.
 	_, builtin := rules.FindBuiltin(in.Item.Key.Type.Group, in.Item.Key.Type.Resource)
 	opaque := op.Subresource == "scale" && !builtin
@@ -60,7 +60,7 @@ func decidePatch(in Input, op change.MergePatch) Decision {
 	}
 	check := func(stored kube.Object) (string, error) {
 		if left := slices.DeleteFunc(differences(op.Patch, stored, nil), difference.expected); len(left) > 0 && !opaque {
-			in.Warn(fmt.Sprintf("patch: the API server stores other values than were sent for %s of %s", pathsOf(left), in.Item.Key))
+			in.Warn(fmt.Sprintf("patch: the API server stores other values than were sent for %s of %s", mask.Paths(pathsOf(left)), in.Item.Key))
 		}
 		return outcome(stored), nil
 	}
@@ -69,12 +69,12 @@ func decidePatch(in Input, op change.MergePatch) Decision {
 		return Decision{}
 	}
 
-	reason := "sets " + pathsOf(different)
+	reason := "sets " + mask.Paths(pathsOf(different))
 	if op.Subresource == "scale" {
-		reason = fmt.Sprint("scales to ", op.Patch.Field("spec", "replicas"))
+		reason = fmt.Sprint("scales to ", mask.Over(op.Patch).Field("spec", "replicas"))
 	}
 	decision := in.change(change.KindPatch, reason, op)
-	decision.Check = check
+	decision.Check, decision.Change.Mask = check, mask
 	return decision
 }
 
@@ -127,11 +127,9 @@ func differences(patch, obj kube.Object, path []string) (found []difference) {
 	return found
 }
 
-// pathsOf names what differs, but no values: they may be a Secret's.
-func pathsOf(differences []difference) string {
-	paths := make([]string, len(differences))
-	for i, d := range differences {
-		paths[i] = d.Path
+func pathsOf(differences []difference) (paths []string) {
+	for _, d := range differences {
+		paths = append(paths, d.Path)
 	}
-	return kube.Truncate(strings.Join(paths, ", "), 300)
+	return paths
 }

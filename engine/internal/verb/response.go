@@ -20,18 +20,11 @@ func accept(in Input, v *rules.HTTP, response change.Response, secret bool) (map
 	if err != nil {
 		return nil, err
 	}
-	ev := in.Eval().WithResponse(value)
-	failed := func(what string, err error) error {
-		// An absent key is named by the expression, not by the response.
-		if secret && !strings.Contains(err.Error(), "no such key") {
-			return fmt.Errorf("%s failed; the reason is withheld because the response may echo a secret", what)
-		}
-		return fmt.Errorf("%s: %w", what, err)
-	}
+	ev := in.Eval().WithResponse(value, secret)
 	if v.Expect != nil {
 		switch holds, err := ev.Bool(v.Expect, nil); {
 		case err != nil:
-			return nil, failed("expect", err)
+			return nil, fmt.Errorf("expect: %w", err)
 		case !holds && (secret || len(response.Body) == 0):
 			return nil, fmt.Errorf("answered %d, but expect is false", response.Status)
 		case !holds:
@@ -45,7 +38,7 @@ func accept(in Input, v *rules.HTTP, response change.Response, secret bool) (map
 			saved[save.Name], err = json.Marshal(value)
 		}
 		if err != nil {
-			return nil, failed("save."+save.Name, err)
+			return nil, fmt.Errorf("save.%s: %w", save.Name, err)
 		}
 	}
 	return saved, state.CheckSaved(saved)

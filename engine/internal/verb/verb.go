@@ -119,24 +119,57 @@ func (in Input) change(kind change.Kind, reason string, op change.Op) Decision {
 	return Decision{Change: &change.Change{Kind: kind, Reason: reason, Key: in.Item.Key, Object: in.Item.Object, Op: op}}
 }
 
+// texts renders what Events and conditions say, which everyone can read. So it hides what comes from a secret.
 func (in Input) texts(templates ...*expr.Template) ([]string, error) {
-	texts := make([]string, len(templates))
+	texts, ev := make([]string, len(templates)), in.Eval()
 	for i, template := range templates {
 		var err error
-		if texts[i], err = in.Eval().String(template, in.Element); err != nil {
+		if texts[i], err = ev.String(template, in.Element); err != nil {
 			return nil, err
+		}
+		if in.hides(template) {
+			texts[i] = fmt.Sprint(in.shown(template))
 		}
 	}
 	return texts, nil
 }
 
-// required renders text that must not come out empty.
-func (in Input) required(what string, template *expr.Template) (string, error) {
+// choice renders one of a few words, which word finds in the text. Which one it is, is a decision and no secret.
+func (in Input) choice(what string, template *expr.Template, word func(string) string, choices string) (string, error) {
 	text, err := in.Eval().String(template, in.Element)
-	if err == nil && text == "" {
-		return "", fmt.Errorf("the %s comes out empty", what)
+	if err != nil || word(text) != "" {
+		return word(text), err
 	}
-	return text, err
+	if in.hides(template) {
+		text = expr.HiddenText
+	}
+	return "", fmt.Errorf("the %s is %q, not %s", what, kube.Truncate(text, 100), choices)
+}
+
+func (in Input) hides(template *expr.Template) bool {
+	return template.Secrecy(in.Eval().Exposure()) != expr.Public
+}
+
+// shown is a template that has just been rendered, as it may be shown.
+func (in Input) shown(template *expr.Template) any {
+	value, err := in.Eval().Shown(template, in.Element)
+	if err != nil {
+		return expr.HiddenText
+	}
+	return value
+}
+
+// mask is that of what renderMap has given for a template.
+func (in Input) mask(template *expr.Template, rendered kube.Object) change.Mask {
+	if !in.hides(template) {
+		return nil
+	}
+	return change.NewMask(rendered, in.shown(template))
+}
+
+// required renders text that must not come out empty, nor from a secret.
+func (in Input) required(what string, template *expr.Template) (string, error) {
+	return in.Eval().Name("the "+what, template, in.Element)
 }
 
 func (in Input) renderMap(what string, template *expr.Template) (kube.Object, error) {

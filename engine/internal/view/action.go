@@ -3,12 +3,15 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/kubetend/tend/engine/internal/bind"
+	"github.com/kubetend/tend/engine/internal/change"
 	"github.com/kubetend/tend/engine/internal/children"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/state"
 	"github.com/kubetend/tend/engine/internal/verb"
+	"github.com/kubetend/tend/rules"
 	"github.com/kubetend/tend/rules/expr"
 )
 
@@ -53,6 +56,12 @@ func (v *View) Items(a *bind.Action) ([]kube.Item, error) {
 		return []kube.Item{v.Item}, nil
 	}
 	items, err := v.Lookup(a.Target)
+	if target := v.Rule.Related[a.Target]; a.DeletesAllOf(target) && target.NamesNamespace() {
+		// Only the cluster knows the scope of a custom type.
+		if i := slices.IndexFunc(items, func(item kube.Item) bool { return !item.Key.Type.Namespaced }); i >= 0 {
+			return nil, change.General(rules.UnnarrowedTarget(a.Target, items[i].Key.Type.String()))
+		}
+	}
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("related.%s: %w", a.Target, err)

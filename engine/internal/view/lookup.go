@@ -120,7 +120,7 @@ func filter(ev *expr.Eval, items []kube.Item, condition *expr.Expr) ([]kube.Item
 // query is what a look-up asks, but for the type and the namespace.
 func (v *View) query(lookup *rules.Lookup) (query index.Query, err error) {
 	if lookup.Name != nil {
-		if query.Name, err = required(v.Eval(), "name", lookup.Name); err != nil {
+		if query.Name, err = v.Eval().Name("the name", lookup.Name, nil); err != nil {
 			return query, err
 		}
 	}
@@ -175,7 +175,7 @@ func (v *View) lookupNamespace(lookup *rules.Lookup) (string, error) {
 	if lookup.Namespace == nil {
 		return v.Key.Home(), nil
 	}
-	namespace, err := required(v.Eval(), "namespace", lookup.Namespace)
+	namespace, err := v.Eval().Name("the namespace", lookup.Namespace, nil)
 	if namespace != "*" {
 		return namespace, err
 	}
@@ -184,15 +184,6 @@ func (v *View) lookupNamespace(lookup *rules.Lookup) (string, error) {
 		return "", errors.New(`the computed namespace is "*"`)
 	}
 	return "", nil
-}
-
-// required renders text that must not come out empty.
-func required(ev *expr.Eval, what string, template *expr.Template) (string, error) {
-	text, err := ev.String(template, nil)
-	if err == nil && text == "" {
-		return "", fmt.Errorf("the %s comes out empty", what)
-	}
-	return text, err
 }
 
 // oncePerObject drops the further items of an object that is served under several groups. It keeps the built-in one.

@@ -74,7 +74,8 @@ func (v *View) Program() *bind.Program { return v.source.Program }
 func (v *View) Eval() *expr.Eval {
 	if v.evaluation == nil {
 		in := expr.Inputs{
-			Object: v.Object, Now: v.Now, Namespace: v.namespace, Related: v.related, NearFields: v.Rule.NearFields, Saved: v.saved, Costly: v.costly,
+			Object: v.Object, Now: v.Now, Namespace: v.namespace, Related: v.related, NearFields: v.Rule.NearFields, Costly: v.costly,
+			Saved: v.saved, SavedEchoes: v.Rule.SavedEchoes,
 		}
 		if v.Rule.Children != nil && !v.aside {
 			in.Judge = v.source.Family.judge

@@ -4,4 +4,5 @@ rules:
     actions: [{delete: {archive: 1d}}]
   - name: namespace
     resource: namespaces
+    match: {names: [pr-*]}
     actions: [{deleteExpired: {after: 1h, archive: {keepFor: 1d, secrets: true}}}]
