@@ -27,7 +27,7 @@ func readRule(report *yamldoc.Report, claims setState, n *yaml.Node) *Rule {
 	r := &Rule{Position: report.Position(n)}
 	p := &parser{
 		Report: report, setState: claims, rule: r, field: "a rule",
-		scope:  expr.Scope{Variables: map[string]*expr.Expr{}, Related: keysOf(child(n, "related")), SecretLookups: secretLookups(child(n, "related"))},
+		scope:  expr.Scope{Variables: map[string]*expr.Expr{}, Related: keysOf(child(n, "related")), SecretLookups: secretLookups(n)},
 		nodes:  map[*Action]*yaml.Node{},
 		hashes: hasher{expressions: map[*yaml.Node]bool{}, actionTexts: map[string]int{}},
 	}

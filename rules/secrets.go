@@ -10,10 +10,15 @@ import (
 	"github.com/kubetend/tend/rules/yamldoc"
 )
 
-// secretLookups names the look-ups whose items may be Secrets. It reads their types ahead of
+// secretLookups names the look-ups and children that may be Secrets. It reads their types ahead of
 // the rest, since variables and look-ups use one another. What is wrong there is reported later.
-func secretLookups(related *yaml.Node) (names []string) {
-	for key, lookup := range entries(related) {
+func secretLookups(rule *yaml.Node) (names []string) {
+	for id, n := range madeByEntries(rule) {
+		if childText(cmp.Or(child(n, "apply"), child(n, "create")), "object", "kind") == "Secret" {
+			names = append(names, expr.ChildLookup(id))
+		}
+	}
+	for key, lookup := range entries(child(rule, "related")) {
 		written := child(lookup, "resource")
 		if written == nil {
 			continue

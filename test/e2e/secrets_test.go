@@ -49,6 +49,7 @@ var (
 		`(@).upperAscii()`, `(@).substring(2)`, `base64.encode(bytes(@))`, `'%x'.format([@])`, `('a' + @ + 'b')`, `[@][0]`, `{'k': @}.k`,
 		`(@).split('').reverse().join('')`, `cel.bind(x, @, x + x)`, `optional.of(@).optMap(v, v).orValue('')`, `fromJson(toJson([@]))[0]`,
 		`{@: 1}.map(key, key)[0]`, `(has(object.metadata.name) ? @ : '')`, `[@].filter(v, v != '').first().value()`, `{'a': 1}[?'b'].orValue(dyn(@))`,
+		`merge({'a': 1}, {'b': @}).b`, `toYaml([@])`,
 	}
 	secretFailures = []string{
 		`string(int(@))`, `string(duration(@))`, `string(timestamp(@))`, `fromYaml('[' + @)`, `string({'a': 1}[@])`, `string(ip(@))`,
@@ -78,6 +79,8 @@ var (
 		`actions: [http: {url: "URL/echo", body: "${@}", expect: "{'a': true}[response.body]"}]`,
 		`actions: [http: {url: "URL/echo", body: "${@}", save: {RULE: response.body}}, event: {reason: Saved, message: "${saved.RULE}"}, wait: "saved.RULE == ''"]`,
 		`actions: [wait: "size(related.named) > 0"]`,
+		`status: {RULE: "${@}"}, actions: [wait: {until: "false", message: "${@}"}]`,
+		`actions: [{id: copy, apply: {object: {apiVersion: v1, kind: Secret, metadata: {name: RULE}, stringData: {a: "${@}"}}}}, event: {reason: Made, message: "${children.copy.data.a}"}]`,
 	}
 )
 
@@ -191,6 +194,6 @@ func TestNothingShowsWhatComesFromASecret(t *testing.T) {
 
 	// The copies are now stored, and a diff has their old values.
 	base := testenv.TempFile(t, "base.yaml", "rules: "+w.expand(list))
-	w.rules(`[{name: blank, resource: configmaps, match: {names: [sink]}, actions: [patch: {merge: {data: {r15: a, r38: a, r61: a}}}]}]`)
+	w.rules(`[{name: blank, resource: configmaps, match: {names: [sink]}, actions: [patch: {merge: {data: {r15: a, r40: a, r65: a}}}]}]`)
 	command(w.args("plan", "--diff", "--base", base), "(hidden)")
 }

@@ -55,7 +55,7 @@ func (c reporter) keepStatus(wanted bool) {
 	}
 }
 
-// values computes the fields of status. One that cannot be is nil, or absent if a read has not said either way.
+// values computes the fields of status, with secrets hidden. One that cannot be is nil, or absent if a read has not said either way.
 func (c reporter) values() kube.Object {
 	r := c.actions
 	if r.rule.Status == nil {
@@ -63,7 +63,7 @@ func (c reporter) values() kube.Object {
 	}
 	values := kube.Object{}
 	for _, field := range r.rule.Status {
-		rendered, err := r.view().Eval().Render(field.Entry, nil)
+		rendered, err := r.view().Eval().Shown(field.Entry, nil)
 		r.journal.fail(change.Failure(err).In("status." + field.Name).Err)
 		if entry, _ := rendered.(map[string]any); !change.Inconclusive(err) {
 			values[field.Name] = entry[field.Name]

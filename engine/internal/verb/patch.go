@@ -60,7 +60,7 @@ func decidePatch(in Input, op change.MergePatch, mask change.Mask) Decision {
 	}
 	check := func(stored kube.Object) (string, error) {
 		if left := slices.DeleteFunc(differences(op.Patch, stored, nil), difference.expected); len(left) > 0 && !opaque {
-			in.Warn(fmt.Sprintf("patch: the API server stores other values than were sent for %s of %s", mask.Paths(pathsOf(left)), in.Item.Key))
+			in.Warn(fmt.Sprintf("patch: the API server stores other values than were sent for %s of %s", pathsOf(left, mask), in.Item.Key))
 		}
 		return outcome(stored), nil
 	}
@@ -69,7 +69,7 @@ func decidePatch(in Input, op change.MergePatch, mask change.Mask) Decision {
 		return Decision{}
 	}
 
-	reason := "sets " + mask.Paths(pathsOf(different))
+	reason := "sets " + pathsOf(different, mask)
 	if op.Subresource == "scale" {
 		reason = fmt.Sprint("scales to ", mask.Over(op.Patch).Field("spec", "replicas"))
 	}
@@ -127,9 +127,10 @@ func differences(patch, obj kube.Object, path []string) (found []difference) {
 	return found
 }
 
-func pathsOf(differences []difference) (paths []string) {
+func pathsOf(differences []difference, mask change.Mask) string {
+	var paths []string
 	for _, d := range differences {
 		paths = append(paths, d.Path)
 	}
-	return paths
+	return mask.Paths(paths)
 }

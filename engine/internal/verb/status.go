@@ -57,7 +57,7 @@ func (v Status) Decide(in Input) (decision Decision, err error) {
 		patch["conditions"] = decision.Change.Content().Field("status", "conditions")
 		decision.Change.Op = op
 	case len(different) > 0:
-		decision = in.change(change.KindStatus, "sets "+pathsOf(different), op)
+		decision = in.change(change.KindStatus, "sets "+pathsOf(different, nil), op)
 	default:
 		return Decision{}, nil
 	}
@@ -101,7 +101,7 @@ func (v Status) outcome(obj kube.Object) (digest, warning string) {
 		digest = state.HashJSON(v.Values, left)
 	}
 	if left = slices.DeleteFunc(left, difference.expected); len(left) > 0 {
-		warning = fmt.Sprintf("status: the API server stores other values than were sent for %s; check the type's schema", pathsOf(left))
+		warning = fmt.Sprintf("status: the API server stores other values than were sent for %s; check the type's schema", pathsOf(left, nil))
 	}
 	return digest, warning
 }
