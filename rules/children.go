@@ -2,6 +2,7 @@ package rules
 
 import (
 	"maps"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -32,7 +33,11 @@ func madeByEntries(rule *yaml.Node) map[string]*yaml.Node {
 func childrenOf(rule *yaml.Node) map[string]expr.Child {
 	children := map[string]expr.Child{}
 	for id, n := range madeByEntries(rule) {
-		children[id] = expr.Child{List: child(n, "forEach") != nil, Barred: barredInRule}
+		known := expr.Child{List: child(n, "forEach") != nil, Barred: barredInRule}
+		if childText(n, "create", "object", "kind") != "Secret" {
+			walk(n, func(n *yaml.Node) { known.Generates = known.Generates || strings.Contains(n.Value, "random(") })
+		}
+		children[id] = known
 	}
 	return children
 }
@@ -65,6 +70,10 @@ func withChildrenAbove(a *Action, v value) value {
 		}
 		v.read(p, n)
 		p.scope.Children = outer
+		if known, named := outer[a.GivenID]; named && !a.isStep && a.Creates() != nil {
+			known.Manifest = a.Creates().Object
+			outer[a.GivenID] = known
+		}
 	}}
 }
 

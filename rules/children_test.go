@@ -22,6 +22,9 @@ func TestWhatOperatorsMayNotWrite(t *testing.T) {
 		{"actions: [wait: {message: soon}]", `needs "until"`},
 		{"status: {conditions: []}", "reportTo and setCondition"},
 		{"status: {observedGeneration: 1}", "leave it out"},
+		{making("apply", "", "Secret", "metadata: {name: n}, stringData: {a: '${random(8)}'}"), "only in the object of a create"},
+		{making("create", "", "Secret", "metadata: {name: '${hash(random(8))}'}"), "cannot come from random()"},
+		{"variables: {a: random(8)}", "only in the object of a create"},
 		{making("apply", "owned: true,", "Namespace", "metadata: {name: n}"), "warning: Kubernetes deletes an owned Namespace"},
 	} {
 		if got := outcome("", "widgets.example.com", c.fields); !strings.Contains(got, c.want) || c.want == "" && got != "" {

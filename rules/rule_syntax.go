@@ -29,8 +29,8 @@ func ruleSyntax(r *Rule) value {
 		f.optional("dryRun", "Report what the rule would do, and write nothing.", boolean(&r.DryRun))
 		f.optional("rbac", "Grants tend bind or escalate on some roles, which it needs to write bindings and roles.", rbacSyntax(&r.RBAC))
 		f.optional("reportTo", "A condition to keep True while all entries hold, and False with the cause otherwise.", reportToSyntax(r))
-		f.optional("status", "Fields of the object's status to keep current. One that cannot be computed yet is left out.", statusSyntax(r))
 		f.required("actions", "What to do, in order.", nonEmpty(actionsSyntax(&r.Actions, false)).then((*parser).checkActions))
+		f.optional("status", "Fields of the object's status to keep current. One that cannot be computed yet is left out.", statusSyntax(r))
 	})
 }
 

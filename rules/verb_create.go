@@ -17,12 +17,16 @@ type Create struct {
 	// Identity is the part of Object that names it.
 	Object, Identity *expr.Template
 	Owned            bool
+	// Generates is set if Object calls random().
+	Generates bool
 }
 
 // Name is "create".
 func (*Create) Name() string { return "create" }
 
-func (v *Create) syntax(*Action) value { return mapping(v.manifest) }
+func (v *Create) syntax(*Action) value {
+	return mapping(v.manifest).within(func(scope *expr.Scope) { scope.Random = true })
+}
 
 // manifest declares what create and apply both take.
 func (v *Create) manifest(f *form) {
@@ -61,6 +65,10 @@ func (v *Create) readManifest(p *parser, n *yaml.Node) {
 	identity.Add("metadata", "name")
 	identity.Add("metadata", "namespace")
 	v.Identity = v.Object.Narrowed(identity)
+	v.Generates = v.Object.Generates()
+	if v.Identity.Generates() {
+		p.Errorf(child(n, "metadata"), "the name and the namespace cannot come from random(): tend tells by them whether the object is absent")
+	}
 	if childText(n, "metadata", "name") == "" {
 		p.Errorf(n, "the object needs metadata.name, by which tend tells whether it is absent")
 	}

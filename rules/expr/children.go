@@ -19,6 +19,45 @@ type Child struct {
 	List bool
 	// Barred says why it cannot be read here, if it cannot.
 	Barred string
+	// Manifest says where the child has secrets. It is nil for variables, which are compiled first.
+	// They go by Generates, which is set if the manifest may call random().
+	Manifest  *Template
+	Generates bool
+}
+
+func (c Child) flow() *flow {
+	if c.Manifest != nil || !c.Generates {
+		return c.Manifest.flow()
+	}
+	generated := carrying(taint{always: Secret})
+	return flow{fields: map[string]*flow{
+		"spec": generated, "data": generated, "binaryData": generated,
+		"metadata": flow{fields: map[string]*flow{"labels": generated, "annotations": generated}}.summed(),
+	}}.summed()
+}
+
+// flow is where the template puts secrets.
+func (t *Template) flow() *flow {
+	switch {
+	case t == nil:
+		return nil
+	case len(t.parts) == 1 && t.parts[0].expr != nil:
+		return t.parts[0].expr.flow
+	case t.kind == textTemplate:
+		return carrying(t.taint)
+	}
+	built := flow{fields: map[string]*flow{}}
+	for _, element := range t.elements {
+		built.elements = either(built.elements, element.flow())
+	}
+	for _, entry := range t.entries {
+		if key, literal := entry.Key.literal.(string); literal {
+			built.fields[key] = entry.Value.flow()
+		} else {
+			built.whole, built.values = built.whole.with(entry.Key.taint), either(built.values, entry.Value.flow())
+		}
+	}
+	return built.summed()
 }
 
 // ChildLookup is the name of children.ID in Reads.Related and for Inputs.Related. No look-up can have it.

@@ -40,6 +40,8 @@ type Scope struct {
 	Item string
 	// Secrets allows ${secret('NAME')} in a template.
 	Secrets bool
+	// Random allows random().
+	Random bool
 	// Each is the list, compiled as Items, that item is an element of where Item is empty.
 	Each *Expr
 	// Response, Saved and DeletesAt allow the names response, saved and deletesAt.
@@ -72,8 +74,10 @@ type Expr struct {
 	// perItem is set when the result depends on item, and so cannot be remembered.
 	perItem bool
 	// bound is set when it depends on a name that a With method binds.
-	bound   bool
-	clauses func() *clause
+	bound bool
+	// generates is set when it calls random().
+	generates bool
+	clauses   func() *clause
 	// value is where the result comes from, and uses what a schema may show to be wrong.
 	value *typecheck.Value
 	uses  []*typecheck.Use
@@ -126,6 +130,7 @@ func compile(code string, scope Scope, want Kind, where string) (*Expr, *Compile
 		return nil, &CompileError{leadingSpace(code), problem}
 	}
 	e.perItem = len(used.items) > 0
+	e.generates = slices.ContainsFunc(used.scoped, func(use nameUse) bool { return use.name == randomCall })
 	e.bound = e.perItem && scope.Item == "" || len(used.scoped) > 0
 	for _, variable := range scope.Variables {
 		e.perItem, e.bound = e.perItem || variable.perItem, e.bound || variable.bound

@@ -96,6 +96,7 @@ var baseEnvironment = sync.OnceValue(func() environment {
 		declare("sha256", cel.StringType, cel.StringType),
 		declare("sha256", cel.StringType, cel.BytesType),
 		declare("toYaml", cel.StringType, cel.DynType),
+		declare(randomCall, cel.StringType, cel.IntType),
 		declare("ready", cel.BoolType, cel.DynType),
 		declare("merge", object, object, object),
 		cel.Function("omit", cel.Overload("omit_nothing", nil, cel.DynType, cel.FunctionBinding(func(...ref.Val) ref.Val { return omitted{} }))),

@@ -28,6 +28,8 @@ func ownOperation(function string, library operation) operation {
 		return hash
 	case "sha256":
 		return sha256Of
+	case randomCall:
+		return random
 	case "ready":
 		return ready
 	case "merge":

@@ -17,7 +17,7 @@ import (
 type names struct {
 	variables, related, items []nameUse
 	children                  []childUse
-	// scoped are the uses of response, saved and deletesAt.
+	// scoped are the uses of response, saved, deletesAt and random().
 	scoped []nameUse
 }
 
@@ -80,6 +80,9 @@ func (r *resolver) visitSelection(e ast.Expr, bound *locals[bool]) (optional boo
 	case function == "secret":
 		r.fail(e, "secret() must be a whole ${secret('NAME')} with a literal name, in the url or headers of http")
 	default:
+		if function == randomCall {
+			r.scoped = append(r.scoped, nameUse{function, e})
+		}
 		for i, operand := range operands {
 			r.visit(operand, bound)
 			// Maps keyed by maps would double the size of their type with each level.
@@ -175,6 +178,8 @@ func (n names) narrow(scope Scope, tree *syntax) (Scope, *CompileError) {
 			tree.fail(use.at, "response exists only in the expect and save of http")
 		case use.name == "saved" && !scope.Saved:
 			tree.fail(use.at, "saved exists only in the actions of a rule that has an http.save")
+		case use.name == randomCall && !scope.Random:
+			tree.fail(use.at, "random() exists only in the object of a create, which is written once; other entries read that as children.ID")
 		case use.name == "deletesAt" && !scope.DeletesAt:
 			tree.fail(use.at, "deletesAt exists only in the steps of a notice")
 		}

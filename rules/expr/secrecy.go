@@ -25,7 +25,7 @@ const (
 )
 
 // secretFunctions are those whose result is a secret in itself.
-var secretFunctions = map[string]Secrecy{}
+var secretFunctions = map[string]Secrecy{randomCall: Secret}
 
 // CopiesOfData are the annotations in which deploy tools keep a copy of a Secret's data.
 var CopiesOfData = []string{
@@ -88,10 +88,14 @@ func secretFlow(from source) *flow {
 }
 
 func (s Scope) itemFlow(lookup string) *flow {
-	if slices.Contains(s.SecretLookups, lookup) {
-		return secretFlow(always)
+	var made *flow
+	if id, isChild := strings.CutPrefix(lookup, typecheck.Children); isChild {
+		made = s.Children[id].flow()
 	}
-	return nil
+	if slices.Contains(s.SecretLookups, lookup) {
+		return either(made, secretFlow(always))
+	}
+	return made
 }
 
 // Secrecy is that of the most secret part of the result.

@@ -2,6 +2,7 @@ package plan_test
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -181,5 +182,33 @@ func TestForEachMakesTenThousandChildren(t *testing.T) {
 	w.expectNoProblems()
 	if len(w.changes) != 10_000 {
 		t.Errorf("%d changes", len(w.changes))
+	}
+}
+
+func TestAGeneratedSecretIsMadeOnceAndNeverShown(t *testing.T) {
+	for _, kind := range []string{"Secret", "ConfigMap"} {
+		rule := operating(`variables: {made: children.made}, status: {direct: "${children.made.data.key}", indirect: "${variables.made.data.key}"},`,
+			`{id: made, create: {object: {apiVersion: v1, kind: `+kind+`, metadata: {name: made}, data: {key: "${random(32)}"}}}}`,
+			secretEntry("", `data: {key: "${children.made.data.key}"}`))
+		w := newWorld(t, rule)
+		w.lag(kind)
+		w.faults[applyS] = errDown
+		w.create(app + ": {spec: {}}")
+		w.expect("create "+kind+" a/made", reportApp)
+		made := w.get(kind+" a/made").Text("data", "key")
+		if !regexp.MustCompile(`^[A-Za-z0-9]{32}$`).MatchString(made) {
+			t.Fatalf("the value is %q", made)
+		}
+		w.expectField(app, "(hidden)", "status", "direct")
+		w.expectField(app, "(hidden)", "status", "indirect")
+
+		// A process that has not seen the object renders another value, which must go nowhere.
+		clear(w.faults)
+		w.restart(rule)
+		w.expectNothingFor(time.Minute)
+		w.catchUp()
+		w.expect(applyS, reportApp)
+		w.expectField(kind+" a/made", made, "data", "key")
+		w.expectField("Secret a/s", made, "data", "key")
 	}
 }

@@ -151,7 +151,7 @@ func (s *step) sendApply(made *change.Change) change.Attempt {
 func (s *step) sendCreate(made *change.Change) change.Attempt {
 	r := s.runner
 	request := r.request(s.Action, s.ID(), made)
-	request.needsStored = r.rule.Children[expr.ChildLookup(s.Action.GivenID)] != nil
+	request.needsStored = s.Action.Creates().Generates || r.rule.Children[expr.ChildLookup(s.Action.GivenID)] != nil
 	res := r.submit(request)
 	if request.needsStored {
 		s.remember(made, res)
