@@ -53,7 +53,7 @@ var (
 	}
 	secretFailures = []string{
 		`string(int(@))`, `string(duration(@))`, `string(timestamp(@))`, `fromYaml('[' + @)`, `string({'a': 1}[@])`, `string(ip(@))`,
-		`string('a'.matches('(' + @))`, `string(now.getHours(@))`, `string(expiry(object, [@]).hasValue())`, `toJson({@: 1}.other)`,
+		`string('a'.matches('(' + @))`, `string(timestamp(0).getHours(@))`, `string(expiry(object, [@]).hasValue())`, `toJson({@: 1}.other)`,
 	}
 	secretUses = []string{
 		`when: "@ != '' && 'a' < @", actions: [delete: {target: scraps}]`,
