@@ -4,39 +4,47 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
-
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubetend/tend/engine/internal/archive"
 	"github.com/kubetend/tend/engine/internal/cluster"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/restore"
+	"github.com/kubetend/tend/engine/internal/volume"
 )
 
 // RestoreOutcome is what became of one archived object.
 type RestoreOutcome = restore.Outcome
 
+// The outcomes in which an object was created.
+const (
+	Restored      = restore.Restored
+	RestoredEmpty = restore.Empty
+)
+
 // RestoreOptions say what Restore does.
 type RestoreOptions struct {
 	Cluster Cluster
-	// Deletes names an object, or a rule and a time.
+	// Deletes and UIDs each narrow. An object, a time or a UID is required.
 	Deletes Deletes
-	// KeepUntil is the time before which no rule may delete the objects again.
+	UIDs    []string
+	// KeepUntil is the time before which no rule may delete again what it had removed.
 	KeepUntil time.Time
-	DryRun    bool
+	// Finished also restores the custom objects that had finished.
+	Finished bool
+	DryRun   bool
 	// Report is told of each object, and Warn of each unreadable part of the archive. Both are required.
 	Report func(RestoreOutcome)
 	Warn   func(error)
 }
 
-// Restore creates archived objects again, from the newest copy of each name. It fails if any of them is left missing.
+// Restore creates archived objects again. It fails if any of them is left missing.
 func Restore(ctx context.Context, o RestoreOptions) error {
-	if o.Deletes.Object == "" && (o.Deletes.Rule == "" || o.Deletes.Since.IsZero()) {
-		return errors.New("name an object, as in `tend restore namespace/preview-42`, or pass both --rule and --since")
+	single := o.Deletes.Object != "" || len(o.UIDs) > 0
+	if !single && o.Deletes.Since.IsZero() {
+		return errors.New("name an object, as in `tend restore namespace/preview-42`, or pass --since or --uid")
 	}
 	clients, err := cluster.NewClients(o.Cluster.Config)
 	if err != nil {
@@ -50,42 +58,49 @@ func Restore(ctx context.Context, o RestoreOptions) error {
 	if err != nil {
 		return err
 	}
-	copies, damage, err := o.findCopies(ctx, clients, named)
+	choice := &restore.Choice{Single: single, Wanted: func(obj kube.Object) bool {
+		return named(obj.Text("apiVersion"), obj.Text("kind"), obj.Namespace(), obj.Name()) && (len(o.UIDs) == 0 || slices.Contains(o.UIDs, obj.UID()))
+	}}
+	damage, err := o.offerCopies(ctx, clients, choice)
 	if err != nil {
 		return err
 	}
 	for _, err := range damage {
 		o.Warn(err)
 	}
-	switch {
-	case len(copies) == 0:
-		return fmt.Errorf("the archive of the instance %s in %s has no such copy; see `tend history`, and check --instance and --state-namespace", o.Cluster.Instance, o.Cluster.StateNamespace)
-	case len(copies) > 1 && o.Deletes.Object != "":
-		var namespaces []string
-		for _, c := range copies {
-			namespaces = append(namespaces, c.Object.Namespace())
-		}
-		return fmt.Errorf("%s was deleted in several namespaces; pick one with -n: %s", o.Deletes.Object, strings.Join(slices.Sorted(slices.Values(namespaces)), ", "))
+	if err := o.checkFound(choice.Copies()); err != nil {
+		return err
 	}
-	missing := 0
-	restorer := restore.Restorer{Client: clients.Dynamic, Catalog: catalog, KeepUntil: o.KeepUntil, DryRun: o.DryRun, Report: func(outcome RestoreOutcome) {
-		o.Report(outcome)
-		if outcome.Status == restore.Clash || outcome.Status == restore.Failed {
-			missing++
-		}
-	}}
-	switch err := restorer.Restore(ctx, copies); {
-	case err != nil:
+	counts := map[restore.Status]int{}
+	restorer := restore.Restorer{
+		Client: clients.Dynamic, Catalog: catalog, KeepUntil: o.KeepUntil, Finished: o.Finished, DryRun: o.DryRun,
+		Volumes: volume.Client{Dynamic: clients.Dynamic, Instance: o.Cluster.Instance, StateNamespace: o.Cluster.StateNamespace},
+		Report: func(outcome RestoreOutcome) {
+			counts[outcome.Status]++
+			o.Report(outcome)
+		},
+	}
+	copies, err := restorer.OnePerName(ctx, choice)
+	if err != nil {
+		return err
+	}
+	if err := restorer.Restore(ctx, copies); err != nil {
 		return fmt.Errorf("the restore was interrupted, and can be run again: %w", err)
-	case missing > 0:
-		return fmt.Errorf("not restored: %d of the objects above; the command can be run again", missing)
-	case len(damage) > 0 && o.Deletes.Object == "":
-		return errors.New("the unreadable part of the archive may hold more of these objects")
 	}
-	return nil
+	var problems []error
+	if failed := counts[restore.Failed]; failed > 0 {
+		problems = append(problems, fmt.Errorf("not restored: %d of the objects above failed; the command can be run again", failed))
+	}
+	if clashes := counts[restore.Clash]; clashes > 0 {
+		problems = append(problems, fmt.Errorf("not restored: %d of the objects above clash; each comes back only once you have deleted the one that has its name", clashes))
+	}
+	if len(damage) > 0 && !single {
+		problems = append(problems, errors.New("the unreadable part of the archive may hold more of these objects"))
+	}
+	return errors.Join(problems...)
 }
 
-func (o RestoreOptions) findCopies(ctx context.Context, clients *cluster.Clients, named filter) (copies []archive.Copy, damage []error, err error) {
+func (o RestoreOptions) offerCopies(ctx context.Context, clients *cluster.Clients, choice *restore.Choice) (damage []error, err error) {
 	// A delete that was held up is later than its copy. The history knows, if it can be read.
 	recent := map[string]bool{}
 	if !o.Deletes.Since.IsZero() {
@@ -94,31 +109,35 @@ func (o RestoreOptions) findCopies(ctx context.Context, clients *cluster.Clients
 			recent[receipt.UID] = true
 		}
 	}
-	type identity struct {
-		kind            schema.GroupKind
-		namespace, name string
-	}
-	newest := map[identity]archive.Copy{}
-	offer := func(c archive.Copy, obj kube.Object) {
-		apiVersion, kind := obj.Text("apiVersion"), obj.Text("kind")
-		id := identity{schema.FromAPIVersionAndKind(apiVersion, kind).GroupKind(), obj.Namespace(), obj.Name()}
-		if named(apiVersion, kind, id.namespace, id.name) && !c.At.Before(newest[id].At) {
-			newest[id] = c
-		}
-	}
 	damage, err = archive.Read(ctx, clients.Core.Secrets(o.Cluster.StateNamespace), o.Cluster.Instance, func(c archive.Copy) {
-		if o.Deletes.Rule != "" && c.Rule != o.Deletes.Rule || c.At.Before(o.Deletes.Since) && !recent[c.Object.UID()] {
-			return
-		}
-		offer(c, c.Object)
-		if o.Deletes.Object != "" {
-			for _, obj := range c.Contents {
-				offer(archive.Copy{At: c.At, Rule: c.Rule, Object: obj}, obj)
-			}
+		if (o.Deletes.Rule == "" || c.Rule == o.Deletes.Rule) && (!c.At.Before(o.Deletes.Since) || recent[c.Object.UID()]) {
+			choice.Offer(c)
 		}
 	})
 	if err != nil {
-		return nil, nil, fmt.Errorf("reading the archive, which needs the right to list Secrets in %s: %w", o.Cluster.StateNamespace, err)
+		return nil, fmt.Errorf("reading the archive, which needs the right to list Secrets in %s: %w", o.Cluster.StateNamespace, err)
 	}
-	return slices.Collect(maps.Values(newest)), damage, nil
+	return damage, nil
+}
+
+// checkFound refuses to go on without a copy that was asked for, or with a name that is not exact.
+func (o RestoreOptions) checkFound(copies []archive.Copy) error {
+	missing, namespaces := slices.Clone(o.UIDs), []string{}
+	for _, c := range copies {
+		missing = slices.DeleteFunc(missing, func(uid string) bool { return uid == c.Object.UID() })
+		namespaces = append(namespaces, c.Object.Namespace())
+	}
+	slices.Sort(namespaces)
+	namespaces = slices.Compact(namespaces)
+	switch {
+	case len(copies) == 0, len(missing) > 0:
+		which := "no such copy"
+		if len(missing) > 0 {
+			which += " with the UID " + missing[0]
+		}
+		return fmt.Errorf("the archive of the instance %s in %s has %s; see `tend history`, and check --instance and --state-namespace", o.Cluster.Instance, o.Cluster.StateNamespace, which)
+	case len(namespaces) > 1 && o.Deletes.Object != "":
+		return fmt.Errorf("%s was deleted in several namespaces; pick one with -n: %s", o.Deletes.Object, strings.Join(namespaces, ", "))
+	}
+	return nil
 }

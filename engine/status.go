@@ -17,9 +17,12 @@ type Status struct {
 	ReportedBy  string `json:"reportedBy"`
 	RulesDigest string `json:"rulesDigest"`
 	// RulesError says why the latest rules were refused; the rules before them are in force.
-	RulesError string       `json:"rulesError,omitempty"`
-	Warnings   []string     `json:"warnings,omitempty"`
-	Rules      []RuleStatus `json:"rules"`
+	RulesError string   `json:"rulesError,omitempty"`
+	Warnings   []string `json:"warnings,omitempty"`
+	Notes      []string `json:"notes,omitempty"`
+	// Retained are the volumes that are kept for a restore.
+	Retained state.RetainedVolumes `json:"retainedVolumes,omitzero"`
+	Rules    []RuleStatus          `json:"rules"`
 }
 
 // RuleStatus is where one rule stands.
@@ -45,7 +48,7 @@ func ReadStatus(ctx context.Context, cluster Cluster) (*Status, error) {
 	return &Status{
 		Instance: cluster.Instance, StateNamespace: cluster.StateNamespace, Leader: leader, ReportedBy: reported.Leader,
 		RulesDigest: reported.RulesDigest, RulesError: reported.RulesError, Warnings: reported.Warnings,
-		Rules: append([]RuleStatus{}, reported.Rules...),
+		Notes: reported.Notes, Retained: reported.Retained, Rules: append([]RuleStatus{}, reported.Rules...),
 	}, nil
 }
 

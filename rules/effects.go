@@ -18,8 +18,6 @@ type Effects struct {
 
 	// timed is set if the item is destroyed at a later time, so that the actions below still run.
 	timed bool
-	// archives is set if the item is copied before it is destroyed.
-	archives bool
 	// finalizes is set if the action changes the object's finalizers. It runs whatever its place.
 	finalizes bool
 	requests  []Request
@@ -64,6 +62,9 @@ type Request struct {
 	Verbs            []string
 	InStateNamespace bool
 	Only             Option
+	// ArchivePath is set for a removal that can be archived: the keys, joined by dots, that lead from the verb to its Archive.
+	ArchivePath string
+	Archive     *Archive
 }
 
 // Operand says where a request's type comes from.
@@ -74,13 +75,24 @@ const (
 	ObjectType Operand = "object"
 	// ItemType is that of the action's target or, with none, of the rule's object.
 	ItemType Operand = "item"
-	// ContentsType is every type if the item may be a Namespace, and none otherwise.
-	ContentsType Operand = "contents"
 	// ManifestType is that of the manifest under the verb's key "object".
 	ManifestType Operand = "manifest"
 	// FixedType is the same for every rule.
 	FixedType Operand = "fixed"
 )
+
+// TypesOf lists the types that a request of one of the rule's actions concerns.
+func (r *Rule) TypesOf(req Request, a *Action) []Resource {
+	switch {
+	case req.On == ManifestType, req.On == FixedType:
+		return []Resource{req.Resource}
+	case req.On == ItemType && a.Target != "":
+		return r.changedTypes(a)
+	case r.Wildcard:
+		return []Resource{EveryType}
+	}
+	return r.Resources
+}
 
 // Option ties a request to one key of its verb. The zero value does not.
 type Option struct {

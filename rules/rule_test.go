@@ -38,7 +38,9 @@ func TestDefaults(t *testing.T) {
 	own, adopted, call := actions[1].Verb.(*Cleanup), actions[2].Verb.(*Cleanup), actions[3].Verb.(*HTTP)
 	wantEqual(t, "the cleanups", fmt.Sprintln(own.Finalizer, own.Adopted, own.ReleaseOnTimeout, adopted.Adopted), "a.io/b false false true\n")
 	wantEqual(t, "http", fmt.Sprint(constantJSON(t, call.Method), call.Timeout), `"POST"10s`)
-	wantEqual(t, "deleteExpired", *actions[4].Verb.(*DeleteExpired), DeleteExpired{Delete: Delete{Propagation: "Background"}, After: 14 * 24 * time.Hour})
+	expiry := *actions[4].Verb.(*DeleteExpired)
+	wantEqual(t, "its archive", *expiry.Archive, Archive{KeepFor: 3 * 24 * time.Hour, Volumes: true, Default: true})
+	wantEqual(t, "deleteExpired", expiry, DeleteExpired{Delete: Delete{Propagation: "Background", Archive: expiry.Archive}, After: 14 * 24 * time.Hour})
 }
 
 func TestSpellingsOfAResource(t *testing.T) {

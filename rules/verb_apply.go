@@ -6,6 +6,8 @@ import "go.yaml.in/yaml/v3"
 type Apply struct {
 	Create
 	Adopt, Exclusive, Prune bool
+	// PruneArchive is nil when no copy of a pruned child is stored.
+	PruneArchive *Archive
 }
 
 // Name is "apply".
@@ -14,6 +16,7 @@ func (*Apply) Name() string { return "apply" }
 func (v *Apply) syntax(*Action) value {
 	return mapping(func(f *form) {
 		v.manifest(f)
+		v.PruneArchive = defaultArchive()
 		f.optional("adopt", "Also manage an object of that name that the entry did not make. It is never pruned.", boolean(&v.Adopt))
 		f.optional("exclusive", "Also remove what other writers added outside metadata and status.", boolean(&v.Exclusive))
 		f.optional("prune", "Delete the entry's objects that it no longer yields.", boolean(&v.Prune))
@@ -31,6 +34,6 @@ func (v *Apply) effects(*Action) Effects {
 	of := resourceOfKind(v.APIVersion, v.Kind)
 	return Effects{Prunes: v.Prune, requests: []Request{
 		{On: ManifestType, Resource: of, Verbs: []string{"get", "list", "watch", "create", "patch"}},
-		{On: ManifestType, Resource: of, Verbs: []string{"delete"}, Only: Option{"prune", "true", !v.Prune}},
+		{On: ManifestType, Resource: of, Verbs: []string{"delete"}, Only: Option{"prune", "true", !v.Prune}, ArchivePath: "prune.archive", Archive: v.PruneArchive},
 	}}
 }

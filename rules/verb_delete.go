@@ -6,7 +6,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 type Delete struct {
 	Propagation        metav1.DeletionPropagation
 	GracePeriodSeconds *int64
-	// Archive is nil when no copy is stored.
+	// Archive is nil for `archive: false`.
 	Archive *Archive
 }
 
@@ -26,12 +26,12 @@ func (v *Delete) options(a *Action, f *form) {
 	v.Propagation = metav1.DeletePropagationBackground
 	f.optional("propagation", "What becomes of dependents. Default: Background.", oneOf(&v.Propagation, "Background", "Foreground", "Orphan"))
 	f.optional("gracePeriodSeconds", "Overrides the object's own grace period.", pointer(&v.GracePeriodSeconds, seconds))
-	f.optional("archive", "Stores a copy before the delete, and keeps it this long, for `tend restore`.",
-		pointer(&v.Archive, func(archive *Archive) value { return archive.syntax(a) }))
+	f.optional("archive", "Stores a copy before the delete, and keeps it this long, for `tend restore`. "+archiveDefaultDoc,
+		archiveSyntax(&v.Archive, func(p *parser) []Resource { return p.rule.changedTypes(a) }))
 	a.notice(f)
 }
 
 func (v *Delete) effects(a *Action) Effects {
-	requests := append([]Request{{On: ItemType, Verbs: []string{"delete"}}}, archiveRequests(v.Archive)...)
-	return a.withNotice(Effects{Destroys: true, archives: v.Archive != nil, requests: requests})
+	requests := []Request{{On: ItemType, Verbs: []string{"delete"}, ArchivePath: "archive", Archive: v.Archive}}
+	return a.withNotice(Effects{Destroys: true, requests: requests})
 }

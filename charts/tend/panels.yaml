@@ -29,6 +29,10 @@ panels:
     queries:
       used: max(tend_archive_bytes{INSTANCE})
       budget: max(tend_archive_budget_bytes{INSTANCE})
+  - title: Retained volumes
+    unit: bytes
+    queries:
+      capacity: max(tend_retained_volume_bytes{INSTANCE})
   - title: Health
     queries:
       leaders: sum(tend_leader{INSTANCE})

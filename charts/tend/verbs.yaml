@@ -13,16 +13,12 @@ verbs:
   deleteExpired:
     steps: "notice.steps"
     requests:
-      - {operand: item, verbs: delete}
-      - {operand: fixed, verbs: list create update delete, type: {group: "", resource: secrets}, inStateNamespace: true, only: {key: archive, value: "*"}}
-      - {operand: contents, verbs: list, only: {key: archive, value: "*"}}
+      - {operand: item, verbs: delete, archive: archive}
       - {operand: object, verbs: patch, only: {key: notice, value: "*"}}
   delete:
     steps: "notice.steps"
     requests:
-      - {operand: item, verbs: delete}
-      - {operand: fixed, verbs: list create update delete, type: {group: "", resource: secrets}, inStateNamespace: true, only: {key: archive, value: "*"}}
-      - {operand: contents, verbs: list, only: {key: archive, value: "*"}}
+      - {operand: item, verbs: delete, archive: archive}
       - {operand: object, verbs: patch, only: {key: notice, value: "*"}}
   evict:
     steps: "notice.steps"
@@ -51,7 +47,7 @@ verbs:
     steps: ""
     requests:
       - {operand: manifest, verbs: get list watch create patch}
-      - {operand: manifest, verbs: delete, only: {key: prune, value: "true"}}
+      - {operand: manifest, verbs: delete, archive: prune.archive, only: {key: prune, value: "true"}}
   event:
     steps: ""
     requests:
@@ -63,8 +59,18 @@ verbs:
     steps: ""
     requests:
       - {operand: object, verbs: patch}
-      - {operand: fixed, verbs: get list watch create delete, type: {group: "batch", resource: jobs}, only: {key: namespace, value: "*"}}
-      - {operand: fixed, verbs: get list watch create delete, type: {group: "batch", resource: jobs}, inStateNamespace: true, only: {key: namespace, value: ""}}
+      - {operand: fixed, verbs: get list watch create delete, type: {group: "batch", resource: "jobs"}, only: {key: namespace, value: "*"}}
+      - {operand: fixed, verbs: get list watch create delete, type: {group: "batch", resource: "jobs"}, inStateNamespace: true, only: {key: namespace, value: ""}}
   wait:
     steps: ""
     requests:
+# What an archive asks for: always, or where it removes one of the types under `of`.
+archiveNeeds:
+  - {of: [], forVolumes: false, request: {operand: fixed, verbs: list create update delete, type: {group: "", resource: "secrets"}, inStateNamespace: true}}
+  - {of: ["/namespaces"], forVolumes: false, request: {operand: fixed, verbs: list, type: {group: "*", resource: "*"}}}
+  - {of: ["/persistentvolumeclaims","apps/statefulsets","/namespaces"], forVolumes: true, request: {operand: fixed, verbs: get list watch patch, type: {group: "", resource: "persistentvolumes"}}}
+  - {of: ["/persistentvolumeclaims","apps/statefulsets","/namespaces"], forVolumes: true, request: {operand: fixed, verbs: get, type: {group: "", resource: "persistentvolumeclaims"}}}
+  - {of: ["apps/deployments"], forVolumes: false, request: {operand: fixed, verbs: list, type: {group: "apps", resource: "replicasets"}}}
+  - {of: ["apps/daemonsets"], forVolumes: false, request: {operand: fixed, verbs: list, type: {group: "apps", resource: "controllerrevisions"}}}
+  - {of: ["apps/statefulsets"], forVolumes: false, request: {operand: fixed, verbs: list, type: {group: "apps", resource: "controllerrevisions"}}}
+  - {of: ["apps/statefulsets"], forVolumes: false, request: {operand: fixed, verbs: list, type: {group: "", resource: "persistentvolumeclaims"}}}

@@ -19,7 +19,7 @@ type Dependent struct {
 	Name      string `json:"name"`
 	// Protected is set if no rule could delete it directly.
 	Protected bool `json:"protected,omitempty"`
-	// LosesData is set for a volume, and for a claim unless it is pending or its volume is retained.
+	// LosesData is set for a volume, and for a claim unless it is pending or its volume is retained or kept.
 	LosesData bool `json:"losesData,omitempty"`
 }
 
@@ -76,6 +76,8 @@ type cascade struct {
 	dependents, inNamespace, ofType map[string][]objectID
 	// live has the fates that changes bring, by UID. dry adds those that dry rules would.
 	live, dry map[string]fate
+	// kept are the volumes that the change being followed retains.
+	kept []KeptVolume
 }
 
 func newCascade(cluster *memory.Cluster, types []*kube.Type, own kube.Own) *cascade {
@@ -114,7 +116,7 @@ func ownerUIDs(obj kube.Object) (uids []string) {
 }
 
 // follow takes in a change that has been made, and returns what goes with it that had not gone before.
-func (g *cascade) follow(c *change.Change, cluster *memory.Cluster) (dependents []Dependent) {
+func (g *cascade) follow(c *change.Change, cluster *memory.Cluster, kept []KeptVolume) (dependents []Dependent) {
 	effects := c.Op.Effects()
 	if !effects.Destroys {
 		if obj := cluster.Get(c.Key); effects.Stores && obj != nil {
@@ -122,6 +124,7 @@ func (g *cascade) follow(c *change.Change, cluster *memory.Cluster) (dependents 
 		}
 		return nil
 	}
+	g.kept = kept
 	root, first := kube.Item{Key: c.Key, Object: c.Object}, deleted
 	if op, is := c.Op.(change.Delete); is && op.Propagation == metav1.DeletePropagationOrphan {
 		first = orphaned
@@ -170,7 +173,7 @@ func (g *cascade) followers(item kube.Item, fates map[string]fate) (ids []object
 	case services:
 		ids = []objectID{{"endpoints", key.Namespace, key.Name}}
 	case claims:
-		if volume := g.volumeOf(item); reclaimPolicy(volume) == "Delete" {
+		if volume := g.volumeOf(item); reclaimPolicy(volume) == "Delete" && !g.keeps(item) {
 			ids = []objectID{idOf(volume.Key)}
 		}
 	}
@@ -203,6 +206,10 @@ func (g *cascade) volumeOf(claim kube.Item) kube.Item {
 	return g.items[objectID{volumes.Resource, "", claim.Object.Text("spec", "volumeName")}]
 }
 
+func (g *cascade) keeps(claim kube.Item) bool {
+	return slices.ContainsFunc(g.kept, func(kept KeptVolume) bool { return kept.Name == claim.Object.Text("spec", "volumeName") })
+}
+
 func reclaimPolicy(volume kube.Item) string {
 	return volume.Object.Text("spec", "persistentVolumeReclaimPolicy")
 }
@@ -210,7 +217,7 @@ func reclaimPolicy(volume kube.Item) string {
 func (g *cascade) losesData(item kube.Item) bool {
 	switch item.Key.Type.GroupResource() {
 	case claims:
-		return item.Object.Text("status", "phase") != "Pending" && reclaimPolicy(g.volumeOf(item)) != "Retain"
+		return item.Object.Text("status", "phase") != "Pending" && reclaimPolicy(g.volumeOf(item)) != "Retain" && !g.keeps(item)
 	case volumes:
 		return reclaimPolicy(item) != "Retain"
 	}

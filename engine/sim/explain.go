@@ -75,6 +75,7 @@ func Explain(ctx context.Context, in Input, object string) (*Explanation, error)
 	}
 	explanation := &Explanation{Verdicts: []Verdict{}}
 	t, explanation.OtherRules = s.narrowTo(t)
+	s.listsVolumes = s.Rules.KeepsVolumes()
 	if err := s.load(ctx, onlyWildcard{s.origin, t}, t); err != nil {
 		return nil, err
 	}
@@ -223,7 +224,7 @@ func (e *explainer) holdCalls(c *change.Change) (change.Result, error) {
 }
 
 func (e *explainer) changed(c *change.Change) {
-	v, listed := e.verdict(c.Rule), newChange(c, e.cluster.Now())
+	v, listed := e.verdict(c.Rule), newChange(c, e.cluster.Now()).withVolumes(e.storage.keptBy(c, e.cluster.Now()))
 	if !e.hasFuture(v) || listed.At.Equal(v.Changes[len(v.Changes)-1].At) {
 		v.Changes = append(v.Changes, listed)
 	}

@@ -69,6 +69,7 @@ type snapshot struct {
 	schemas *openapi.Cache
 	cluster *memory.Cluster
 	program *bind.Program
+	storage storage
 
 	// scanning makes every rule dry, and reads no schema: the recipes are checked by their own tests.
 	scanning bool
@@ -78,6 +79,8 @@ type snapshot struct {
 	readsMore bool
 	// anywhere is set if no state namespace was given.
 	anywhere bool
+	// listsVolumes has load read the storage.
+	listsVolumes bool
 	// stateAbsent is set if the cluster was asked, and has no state of the instance.
 	stateAbsent bool
 
@@ -129,6 +132,12 @@ func (s *snapshot) load(ctx context.Context, catalog kube.Catalog, explained ...
 	}
 	if s.widen != nil {
 		s.widen(needs)
+	}
+	if s.listsVolumes {
+		var err error
+		if s.storage, err = s.readStorage(ctx); err != nil {
+			return err
+		}
 	}
 	return s.origin.fill(ctx, s, needs)
 }

@@ -57,6 +57,7 @@ func Plan(ctx context.Context, options Options) (*Result, error) {
 	if options.Base != nil {
 		before = s.under(ctx, options.Base)
 	}
+	s.listsVolumes = options.Rules.KeepsVolumes() || options.Base != nil && options.Base.KeepsVolumes()
 	var followed []*kube.Type
 	s.widen = func(needed needs) {
 		if before != nil {
@@ -73,7 +74,7 @@ func Plan(ctx context.Context, options Options) (*Result, error) {
 		return s.forecast(options, followed).run(ctx)
 	}
 	// Both plans start from one reading, or a cluster that changes would seem to differ.
-	before.cluster = s.cluster.Copy()
+	before.cluster, before.storage = s.cluster.Copy(), s.storage
 	options.FindNext, options.InOrder = false, true
 	return s.forecast(options, followed).compareWith(ctx, before.forecast(options, followed))
 }
@@ -206,14 +207,15 @@ func (f *forecast) shows(rule string) bool {
 }
 
 func (f *forecast) changed(c *change.Change) {
+	kept := f.storage.keptBy(c, f.cluster.Now())
 	var dependents []Dependent
 	if f.cascade != nil {
-		dependents = f.cascade.follow(c, f.cluster)
+		dependents = f.cascade.follow(c, f.cluster, kept)
 	}
 	if !f.shows(c.Rule) {
 		return
 	}
-	listed := newChange(c, f.cluster.Now())
+	listed := newChange(c, f.cluster.Now()).withVolumes(kept)
 	if f.options.Diff {
 		listed.Diff = diff(c, secretFields(c.Key.Type, f.options.Rules, f.options.Base))
 	}

@@ -48,6 +48,8 @@ type Change struct {
 	// Delta is "added", "removed" or "moved" under Options.Base. BaseAt is the time that a change has moved from.
 	Delta  string    `json:"delta,omitempty"`
 	BaseAt time.Time `json:"baseAt,omitzero"`
+	// Volumes are those that a delete's archive keeps.
+	Volumes []KeptVolume `json:"volumes,omitempty"`
 	// Cascade is what a delete takes along, under Options.Cascade.
 	Cascade []Dependent `json:"cascade,omitempty"`
 }

@@ -67,19 +67,30 @@ func chartVerbs(t *testing.T) string {
 			table += "      - " + chartRequest(req) + "\n"
 		}
 	}
+	table += "# What an archive asks for: always, or where it removes one of the types under `of`.\narchiveNeeds:\n"
+	for _, need := range rules.ArchiveNeeds() {
+		of := []string{}
+		for _, removed := range need.Of {
+			of = append(of, removed.Group+"/"+removed.Resource)
+		}
+		table += fmt.Sprintf("  - {of: %s, forVolumes: %t, request: %s}\n", flowList(t, of), need.ForVolumes, chartRequest(need.Request))
+	}
 	return "# The keys of an entry that are not verbs.\nentryKeys: " + flowList(t, slices.Sorted(maps.Keys(entryKeys))) + "\n" + table
 }
 
 func chartRequest(req rules.Request) string {
 	row := fmt.Sprintf("operand: %s, verbs: %s", req.On, strings.Join(req.Verbs, " "))
 	if req.On == rules.FixedType {
-		row += fmt.Sprintf(", type: {group: %q, resource: %s}", req.Resource.Group, req.Resource.Resource)
+		row += fmt.Sprintf(", type: {group: %q, resource: %q}", req.Resource.Group, req.Resource.Resource)
 	}
 	if req.Subresource != "" {
 		row += ", subresource: " + req.Subresource
 	}
 	if req.InStateNamespace {
 		row += ", inStateNamespace: true"
+	}
+	if req.ArchivePath != "" {
+		row += ", archive: " + req.ArchivePath
 	}
 	if req.Only.Key != "" {
 		row += fmt.Sprintf(", only: {key: %s, value: %q}", req.Only.Key, req.Only.Value)

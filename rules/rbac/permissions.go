@@ -35,7 +35,7 @@ func Permissions(s *rules.Set, instance, stateNamespace string, namespaces []str
 		g.on(events, "", "create")
 	}
 	for _, g.rule = range s.Rules {
-		g.request(rules.Request{On: rules.ObjectType, Verbs: []string{"get", "list", "watch"}}, "")
+		g.request(rules.Request{On: rules.ObjectType, Verbs: []string{"get", "list", "watch"}}, nil)
 		for _, name := range slices.Sorted(maps.Keys(g.rule.Related)) {
 			for _, r := range g.rule.Related[name].Resources {
 				g.on(r, "", "get", "list", "watch")
@@ -45,14 +45,14 @@ func Permissions(s *rules.Set, instance, stateNamespace string, namespaces []str
 			g.on(rules.Resource{Resource: "namespaces"}, "", "get", "list", "watch")
 		}
 		if g.rule.For > 0 {
-			g.request(rules.Request{On: rules.ObjectType, Verbs: []string{"patch"}}, "")
+			g.request(rules.Request{On: rules.ObjectType, Verbs: []string{"patch"}}, nil)
 		}
 		if g.rule.ReportTo != "" || g.rule.Status != nil {
-			g.request(rules.Request{On: rules.ObjectType, Subresource: "status", Verbs: []string{"patch"}}, "")
+			g.request(rules.Request{On: rules.ObjectType, Subresource: "status", Verbs: []string{"patch"}}, nil)
 		}
 		for _, a := range g.rule.AllActions() {
 			for _, req := range a.Effects().Requests() {
-				g.request(req, a.Target)
+				g.request(req, a)
 			}
 		}
 		g.onRoles("bind", g.rule.RBAC.Bind)
@@ -64,6 +64,8 @@ func Permissions(s *rules.Set, instance, stateNamespace string, namespaces []str
 		g.on(rules.Resource{Group: "apiextensions.k8s.io", Resource: "customresourcedefinitions"}, "", "list", "watch")
 		g.on(rules.Resource{Group: "apiregistration.k8s.io", Resource: "apiservices"}, "", "list", "watch")
 	}
+	// Volumes that earlier rules have retained must not be forgotten.
+	g.on(rules.Resource{Resource: "persistentvolumes"}, "", "list")
 	// RBAC cannot narrow create to a name.
 	leases, configMaps := rules.Resource{Group: "coordination.k8s.io", Resource: "leases"}, rules.Resource{Resource: "configmaps"}
 	g.inStateNamespace(leases, "", "create")
@@ -88,11 +90,11 @@ type grants struct {
 	customTypes bool
 }
 
-func (g *grants) request(req rules.Request, target string) {
+func (g *grants) request(req rules.Request, a *rules.Action) {
 	if req.Only.Unmet {
 		return
 	}
-	for _, r := range g.typesOf(req, target) {
+	for _, r := range g.rule.TypesOf(req, a) {
 		switch {
 		case req.InStateNamespace:
 			g.inStateNamespace(r, "", req.Verbs...)
@@ -101,24 +103,10 @@ func (g *grants) request(req rules.Request, target string) {
 		default:
 			g.on(r, req.Subresource, req.Verbs...)
 		}
-	}
-}
-
-func (g *grants) typesOf(req rules.Request, target string) []rules.Resource {
-	switch {
-	case req.On == rules.ManifestType, req.On == rules.FixedType:
-		return []rules.Resource{req.Resource}
-	case req.On == rules.ContentsType:
-		if slices.ContainsFunc(g.typesOf(rules.Request{On: rules.ItemType}, target), isNamespaces) {
-			return []rules.Resource{rules.EveryType}
+		for _, needed := range req.Archive.Requests(r, len(g.namespaces) == 0) {
+			g.request(needed, a)
 		}
-		return nil
-	case req.On == rules.ItemType && target != "":
-		return g.rule.Related[target].Resources
-	case g.rule.Wildcard:
-		return []rules.Resource{rules.EveryType}
 	}
-	return g.rule.Resources
 }
 
 // onStatus allows a write to status, both ways where only the cluster knows which the type takes.

@@ -59,7 +59,7 @@ func TestPermissionsAreTheLeastThatARuleNeeds(t *testing.T) {
 		"match: {namespaceSelector: a=b}": "pods=read,delete namespaces=read",
 		"match: {namespaces: [a]}":        "pods=read,delete",
 		"when: namespaceObject != null":   "pods=read,delete namespaces=read",
-		"related: {a: {resource: pvc}}\nactions: [delete: {target: a}]":                                       "pods=read persistentvolumeclaims=read,delete",
+		"related: {a: {resource: pvc}}\nactions: [delete: {target: a, archive: false}]":                       "pods=read persistentvolumeclaims=read,delete",
 		"resource: deploy\nactions: [patch: {merge: {spec: {replicas: 0}}, subresource: scale}]":              "deployments=read deployments/scale=patch",
 		"actions: [http: {url: 'https://a'}]":                                                                 "pods=read,patch",
 		"actions: [job: {spec: {template: {}}}]":                                                              "pods=read,patch home:jobs=read,create,delete",
@@ -93,14 +93,18 @@ func TestPermissionsInNamespacesLeaveOutClusterScopedTypes(t *testing.T) {
 func TestArchiveNeedsTheStateSecretsAndANamespacesContents(t *testing.T) {
 	t.Parallel()
 	const stores = " home:secrets=list,create,update,delete"
+	const volumes = " persistentvolumes=read,patch"
 	for text, want := range map[string]string{
-		"actions: [delete: {archive: 1d}]": "pods=read,delete" + stores,
-		"resource: ns\nmatch: {names: [a]}\nactions: [deleteExpired: {after: 1d, archive: 1d}]": "namespaces=read,delete" + stores + " *=list",
-		"related: {a: {resource: ns, name: a}}\nactions: [delete: {target: a, archive: 1d}]":    "pods=read namespaces=read,delete" + stores + " *=list",
+		"resource: pvc\nactions: [delete: {}]":                                                  "persistentvolumeclaims=read,delete" + stores + volumes,
+		"resource: pvc\nactions: [delete: {archive: {keepFor: 1d, volumes: false}}]":            "persistentvolumeclaims=read,delete" + stores,
+		"resource: deploy\nactions: [delete: {archive: 1d}]":                                    "deployments=read,delete" + stores + " replicasets=list",
+		"actions: [delete: {archive: 1d}]":                                                      "pods=read,delete" + stores,
+		"resource: ns\nmatch: {names: [a]}\nactions: [deleteExpired: {after: 1d, archive: 1d}]": "namespaces=read,delete" + stores + " *=list" + volumes + " persistentvolumeclaims=get",
+		"related: {a: {resource: ns, name: a}}\nactions: [delete: {target: a, archive: 1d}]":    "pods=read namespaces=read,delete" + stores + " *=list" + volumes + " persistentvolumeclaims=get",
 	} {
 		set := oneRule(t, text)
-		if got := granted(set); got != want || !set.Rules[0].Archives() {
-			t.Errorf("%s needs %s, want %s; Archives is %t", text, got, want, set.Rules[0].Archives())
+		if got := granted(set); got != want || !set.Rules[0].Archives(true) {
+			t.Errorf("%s needs %s, want %s; Archives is %t", text, got, want, set.Rules[0].Archives(true))
 		}
 	}
 }

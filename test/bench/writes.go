@@ -22,7 +22,7 @@ type writes struct {
 	rules    string
 	baseline string
 	deletes  bool
-	// archives adds a read of each object.
+	// archives adds the lists and the writes of the copies.
 	archives bool
 	// watched adds two runs: the bare loop with a watch open, and the rule under "*".
 	watched bool
@@ -121,7 +121,7 @@ func (c *cluster) compare(w writes) {
 	t := table{fmt.Sprint(w.count, " ", w.work), "bare loop"}
 	rate, requests := ratioAtLeast(0.9), alwaysAtMost(1.01)
 	if w.archives {
-		rate, requests = ratioAtLeast(0.34), alwaysAtMost(2.01)
+		rate, requests = ratioAtLeast(0.75), alwaysAtMost(1.2)
 	}
 	if w.watched {
 		rate = target{}

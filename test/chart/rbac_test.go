@@ -129,8 +129,22 @@ func load(t *testing.T, text string) *rules.Set {
 
 func usesClusterScopedBuiltin(set *rules.Set) bool {
 	return slices.ContainsFunc(rbac.Permissions(set, "tend", "system", nil), func(p rbac.Permission) bool {
+		// An archive does without volumes under Roles.
+		if p.Resource == "persistentvolumes" && !namesVolumes(set) {
+			return false
+		}
 		builtin, known := rules.FindBuiltin(p.Group, p.Resource)
 		return known && p.Rule != "" && p.Verb != "bind" && !builtin.Namespaced && builtin.Kind != "Namespace"
+	})
+}
+
+func namesVolumes(set *rules.Set) bool {
+	return slices.ContainsFunc(set.Rules, func(rule *rules.Rule) bool {
+		types := slices.Clone(rule.Resources)
+		for _, lookup := range rule.Related {
+			types = append(types, lookup.Resources...)
+		}
+		return slices.ContainsFunc(types, func(r rules.Resource) bool { return r.Resource == "persistentvolumes" })
 	})
 }
 

@@ -81,7 +81,7 @@ func TestValidateWarnsOfFieldsThatATypeLacks(t *testing.T) {
 - {name: selector, resource: replicasets, match: {fieldSelector: status.replicas=0}, actions: [delete: {}]}
 - {name: raw-json, resource: controllerrevisions, when: object.data.any.thing, actions: [delete: {}]}
 - {name: one-has-it, resource: [pods, deployments], when: has(object.spec.replicas), actions: [delete: {}]}
-- {name: everything, resource: "*", when: has(object.spec), actions: [delete: {}]}`)
+- {name: everything, resource: "*", when: has(object.spec), actions: [delete: {archive: false}]}`)
 	result := w.validate(w.user)
 	w.equal("standard output", result.OK(t), "7 rules are valid, with 5 warnings\n")
 	w.equal("the warnings", findings(result), []string{

@@ -21,6 +21,7 @@ const cascadeRules = `rules:
     match: {labelSelector: delete=Background}
     actions: [delete: {}]
   - {name: foreground, resource: configmaps, match: {labelSelector: delete=Foreground}, actions: [delete: {propagation: Foreground}]}
+  - {name: unarchived, resource: persistentvolumeclaims, match: {labelSelector: delete=Unarchived}, actions: [delete: {archive: false}]}
   - {name: orphan, resource: configmaps, match: {labelSelector: delete=Orphan}, actions: [delete: {propagation: Orphan}]}`
 
 // planter remembers what it has made.
@@ -69,7 +70,8 @@ func (p *planter) plant(namespace, doomed string) {
 	configMap("spared-by-a-finalizer", "", configMap("orphans-its-own", "finalizers: [orphan]", second))
 	p.make("v1", "Service", namespace, "web", background, "spec: {clusterIP: None}")
 	p.make("v1", "Endpoints", namespace, "web", "", "")
-	p.boundClaim(namespace, "deleted", background, "Delete")
+	p.boundClaim(namespace, "deleted", "labels: {delete: Unarchived}", "Delete")
+	p.boundClaim(namespace, "kept", background, "Delete")
 	p.boundClaim(namespace, "retained", background, "Retain")
 
 	home := testenv.Ref{APIVersion: "v1", Kind: "Namespace", Name: doomed}
@@ -116,7 +118,7 @@ func TestCascadeIsWhatKubernetesDeletes(t *testing.T) {
 	}
 	slices.Sort(foretold)
 	slices.Sort(losingData)
-	if !slices.Equal(protected, []string{"child"}) || !slices.Equal(losingData, []string{"deleted", doomed + "-deleted", namespace + "-deleted"}) {
+	if !slices.Equal(protected, []string{"child"}) || !slices.Equal(losingData, []string{namespace + "-deleted"}) {
 		t.Errorf("protected: %v; losing data: %v", protected, losingData)
 	}
 	if len(plan.Notes) != 1 || !strings.Contains(plan.Notes[0].Message, "there is no ConfigMap default/tend-state") {

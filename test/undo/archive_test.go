@@ -182,10 +182,13 @@ func TestManyDeletesShareFewWrites(t *testing.T) {
 	for i := range count {
 		last = s.configMap(fmt.Sprint("map-", i), fmt.Sprint(i))
 	}
-	var writes atomic.Int64
+	var writes, reads atomic.Int64
 	s.proxy.Inject(func(r *testenv.Request) bool {
 		if r.Namespace == s.home && r.Name != "tend-state" && (r.Verb == "create" || r.Verb == "update") {
 			writes.Add(1)
+		}
+		if r.Namespace == s.namespace && r.Verb == "get" {
+			reads.Add(1)
 		}
 		return false
 	}, nil)
@@ -195,6 +198,9 @@ func TestManyDeletesShareFewWrites(t *testing.T) {
 	tend.Terminate(t)
 	if secrets, receipts := len(s.archive()), len(s.history()); secrets != 1 || receipts != count || writes.Load() > count/10 {
 		t.Errorf("%d deletes left %d Secrets and %d receipts, in %d writes", count, secrets, receipts, writes.Load())
+	}
+	if reads.Load() > count/2 {
+		t.Errorf("%d of %d objects were fetched one by one", reads.Load(), count)
 	}
 	s.says(s.tend("restore", "--rule=doomed", "--since=1h").OK(t), fmt.Sprintf("Restored %d objects", count))
 	if got := len(cluster.List(t, last)); got != count {

@@ -29,19 +29,20 @@ func TestMain(m *testing.M) {
 	}
 	testenv.Main(m, &cluster, testenv.Options{Controllers: []string{
 		"garbagecollector", "namespace", "deployment", "replicaset", "job", "serviceaccount", "endpoint", "pvc-protection",
+		"statefulset", "resourcequota", "persistentvolume-binder", "pv-protection",
 	}})
 }
 
 // scene is one test's namespace, its state namespace, and its own way to the API server.
 type scene struct {
 	*testing.T
-	namespace, home string
-	proxy           *testenv.Proxy
+	namespace, home, instance string
+	proxy                     *testenv.Proxy
 }
 
 func newScene(t *testing.T) *scene {
 	t.Parallel()
-	s := &scene{T: t, namespace: cluster.Namespace(t, "undo"), home: cluster.Namespace(t, "home")}
+	s := &scene{T: t, instance: "tend", namespace: cluster.Namespace(t, "undo"), home: cluster.Namespace(t, "home")}
 	s.proxy = testenv.NewProxy(t, cluster.Superuser(t, s.namespace))
 	return s
 }
@@ -60,8 +61,19 @@ func (s *scene) startAs(user *testenv.User, rules string, flags ...string) *test
 		"-n", s.namespace, "--state-namespace", s.home, "--leader-elect=false"}, flags...)...).WaitLeading(s)
 }
 
+// startEverywhere runs rules in the whole cluster, under a name of their own. They must select only the scene's objects.
+func (s *scene) startEverywhere(rules string, flags ...string) *testenv.Controller {
+	s.instance = s.namespace
+	return s.proxy.User.StartTend(s.T, append([]string{"run", "-f", testenv.TempFile(s, "rules.yaml", "rules: "+strings.ReplaceAll(rules, "SCENE", s.namespace)),
+		"--instance", s.instance, "--state-namespace", s.home, "--leader-elect=false"}, flags...)...).WaitLeading(s)
+}
+
+func (s *scene) ref(apiVersion, kind, name string) testenv.Ref {
+	return testenv.Ref{APIVersion: apiVersion, Kind: kind, Namespace: s.namespace, Name: name}
+}
+
 func (s *scene) tend(args ...string) testenv.Result {
-	return cluster.Admin.Tend(s, append(args, "--state-namespace", s.home)...)
+	return cluster.Admin.Tend(s, append(args, "--instance", s.instance, "--state-namespace", s.home)...)
 }
 
 func (s *scene) configMap(name, value string) testenv.Ref {
@@ -90,7 +102,7 @@ func (s *scene) restores(ref testenv.Ref, value string) {
 
 func (s *scene) archive() []corev1.Secret {
 	s.Helper()
-	list, err := cluster.Client.CoreV1().Secrets(s.home).List(s.Context(), metav1.ListOptions{LabelSelector: "kubetend.io/archive=tend"})
+	list, err := cluster.Client.CoreV1().Secrets(s.home).List(s.Context(), metav1.ListOptions{LabelSelector: "kubetend.io/archive=" + s.instance})
 	testenv.Must(s, err)
 	return list.Items
 }

@@ -64,9 +64,7 @@ func TestNamespaceComesBackWithItsContents(t *testing.T) {
 	s := newScene(t)
 	cluster.InstallCRD(t, testenv.CRD{Group: "undo.test", Kind: "Widget"})
 	namespace := testenv.Ref{APIVersion: "v1", Kind: "Namespace", Name: s.namespace}
-	in := func(apiVersion, kind, name string) testenv.Ref {
-		return testenv.Ref{APIVersion: apiVersion, Kind: kind, Namespace: s.namespace, Name: name}
-	}
+	in := s.ref
 	job, service, pods := in("batch/v1", "Job", "migrate"), in("v1", "Service", "web"), in("v1", "Pod", "")
 	cluster.WaitFor(t, in("v1", "ServiceAccount", "default"), "exists", func(*unstructured.Unstructured) bool { return true })
 	refs := cluster.Apply(t, s.namespace, shop)
@@ -107,18 +105,19 @@ func TestNamespaceComesBackWithItsContents(t *testing.T) {
 	defer first.Kill()
 	s.await(arrived)
 	first.Kill()
-	s.says(s.tend("restore", "ns/"+s.namespace).OK(t), "present "+service.String(), "left to its owner, Deployment web", "Volume data is not restored")
+	s.says(s.tend("restore", "ns/"+s.namespace).OK(t), "present "+service.String(), "left to its owner, ReplicaSet web-")
 
 	for _, ref := range refs {
 		obj := cluster.Get(t, ref)
 		if diff := cmp.Diff(before[ref], content(t, obj)); diff != "" {
 			t.Errorf("%s differs:\n%s", ref, diff)
 		}
-		if until, _ := time.Parse(time.RFC3339, obj.GetAnnotations()["kubetend.io/keep-until"]); time.Until(until).Round(time.Hour) != 7*24*time.Hour {
+		until, _ := time.Parse(time.RFC3339, obj.GetAnnotations()["kubetend.io/keep-until"])
+		if ref == namespace && time.Until(until).Round(time.Hour) != 7*24*time.Hour || ref != namespace && !until.IsZero() {
 			t.Errorf("%s is kept until %s", ref, until)
 		}
 	}
-	if annotations := cluster.Get(t, in("v1", "ConfigMap", "settings")).GetAnnotations(); len(annotations) != 4 || !strings.HasPrefix(annotations["kubetend.io/first-created"], "ConfigMap/settings@") || annotations["note"] != "kept" {
+	if annotations := cluster.Get(t, in("v1", "ConfigMap", "settings")).GetAnnotations(); len(annotations) != 3 || !strings.HasPrefix(annotations["kubetend.io/first-created"], "ConfigMap/settings@") || annotations["note"] != "kept" {
 		t.Errorf("the annotations are %v", annotations)
 	}
 	if now := cluster.Get(t, service); testenv.Field(now, "spec", "clusterIP") == address || cluster.Get(t, dependent).GetOwnerReferences()[0].UID != now.GetUID() {
@@ -155,7 +154,7 @@ func TestRestoreNamesTheVolumeThatAClaimHad(t *testing.T) {
 	tend := s.start("[{name: all, resource: pvc, actions: [delete: {archive: 1d}]}]")
 	cluster.WaitGone(t, claim)
 	tend.Terminate(t)
-	s.says(s.tend("restore", "pvc/data").OK(t), "its former volume "+s.namespace)
+	s.says(s.tend("restore", "pvc/data").OK(t), "empty "+claim.String(), "its former volume "+s.namespace, "The data of 1 claim is not restored")
 }
 
 func TestRestoreOverwritesNothing(t *testing.T) {
@@ -167,7 +166,50 @@ func TestRestoreOverwritesNothing(t *testing.T) {
 	s.configMap("taken", "new")
 	result := s.tend("restore", "--rule=doomed", "--since=1h")
 	s.says(result.Stdout, "clash "+taken.String(), "restored "+free.String())
+	s.says(result.Stderr, "once you have deleted")
+	if strings.Contains(result.Stderr, "run again") {
+		t.Errorf("a clash is said to pass: %s", result.Stderr)
+	}
 	if value := testenv.Field(cluster.Get(t, taken), "data", "key"); result.Status != 1 || value != "new" {
 		t.Errorf("the status is %d, and the value %v", result.Status, value)
 	}
+}
+
+func TestNameThatWasDeletedTwiceIsAskedAbout(t *testing.T) {
+	s := newScene(t)
+	tend := s.start(doomed("archive: 1d"))
+	for _, value := range []string{"precious", ""} {
+		cluster.WaitGone(t, s.configMap("twice", value))
+	}
+	other := s.configMap("other", "")
+	cluster.WaitGone(t, other)
+	tend.Terminate(t)
+	receipts, twice := s.history("configmap/twice"), s.ref("v1", "ConfigMap", "twice")
+	for _, args := range []string{"configmap/twice", "--since=1h"} {
+		result := s.tend("restore", args)
+		s.says(result.Stderr, "--uid "+receipts[0].UID, "--uid "+receipts[1].UID)
+		if result.Status != 1 || cluster.Find(t, twice) != nil {
+			t.Fatalf("restore %s has chosen: %+v", args, result)
+		}
+	}
+	s.says(s.tend("restore", "configmap/twice", "--uid=unknown").Stderr, "no such copy with the UID unknown")
+	s.tend("restore", "--uid", receipts[0].UID).OK(t)
+	s.says(s.tend("restore", "--since=1h").OK(t), "present "+twice.String(), "restored "+other.String())
+	if value := testenv.Field(cluster.Get(t, twice), "data", "key"); value != "precious" {
+		t.Errorf("it came back with %q", value)
+	}
+}
+
+func TestDeploymentComesBackWithItsRevisions(t *testing.T) {
+	s := newScene(t)
+	web, sets := cluster.Apply(t, s.namespace, deployment("web", 1, ""))[0], s.ref("apps/v1", "ReplicaSet", "")
+	s.waitForCount(sets, 1)
+	cluster.Patch(t, web, "spec: {template: {spec: {containers: [{name: app, image: second}]}}}")
+	s.waitForCount(sets, 2)
+	s.start("[{name: all, resource: deployments, actions: [delete: {archive: 1d}]}]")
+	s.waitForCount(sets, 0)
+	s.tend("restore", "deployment/web").OK(t)
+	s.undoRollout("web", "app")
+	s.spared(web)
+	s.says(s.tend("restore", "deployment/web").OK(t), "Restored nothing")
 }

@@ -18,6 +18,7 @@ The templates below fill in a shared dict, since a template returns only text.
     {{- include "tend.grant" (list $all.main "apiextensions.k8s.io" "customresourcedefinitions" "list watch") -}}
     {{- include "tend.grant" (list $all.main "apiregistration.k8s.io" "apiservices" "list watch") -}}
   {{- end -}}
+  {{- if not $all.namespaces }}{{ include "tend.grant" (list $all.main "" "persistentvolumes" "list") }}{{ end -}}
   {{- $roles := dict -}}
   {{- range $role, $grants := pick $all "main" "state" -}}
     {{- $policy := list -}}
@@ -117,16 +118,14 @@ The templates below fill in a shared dict, since a template returns only text.
       {{- $types = list $request.type -}}
     {{- else if eq $request.operand "manifest" -}}
       {{- $types = list (include "tend.typeOfObject" (list $in.all $in.rule (index . 1) $spec.object) | fromJson) -}}
-    {{- else if and (has $request.operand (list "item" "contents")) (hasKey $spec "target") -}}
+    {{- else if and (eq $request.operand "item") (hasKey $spec "target") -}}
       {{- $types = get $in.related (toString $spec.target) -}}
       {{- if not $types }}{{ fail (printf "rule %v: the target %v is not under related" $in.rule.name $spec.target) }}{{ end -}}
     {{- end -}}
-    {{- if eq $request.operand "contents" -}}
-      {{- $items := $types -}}
-      {{- $types = list -}}
-      {{- range $items -}}
-        {{- if eq (toString .kind) "Namespace" }}{{ $types = include "tend.types" (list $in.all $in.rule "*") | fromJsonArray }}{{ end -}}
-      {{- end -}}
+    {{- if $request.archive -}}
+      {{- $archive := $spec -}}
+      {{- range splitList "." $request.archive }}{{ $archive = get (ternary $archive dict (kindIs "map" $archive)) . }}{{ end -}}
+      {{- range $types }}{{ include "tend.grantArchive" (list $in.all $archive .) }}{{ end -}}
     {{- end -}}
     {{- $role := ternary $in.all.main $in.all.state (not $request.inStateNamespace) -}}
     {{- range $types -}}
@@ -137,6 +136,30 @@ The templates below fill in a shared dict, since a template returns only text.
       {{- if and $subresource (or .custom (not $onObject)) -}}
         {{- include "tend.grant" (list $role .group (print .resource "/" $subresource) $request.verbs) -}}
       {{- end -}}
+    {{- end -}}
+  {{- end -}}
+{{- end -}}
+
+{{/* From a list of: the shared dict, the value of `archive` or "" for none, and the type that is removed. */}}
+{{- define "tend.grantArchive" -}}
+  {{- $all := first . -}}
+  {{- $archive := index . 1 -}}
+  {{- $removed := print (last .).group "/" (last .).resource -}}
+  {{- $volumes := and (not $all.namespaces) (not (and (kindIs "map" $archive) (eq (toString $archive.volumes) "false"))) -}}
+  {{- $needs := list -}}
+  {{- $takesClaims := false -}}
+  {{- range $all.archiveNeeds -}}
+    {{- $concerned := or (not .of) (has $removed .of) (and (eq $removed "*/*") (without .of "/namespaces")) -}}
+    {{- if and $concerned (or $volumes (not .forVolumes)) -}}
+      {{- $needs = append $needs .request -}}
+      {{- $takesClaims = or $takesClaims .forVolumes -}}
+    {{- end -}}
+  {{- end -}}
+  {{- /* With no value there is the default archive, which is only for volumes. */ -}}
+  {{- if ternary $takesClaims (ne (lower (toString $archive)) "false") (eq (toString $archive) "") -}}
+    {{- range $needs -}}
+      {{- include "tend.grant" (list (ternary $all.main $all.state (not .inStateNamespace)) .type.group .type.resource .verbs) -}}
+      {{- if eq .type.resource "*" }}{{ $_ := set $all "followsDiscovery" true }}{{ end -}}
     {{- end -}}
   {{- end -}}
 {{- end -}}

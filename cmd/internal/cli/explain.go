@@ -131,6 +131,9 @@ func (r *report) verdict(v sim.Verdict, object string, now time.Time) {
 			what += ": " + change.Reason
 		}
 		r.Line("  next: %s", what)
+		for _, kept := range change.Volumes {
+			r.Line("    keeps the volume %s of %s until %s", kept.Name, kept.Claim, kept.Until.Format(time.RFC3339))
+		}
 	}
 	if len(v.Changes) == 0 {
 		r.Line("  next: nothing is scheduled")

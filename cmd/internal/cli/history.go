@@ -48,7 +48,7 @@ func newHistoryCommand(g *globals) *cobra.Command {
 		Use:   "history [TYPE/NAME]",
 		Short: "Show what an instance has deleted, and why",
 		Long: `Show what an instance has deleted, oldest first: when, by which rule, on which
-values, and whether a copy was archived.
+values, and until when a copy and its volumes are kept.
 
 It reads the instance's history ConfigMaps, and needs no rules.`,
 		Example: `  tend history --state-namespace tend --since 24h
@@ -89,11 +89,17 @@ func (r *report) historyTable(cluster engine.Cluster, receipts []engine.Receipt)
 		if receipt.Archived {
 			archived = "yes"
 		}
+		if !receipt.KeptUntil.IsZero() {
+			archived = "until " + receipt.KeptUntil.UTC().Format(time.RFC3339)
+		}
 		if receipt.Values != "" {
 			reason += ": " + receipt.Values
 		}
 		if len(receipt.LeftOutSecrets) > 0 {
 			reason += " (Secrets not archived: " + strings.Join(receipt.LeftOutSecrets, ", ") + ")"
+		}
+		for _, kept := range receipt.Volumes {
+			reason += fmt.Sprintf(" (volume %s of %s kept until %s)", kept.Name, kept.Claim, kept.Until.UTC().Format(time.RFC3339))
 		}
 		if receipt.Unanswered {
 			reason += " (gone after a request that got no answer)"

@@ -35,7 +35,10 @@ controller holds the Lease.
 With --keep-rules it prepares an upgrade instead. It has the running controller
 take off only the finalizers that the given rules no longer name, and waits for
 their cleanups. -n and --next-dry-run then say how the controller is going to
-run, and it fails if that would strand a finalizer.`,
+run, and it fails if that would strand a finalizer or a retained volume.
+
+With --volumes it frees the volumes that the instance keeps for a restore, which
+destroys their data. That also works after an uninstall.`,
 		Example: `  tend release --state-namespace tend --dry-run
   tend release --state-namespace tend --stop tend
   tend release --state-namespace tend --keep-rules rules.yaml`,
@@ -73,6 +76,7 @@ run, and it fails if that would strand a finalizer.`,
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&options.DryRun, "dry-run", false, "list what would be removed; works while the controller runs")
+	flags.BoolVar(&options.Volumes, "volumes", false, "free the volumes that are kept for a restore, and so destroy their data")
 	flags.StringVar(&options.Stop, "stop", "", "first scale this `DEPLOYMENT` of the state namespace to zero; last delete the state and the Lease")
 	flags.StringVar(&keepRules, "keep-rules", "", "release only the finalizers that the rules at `PATH` do not name")
 	flags.StringVar(&upgrade.Selector, "keep-selector", "", "with --keep-rules: also keep what the rules name in the state namespace's ConfigMaps with these `LABELS`")

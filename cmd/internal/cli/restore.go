@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -12,9 +14,10 @@ import (
 )
 
 type restoreFlags struct {
-	deletes deletesFlags
-	keepFor string
-	dryRun  bool
+	deletes          deletesFlags
+	uids             []string
+	keepFor          string
+	finished, dryRun bool
 }
 
 func newRestoreCommand(g *globals) *cobra.Command {
@@ -22,11 +25,11 @@ func newRestoreCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "restore [TYPE/NAME]",
 		Short: "Create objects again that a rule archived and deleted",
-		Long: `Create objects again that a rule archived and deleted: one by name, or all that a
-rule deleted since some time. A Namespace comes back with its contents.
+		Long: `Create objects again that a rule archived and deleted: one by name or UID, or all
+since some time. A Namespace comes back with its contents, and a claim with the
+volume that was kept for it.
 
-It uses your own credentials, overwrites nothing, and can be run again. The
-archive holds manifests: the data of volumes is not restored.`,
+It uses your own credentials, overwrites nothing, and can be run again.`,
 		Example: `  tend restore namespace/preview-42 --state-namespace tend
   tend restore configmap/settings -n shop --state-namespace tend
   tend restore --rule unused-configmaps --since 1h --state-namespace tend --dry-run`,
@@ -35,9 +38,12 @@ archive holds manifests: the data of volumes is not restored.`,
 		RunE:              func(cmd *cobra.Command, args []string) error { return f.run(cmd, g, args) },
 	}
 	f.deletes.register(cmd)
-	cmd.Flags().StringVar(&f.keepFor, "keep-for", "7d", "how long no rule may delete the objects again")
+	cmd.Flags().StringSliceVar(&f.uids, "uid", nil, "only the copy of the object that had this `UID`; repeatable")
+	cmd.Flags().BoolVar(&f.finished, "finished", false, "also restore custom objects that had finished, which may then run again")
+	cmd.Flags().StringVar(&f.keepFor, "keep-for", "7d", "how long no rule may delete again what it had removed")
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "list what would be restored, and write nothing")
 	offerNoFiles(cmd, "keep-for")
+	offerNoFiles(cmd, "uid")
 	return cmd
 }
 
@@ -46,7 +52,10 @@ func (f *restoreFlags) run(cmd *cobra.Command, g *globals, args []string) error 
 	if err != nil || keepFor <= 0 {
 		return fmt.Errorf("--keep-for %q: want a duration above zero, such as 12h or 7d", f.keepFor)
 	}
-	options := engine.RestoreOptions{KeepUntil: time.Now().Add(keepFor).UTC(), DryRun: f.dryRun}
+	if cmd.Flags().Changed("uid") && (len(f.uids) == 0 || slices.Contains(f.uids, "")) {
+		return errors.New("--uid is empty")
+	}
+	options := engine.RestoreOptions{UIDs: f.uids, KeepUntil: time.Now().Add(keepFor).UTC(), Finished: f.finished, DryRun: f.dryRun}
 	if options.Deletes, err = f.deletes.deletes(cmd, args); err != nil {
 		return err
 	}
@@ -55,12 +64,17 @@ func (f *restoreFlags) run(cmd *cobra.Command, g *globals, args []string) error 
 	}
 	// A restore goes on even if nobody reads its output.
 	say := func(format string, args ...any) { _, _ = fmt.Fprintf(cmd.OutOrStdout(), format+"\n", args...) }
-	reported, restored := false, 0
+	reported, restored, empty := false, 0, 0
 	options.Warn = func(err error) { cmd.PrintErrln(printers.Printable("warning: " + err.Error())) }
 	options.Report = func(outcome engine.RestoreOutcome) {
 		status, detail := string(outcome.Status), ""
-		if reported = true; status == "restored" {
-			if restored++; f.dryRun {
+		reported = true
+		if outcome.Status == engine.RestoredEmpty {
+			empty++
+		}
+		if outcome.Status == engine.Restored || outcome.Status == engine.RestoredEmpty {
+			restored++
+			if f.dryRun {
 				status = "would restore"
 			}
 		}
@@ -77,10 +91,12 @@ func (f *restoreFlags) run(cmd *cobra.Command, g *globals, args []string) error 
 	case f.dryRun:
 		say("\nWould restore %s. Nothing was written.", counted(restored, "object"))
 	case restored > 0:
-		say("\nRestored %s, with kubetend.io/keep-until: %s.", counted(restored, "object"), options.KeepUntil.Format(time.RFC3339))
+		say("\nRestored %s. What a rule had removed has kubetend.io/keep-until: %s.", counted(restored, "object"), options.KeepUntil.Format(time.RFC3339))
 	default:
 		say("\nRestored nothing.")
 	}
-	say("Volume data is not restored: the archive holds manifests only.")
+	if empty > 0 {
+		say("The data of %s is not restored.", counted(empty, "claim"))
+	}
 	return err
 }

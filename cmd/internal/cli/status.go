@@ -103,6 +103,12 @@ func (r *report) statusHeading(status *engine.Status) {
 	for _, warning := range status.Warnings {
 		r.Line("Warning: %s", warning)
 	}
+	for _, note := range status.Notes {
+		r.Line("Note: %s", note)
+	}
+	if status.Retained.Count > 0 {
+		r.Line("Kept for a restore: %s. `tend history` says until when.", status.Retained)
+	}
 	if status.RulesError != "" {
 		r.Line("The latest rules were refused, and the ones before them are in force:")
 		for line := range strings.Lines(status.RulesError) {

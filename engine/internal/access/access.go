@@ -62,8 +62,12 @@ func servedPlural(catalog kube.Catalog, p rbac.Permission) string {
 	return p.Resource
 }
 
-// unused reports whether a permission is for the way of writing status that the type does not take.
+// unused reports whether the rules can run without a permission: it only finds the volumes that
+// earlier rules have left, or is for the way of writing status that the type does not take.
 func unused(catalog kube.Catalog, p rbac.Permission) bool {
+	if p.Rule == "" && p.Resource == kube.Volumes.Resource {
+		return true
+	}
 	t, err := catalog.Resolve(rules.Resource{Group: p.Group, Resource: p.Resource})
 	return err == nil && (p.UnlessStatus && t.HasStatus || p.Subresource == "status" && !t.HasStatus)
 }

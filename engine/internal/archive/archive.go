@@ -2,20 +2,24 @@
 //
 // No worker waits for a copy. Readers fetch the objects, one writer stores what they have read in
 // batches, and each object is then reconciled again. So its delete passes every guard after the copy.
+// The readers also have the volumes retained whose data the delete would destroy.
 package archive
 
 import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/kubetend/tend/engine/internal/change"
 	"github.com/kubetend/tend/engine/internal/cluster"
 	"github.com/kubetend/tend/engine/internal/guard"
 	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/volume"
 	"github.com/kubetend/tend/rules"
 )
 
@@ -24,7 +28,7 @@ const DefaultBudget = 256 << 20
 
 const (
 	objectReaders, namespaceReaders = 16, 2
-	// fresh is how long a sight of the stored Secrets, or of a Namespace's contents, lets a delete through.
+	// fresh is how long a sight of the stored Secrets, of a Namespace's contents or of volumes lets a delete through.
 	fresh = 5 * time.Second
 	// An object that is still there after freeCopies gets more with backoff, or a refused delete would fill the archive.
 	freeCopies, maxBackoff = 4, 15 * time.Minute
@@ -37,7 +41,9 @@ type Config struct {
 	Instance, Namespace string
 	Budget              int64
 	Clients             *cluster.Clients
-	Now                 func() time.Time
+	// Volumes is nil under -n, which confines the instance to namespaces.
+	Volumes *volume.Client
+	Now     func() time.Time
 	// ClockDoubt keeps copies from expiring while it is an error.
 	ClockDoubt func() error
 	// Wake queues an object, and Warn is status.Log's.
@@ -50,6 +56,8 @@ type Archive struct {
 	Config
 	store               *store
 	objects, namespaces *workqueue.Typed[*task]
+	unread              *unread
+	finalizers          atomic.Pointer[Finalizers]
 	// ready tells the writer that something is pending.
 	ready chan struct{}
 
@@ -75,6 +83,8 @@ const (
 	idle phase = iota
 	underway
 	stored
+	// needless says that the default archive has no volume to keep, and so makes no copy.
+	needless
 	// outdated says that the API server has another version of the object, or none.
 	outdated
 	failed
@@ -88,10 +98,13 @@ type task struct {
 	phase            phase
 	waiters          []kube.Key
 	askedAt, endedAt time.Time
+	// batch is guarded by unread's mu. It is set while the task waits in it.
+	batch *batch
 
 	// While the task is underway, the rest belongs to its reader and then to the writer.
 	key     kube.Key
 	version string
+	orphans bool
 	err     error
 	capture
 	// at is when the last copy was made, and secrets hold it.
@@ -110,7 +123,7 @@ func New(config Config) (*Archive, error) {
 	}
 	a := &Archive{
 		Config: config, store: store, tasks: map[taskID]*task{}, ready: make(chan struct{}, 1),
-		objects: workqueue.NewTyped[*task](), namespaces: workqueue.NewTyped[*task](),
+		unread: newUnread(config.Volumes == nil), objects: workqueue.NewTyped[*task](), namespaces: workqueue.NewTyped[*task](),
 	}
 	a.drained = sync.NewCond(&a.mu)
 	return a, nil
@@ -121,7 +134,7 @@ func (a *Archive) Run(ctx context.Context) {
 	var readers sync.WaitGroup
 	for queue, count := range map[*workqueue.Typed[*task]]int{a.objects: objectReaders, a.namespaces: namespaceReaders} {
 		for range count {
-			readers.Go(func() { a.runReader(ctx, queue) })
+			readers.Go(func() { fetcher{a, queue}.run(ctx) })
 		}
 	}
 	a.runWriter(ctx)
@@ -134,11 +147,13 @@ func (a *Archive) Run(ctx context.Context) {
 	}
 }
 
-// Use has the archive counted and its expired copies removed from now on. Only a rule that archives brings the permissions for that.
-func (a *Archive) Use() {
+// Use tells the archive which rules are in force. If one archives, it has brought the permissions
+// to count the archive and to remove its expired copies, which is then done from now on.
+func (a *Archive) Use(set *rules.Set) {
+	a.finalizers.Store(new(finalizersOf(set)))
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.inUse = true
+	a.inUse = a.inUse || slices.ContainsFunc(set.Rules, func(r *rules.Rule) bool { return r.Archives(a.Volumes != nil) })
 }
 
 // Usage is the bytes stored, and whether a delete waits for room.
@@ -200,10 +215,14 @@ func (a *Archive) advance(t *task, c *change.Change) (change.Result, error) {
 		return change.Result{Status: change.Conflict}, nil
 	case needsRoom:
 		return change.Hold(topicFull, a.Now().Add(askAgain)), nil
+	case needless:
+		if time.Since(t.readAt) <= fresh {
+			return change.Result{}, nil
+		}
 	case stored:
 		switch {
-		case t.key.Type.IsNamespace() && time.Since(t.readAt) > fresh:
-			// Its contents are read again, and stored again only if they have changed.
+		case t.key.Type.MayTakeClaims() && time.Since(t.readAt) > fresh:
+			// Its contents and volumes are read again, and stored again only if they have changed.
 		case slices.ContainsFunc(t.secrets, func(s *secret) bool { return time.Since(*s.seenAt.Load()) > fresh }):
 			a.launch(t)
 			a.addPending(t)
@@ -224,7 +243,7 @@ func (a *Archive) advance(t *task, c *change.Change) (change.Result, error) {
 
 // usable reports whether the stored copy is whole, and has nearly all of its time ahead of it.
 func (t *task) usable(now time.Time) bool {
-	keepFor := t.options.KeepFor
+	keepFor := t.keepFor
 	young := now.Sub(t.at) < max(keepFor/10, min(keepFor/2, time.Minute))
 	return young && len(t.secrets) > 0 && !slices.ContainsFunc(t.secrets, func(s *secret) bool { return s.lost.Load() })
 }
@@ -235,14 +254,22 @@ func (t *task) await(waiter kube.Key) {
 	}
 }
 
-// LeftOut names the Secrets that the stored copy of a Namespace lacks.
-func (a *Archive) LeftOut(c *change.Change) []string {
+// Stored describes the copy that has let a delete through. It is the zero value if there was no need for one.
+type Stored struct {
+	KeptUntil time.Time
+	// LeftOut names the Secrets that the copy of a Namespace lacks.
+	LeftOut []string
+	Volumes []volume.Kept
+}
+
+// Stored is asked after the delete has been sent.
+func (a *Archive) Stored(c *change.Change) Stored {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if t := a.tasks[idOf(c)]; t != nil && t.phase == stored {
-		return t.leftOut
+		return Stored{t.at.Add(t.keepFor), t.leftOut, t.volumes}
 	}
-	return nil
+	return Stored{}
 }
 
 // Forget ends the task of a delete that has succeeded. The copy stays.
@@ -259,7 +286,9 @@ func (a *Archive) launch(t *task) {
 
 func (a *Archive) begin(t *task, c *change.Change) {
 	a.launch(t)
-	a.inUse, t.key, t.version = true, c.Key, c.Object.ResourceVersion()
+	op, _ := c.Op.(change.Delete)
+	t.key, t.version, t.orphans = c.Key, c.Object.ResourceVersion(), op.Propagation == metav1.DeletePropagationOrphan
+	a.unread.add(t)
 	if t.key.Type.IsNamespace() {
 		a.namespaces.Add(t)
 	} else {

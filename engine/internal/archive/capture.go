@@ -8,24 +8,24 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"slices"
 	"strings"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/client-go/util/workqueue"
+	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/kubetend/tend/engine/internal/change"
 	"github.com/kubetend/tend/engine/internal/cluster"
+	"github.com/kubetend/tend/engine/internal/index"
+	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/volume"
+	"github.com/kubetend/tend/rules"
 	"github.com/kubetend/tend/rules/expr"
 )
 
-// maxPending bounds the memory of what has been read and not yet stored.
-const maxPending = 4 << 20
-
 var (
-	errOutdated = errors.New("the object has changed")
-	everything  = &expr.Fields{All: true}
-	identity    = &expr.Fields{Children: map[string]*expr.Fields{"metadata": {Children: map[string]*expr.Fields{"uid": everything, "resourceVersion": everything}}}}
+	errNothingAtStake = errors.New("the default archive has no volume to keep")
+	everything        = &expr.Fields{All: true}
 )
 
 // rawLine is a line whose object stays as the API server wrote it.
@@ -36,128 +36,204 @@ type rawLine struct {
 
 // capture is what a reader has made of an object.
 type capture struct {
-	// data is a line or, for a Namespace, a whole gzip member. It is nil if the stored copy only needs checking.
+	// data is lines or, for a Namespace, a whole gzip member. It is nil if the stored copy only needs checking.
 	data           []byte
 	madeAt, readAt time.Time
-	// digest is of the versions of a Namespace's contents.
+	keepFor        time.Duration
+	// digest is of the versions of the objects that go with it, and of the names of its volumes.
 	digest  string
 	leftOut []string
+	volumes []volume.Kept
 }
 
-func (a *Archive) runReader(ctx context.Context, queue *workqueue.Typed[*task]) {
-	for {
-		t, shutDown := queue.Get()
-		if shutDown || ctx.Err() != nil {
-			return
-		}
-		queue.Done(t)
-		// An archive that cannot be listed cannot be written either, so reading would be wasted.
-		if err := a.store.failure(); err != nil {
-			a.end(failed, change.General(fmt.Errorf("not deleted, since no copy can be stored: %w", err)), t)
-			continue
-		}
-		switch read, err := a.read(ctx, t); {
-		case errors.Is(err, errOutdated):
-			a.end(outdated, nil, t)
-		case err != nil:
-			a.end(failed, fmt.Errorf("not deleted, since no copy can be made: %w", err), t)
-		default:
-			if len(t.secrets) > 0 && read.digest == t.digest {
-				read.data = nil
-			}
-			t.capture = read
-			a.mu.Lock()
-			for a.pendingBytes > maxPending && ctx.Err() == nil {
-				a.drained.Wait()
-			}
-			a.addPending(t)
-			a.mu.Unlock()
-		}
-	}
+// gathers reports whether a copy takes more than the object itself.
+func (t *task) gathers() bool {
+	return t.key.Type.MayTakeClaims() || len(rules.ArchivedDependents(t.key.Type.GroupResource())) > 0
 }
 
-func (a *Archive) read(ctx context.Context, t *task) (capture, error) {
-	obj, err := a.get(ctx, t)
-	if err != nil {
-		return capture{}, err
-	}
-	read := capture{madeAt: a.Now().UTC()}
-	first := rawLine{line{At: read.madeAt, KeptUntil: read.madeAt.Add(t.options.KeepFor), Rule: t.rule}, obj}
-	if t.key.Type.IsNamespace() {
-		err = a.readContents(ctx, t, first, &read)
-	} else {
-		read.data, err = json.Marshal(first)
-		read.data = append(read.data, '\n')
-	}
-	read.readAt = time.Now()
+// captureAlone makes the copy of an object that gathers nothing.
+func (a *Archive) captureAlone(t *task, obj json.RawMessage) (read capture, err error) {
+	read = capture{madeAt: a.Now().UTC(), keepFor: t.options.KeepFor, readAt: time.Now()}
+	read.data, err = json.Marshal(a.firstLine(t, obj, read))
+	read.data = append(read.data, '\n')
 	return read, err
 }
 
-// get returns the whole of the very version that is to be deleted. The caches have only some of its fields.
-// Naming the version lets the API server answer from its own cache.
-func (a *Archive) get(ctx context.Context, t *task) (json.RawMessage, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	of, prefix := t.key.Type, "/apis"
-	if of.Group == "" {
-		prefix = "/api"
+func (a *Archive) firstLine(t *task, obj json.RawMessage, read capture) rawLine {
+	first := rawLine{line{At: read.madeAt, KeptUntil: read.madeAt.Add(read.keepFor), Rule: t.rule}, obj}
+	if finalizers := a.finalizers.Load(); finalizers != nil {
+		first.Finalizers = *finalizers
 	}
-	result := a.Clients.JSON.Get().AbsPath(prefix, of.APIVersion()).NamespaceIfScoped(t.key.Namespace, of.Namespaced).
-		Resource(of.Resource).Name(t.key.Name).Param("resourceVersion", t.version).Do(ctx)
-	if err := result.Error(); apierrors.IsNotFound(err) {
-		return nil, errOutdated
-	} else if err != nil {
-		return nil, err
-	}
-	text, _ := result.Raw() // Its error has been seen to.
-	obj, err := cluster.Decode(text, identity)
-	if err == nil && (obj.UID() != t.uid || obj.ResourceVersion() != t.version) {
-		err = errOutdated
-	}
-	return text, err
+	return first
 }
 
-// readContents compresses as it goes, so that only one type's objects are in memory at a time.
-func (a *Archive) readContents(ctx context.Context, t *task, first rawLine, read *capture) error {
-	catalog, err := a.Clients.Reader.Discover(ctx)
+// gathering makes the copy of an object with what goes with it.
+type gathering struct {
+	*Archive
+	task    *task
+	removal volume.Removal
+	capture
+	lines  *json.Encoder
+	buffer bytes.Buffer
+	// versions is what the digest is made of.
+	versions io.Writer
+	claims   []kube.Object
+}
+
+// gather reads what goes with an object, and last retains its volumes.
+func (a *Archive) gather(ctx context.Context, t *task, raw json.RawMessage) (capture, error) {
+	obj, err := cluster.Decode(raw, everything)
+	if err != nil {
+		return capture{}, err
+	}
+	digest := sha256.New()
+	g := &gathering{Archive: a, task: t, versions: digest, capture: capture{madeAt: a.Now().UTC(), keepFor: t.options.KeepFor}}
+	g.removal = volume.Removal{Rule: t.rule, Item: kube.Item{Key: t.key, Object: obj}, Archive: t.options, Orphans: t.orphans, Now: g.madeAt}
+	if t.key.Type.IsClaim() {
+		g.claims = []kube.Object{obj}
+	}
+	if t.options.Default {
+		if err := g.weigh(ctx); err != nil {
+			return capture{readAt: time.Now()}, err
+		}
+	}
+	if err := g.write(ctx, raw); err != nil {
+		return capture{}, err
+	}
+	g.data, g.digest, g.readAt = g.buffer.Bytes(), string(digest.Sum(nil)), time.Now()
+	return g.capture, nil
+}
+
+// weigh finds out whether the default archive is needed, and for how long.
+func (g *gathering) weigh(ctx context.Context) (err error) {
+	claims, key := g.claims, g.task.key
+	if claims == nil && !g.removal.Orphans || key.Type.IsNamespace() {
+		claims, err = g.Clients.Reader.List(ctx, cluster.Source{Type: kube.Claims, Namespaces: []string{key.Home()}, Fields: everything})
+		if err != nil {
+			return err
+		}
+	}
+	atStake, err := g.Volumes.AtStake(ctx, g.removal, claims)
+	switch {
+	case err != nil:
+		return err
+	case len(atStake) == 0:
+		return errNothingAtStake
+	case key.Type.IsNamespace() && key.Name == g.Namespace:
+		return errors.New("the archive is in this Namespace, and would go with it; archive: false gives up the data of its volumes")
+	}
+	last := slices.MaxFunc(atStake, func(a, b volume.Kept) int { return a.Until.Compare(b.Until) })
+	// In whole hours, so that copies can share a batch.
+	g.keepFor = (last.Until.Sub(g.madeAt) - time.Second + time.Hour - 1).Truncate(time.Hour)
+	return nil
+}
+
+// write compresses a Namespace as it goes, so that only one type's objects are in memory at a time.
+func (g *gathering) write(ctx context.Context, raw json.RawMessage) error {
+	var compressor *gzip.Writer
+	g.lines = json.NewEncoder(&g.buffer)
+	add := g.addDependents
+	if g.task.key.Type.IsNamespace() {
+		compressor = gzip.NewWriter(&g.buffer)
+		g.lines, add = json.NewEncoder(compressor), g.addContents
+	}
+	if err := g.lines.Encode(g.firstLine(g.task, raw, g.capture)); err != nil {
+		return err
+	}
+	if err := add(ctx); err != nil {
+		return err
+	}
+	if err := g.retain(ctx); err != nil || compressor == nil {
+		return err
+	}
+	return compressor.Close()
+}
+
+func (g *gathering) add(of *kube.Type, obj kube.Object, next line) error {
+	if of.IsClaim() {
+		g.claims = append(g.claims, obj)
+	}
+	_, _ = io.WriteString(g.versions, obj.UID()+"@"+obj.ResourceVersion()+"\n") // A hash does not fail.
+	return g.lines.Encode(next)
+}
+
+func (g *gathering) addContents(ctx context.Context) error {
+	catalog, err := g.Clients.Reader.Discover(ctx)
 	if err != nil {
 		return err
 	}
 	if catalog.Partial() {
 		return fmt.Errorf("the Namespace may hold objects of %s, which does not answer", strings.Join(catalog.Unanswered(), ", "))
 	}
-	var member bytes.Buffer
-	compressor, digest := gzip.NewWriter(&member), sha256.New()
-	lines := json.NewEncoder(compressor)
-	if err := lines.Encode(first); err != nil {
-		return err
-	}
 	for _, of := range catalog.Wildcard() {
 		// Past the budget, the writer refuses what there is so far.
-		if !of.Namespaced || int64(member.Len()) > a.Budget {
+		if !of.Namespaced || int64(g.buffer.Len()) > g.Budget {
 			continue
 		}
-		source := cluster.Source{Type: of, Namespaces: []string{t.key.Name}, Fields: everything}
-		leftOut := of.Group == "" && of.Resource == "secrets" && !t.options.Secrets
+		source := cluster.Source{Type: of, Namespaces: []string{g.task.key.Name}, Fields: everything}
+		leftOut := of.Group == "" && of.Resource == "secrets" && !g.task.options.Secrets
 		if leftOut {
 			source.Fields = &expr.Fields{}
 		}
-		objects, err := a.Clients.Reader.List(ctx, source)
+		objects, err := g.Clients.Reader.List(ctx, source)
 		if err != nil {
 			return err
 		}
 		for _, obj := range objects {
 			next := line{Content: obj}
 			if leftOut {
-				next, read.leftOut = line{LeftOut: obj.Name()}, append(read.leftOut, obj.Name())
+				next, g.leftOut = line{LeftOut: obj.Name()}, append(g.leftOut, obj.Name())
 			}
-			digest.Write([]byte(obj.UID() + "@" + obj.ResourceVersion() + "\n"))
-			if err := lines.Encode(next); err != nil {
+			if err := g.add(of, obj, next); err != nil {
 				return err
 			}
 		}
 	}
-	err = compressor.Close()
-	read.data, read.digest = member.Bytes(), string(digest.Sum(nil))
-	return err
+	return nil
+}
+
+// addDependents adds what a workload's controller could not make again: its revisions, and its claims.
+func (g *gathering) addDependents(ctx context.Context) error {
+	if g.removal.Orphans {
+		return nil
+	}
+	owner, selected := g.removal.Object, labels.Set{}
+	for key := range owner.Map("spec", "selector", "matchLabels") {
+		selected[key] = owner.Text("spec", "selector", "matchLabels", key)
+	}
+	for _, dependent := range rules.ArchivedDependents(g.task.key.Type.GroupResource()) {
+		of := kube.Intern(kube.Type{GroupVersionResource: dependent.Resource, Kind: dependent.Kind, Namespaced: true})
+		source := cluster.Source{Type: of, Namespaces: []string{owner.Namespace()}, Fields: everything}
+		// A claim belongs to a StatefulSet by its name, whatever its labels.
+		if !of.IsClaim() {
+			source.Labels = selected.String()
+		}
+		objects, err := g.Clients.Reader.List(ctx, source)
+		if err != nil {
+			return err
+		}
+		for _, obj := range slices.DeleteFunc(objects, func(obj kube.Object) bool { return !(index.Query{Owner: owner.UID()}).Matches(obj) }) {
+			if err := g.add(of, obj, line{Content: obj}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (g *gathering) retain(ctx context.Context) (err error) {
+	if g.Volumes == nil {
+		return nil
+	}
+	g.removal.Now = g.Now()
+	if g.volumes, err = g.Volumes.Retain(ctx, g.removal, g.claims); err != nil {
+		return err
+	}
+	for _, kept := range g.volumes {
+		_, _ = io.WriteString(g.versions, kept.Name+"\n") // A hash does not fail.
+		if err := g.lines.Encode(line{Volume: kept.Name}); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"time"
 
@@ -15,11 +16,12 @@ import (
 
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/state"
+	"github.com/kubetend/tend/rules"
 )
 
 // A batch is gzip members, one after the other, of JSON lines. Its bytes are cut into as many Secrets as they need.
 const (
-	formatVersion = 1
+	formatVersion = 2
 	dataKey       = "copies.jsonl.gz"
 	secretType    = corev1.SecretType("kubetend.io/archive")
 	instanceLabel = "kubetend.io/archive"
@@ -32,14 +34,38 @@ const (
 	expiresAnnotation = "kubetend.io/kept-until"
 )
 
-// line begins a copy if it has an Object. Otherwise it adds to the Namespace's copy that began last.
+// line begins a copy if it has an Object. Otherwise it adds to the copy that began last.
 type line struct {
-	At        time.Time   `json:"at,omitzero"`
-	KeptUntil time.Time   `json:"keptUntil,omitzero"`
-	Rule      string      `json:"rule,omitempty"`
-	Object    kube.Object `json:"object,omitempty"`
-	Content   kube.Object `json:"content,omitempty"`
-	LeftOut   string      `json:"leftOutSecret,omitempty"`
+	At         time.Time   `json:"at,omitzero"`
+	KeptUntil  time.Time   `json:"keptUntil,omitzero"`
+	Rule       string      `json:"rule,omitempty"`
+	Finalizers Finalizers  `json:"finalizers,omitzero"`
+	Object     kube.Object `json:"object,omitempty"`
+	Content    kube.Object `json:"content,omitempty"`
+	LeftOut    string      `json:"leftOutSecret,omitempty"`
+	Volume     string      `json:"volume,omitempty"`
+}
+
+// Finalizers has, by finalizer, the names under which rules that add it or clean up for it keep their records.
+type Finalizers map[string][]string
+
+func finalizersOf(set *rules.Set) Finalizers {
+	all := Finalizers{}
+	for _, rule := range set.Rules {
+		for _, action := range rule.Actions {
+			var finalizer string
+			switch verb := action.Verb.(type) {
+			case *rules.AddFinalizer:
+				finalizer = verb.Finalizer
+			case *rules.Cleanup:
+				finalizer = verb.Finalizer
+			}
+			if finalizer != "" && !slices.Contains(all[finalizer], rule.Name) {
+				all[finalizer] = slices.Concat(all[finalizer], []string{rule.Name}, rule.RenamedFrom)
+			}
+		}
+	}
+	return all
 }
 
 // Copy is an object as it was when a rule set out to delete it.
@@ -47,9 +73,13 @@ type Copy struct {
 	At     time.Time
 	Rule   string
 	Object kube.Object
-	// Contents are what was in a Namespace, but for the Secrets that LeftOut names.
+	// Contents are what was in a Namespace, but for the Secrets that LeftOut names, or a workload's revisions and claims.
 	Contents []kube.Object
 	LeftOut  []string
+	// Volumes were retained for its claims.
+	Volumes []string
+	// Finalizers are those of the rules then in force. A copy of format 1 has nil.
+	Finalizers Finalizers
 }
 
 func selector(instance string) string { return instanceLabel + "=" + instance }
@@ -132,11 +162,13 @@ func parse(member []byte) (copies []Copy, err error) {
 		case err != nil:
 			return nil, err
 		case l.Object != nil:
-			copies = append(copies, Copy{At: l.At, Rule: l.Rule, Object: l.Object})
+			copies = append(copies, Copy{At: l.At, Rule: l.Rule, Object: l.Object, Finalizers: l.Finalizers})
 		case len(copies) == 0:
 			return nil, errors.New("a line belongs to no copy")
 		case l.Content != nil:
 			copies[len(copies)-1].Contents = append(copies[len(copies)-1].Contents, l.Content)
+		case l.Volume != "":
+			copies[len(copies)-1].Volumes = append(copies[len(copies)-1].Volumes, l.Volume)
 		default:
 			copies[len(copies)-1].LeftOut = append(copies[len(copies)-1].LeftOut, l.LeftOut)
 		}

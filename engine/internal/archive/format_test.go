@@ -21,9 +21,9 @@ import (
 	"github.com/kubetend/tend/engine/internal/state"
 )
 
-func fixture(t *testing.T) (secrets []corev1.Secret) {
+func fixture(t *testing.T, name string) (secrets []corev1.Secret) {
 	t.Helper()
-	text, err := os.ReadFile("testdata/v1.json")
+	text, err := os.ReadFile("testdata/" + name)
 	if err = errors.Join(err, json.Unmarshal(text, &secrets)); err != nil {
 		t.Fatal(err)
 	}
@@ -39,7 +39,7 @@ func readAll(secrets []corev1.Secret) (copies []Copy, damage error) {
 }
 
 func TestArchiveOfVersion1OpensWhole(t *testing.T) {
-	copies, damage := readAll(fixture(t))
+	copies, damage := readAll(fixture(t, "v1.json"))
 	var got []string
 	for _, c := range copies {
 		got = append(got, fmt.Sprintln(kube.Timestamp(c.At), c.Rule, c.Object.Name(), c.Object["data"], c.Object["spec"], len(c.Contents), c.LeftOut))
@@ -55,6 +55,17 @@ func TestArchiveOfVersion1OpensWhole(t *testing.T) {
 	}
 }
 
+func TestArchiveOfVersion2OpensWhole(t *testing.T) {
+	copies, damage := readAll(fixture(t, "v2.json"))
+	var got []string
+	for _, c := range copies {
+		got = append(got, fmt.Sprint(c.Object.Name(), " ", len(c.Contents), c.Volumes, c.Finalizers, c.Finalizers != nil))
+	}
+	if want := []string{"db 1 [disk] map[example.com/backup:[backups]] true", "a 0 [] map[] true"}; damage != nil || !slices.Equal(got, want) {
+		t.Errorf("got %q and %v, want %q", got, damage, want)
+	}
+}
+
 func TestDamageIsReportedAndHidesNoOtherBatch(t *testing.T) {
 	for want, test := range map[string]struct {
 		spoil func([]corev1.Secret)
@@ -64,9 +75,9 @@ func TestDamageIsReportedAndHidesNoOtherBatch(t *testing.T) {
 		"is corrupt: EOF":      {func(s []corev1.Secret) { s[0].Data = nil }, "preview"},
 		"lacks a part":         {func(s []corev1.Secret) { s[1] = s[2] }, "a b c"},
 		"have been changed":    {func(s []corev1.Secret) { s[0].Annotations = nil }, "preview"},
-		state.ErrNewer.Error(): {func(s []corev1.Secret) { s[0].Annotations[versionAnnotation] = "2" }, "preview"},
+		state.ErrNewer.Error(): {func(s []corev1.Secret) { s[0].Annotations[versionAnnotation] = "3" }, "preview"},
 	} {
-		secrets := fixture(t)
+		secrets := fixture(t, "v1.json")
 		test.spoil(secrets)
 		copies, damage := readAll(secrets)
 		var names []string
@@ -106,7 +117,7 @@ func fakeWriter(mutate func(*corev1.Secret)) (writer, fakeSecrets) {
 
 func readTask(name string) *task {
 	t := &task{key: kube.Key{Type: kube.Jobs, Name: name}}
-	t.options.KeepFor = 14 * 24 * time.Hour
+	t.keepFor = 14 * 24 * time.Hour
 	t.data = fmt.Appendf(nil, `{"object":{"metadata":{"name":%q,"uid":%q}}}`+"\n", name, state.Hash(name))
 	return t
 }

@@ -56,6 +56,7 @@ func (a *Archive) runWriter(ctx context.Context) {
 
 // addPending needs mu.
 func (a *Archive) addPending(t *task) {
+	a.inUse = true
 	a.pending, a.pendingBytes = append(a.pending, t), a.pendingBytes+len(t.data)
 	select {
 	case a.ready <- struct{}{}:
@@ -79,7 +80,7 @@ func (w writer) commit(ctx context.Context, tasks []*task) {
 	// Copies that are kept equally long share a member.
 	open, size := map[time.Duration]int{}, map[time.Duration]int{}
 	for _, t := range tasks {
-		keepFor := t.options.KeepFor
+		keepFor := t.keepFor
 		switch {
 		case t.data == nil:
 			checks = append(checks, t)
@@ -121,7 +122,7 @@ func (w writer) write(ctx context.Context, tasks []*task) {
 		w.end(needsRoom, nil, tasks...)
 		return
 	}
-	secrets, err := w.store.add(ctx, member, tasks[0].options.KeepFor, w.Now())
+	secrets, err := w.store.add(ctx, member, tasks[0].keepFor, w.Now())
 	if err != nil {
 		w.fail(err, tasks)
 		return

@@ -169,5 +169,10 @@ func (a *Action) deleteOptions() rules.Delete {
 	return rules.Delete{}
 }
 
-// Archive is nil unless a copy is stored before the action removes an object.
-func (a *Action) Archive() *rules.Archive { return a.deleteOptions().Archive }
+// Archive is nil for an action that never stores a copy of what it removes.
+func (a *Action) Archive() *rules.Archive {
+	if apply, is := a.Verb.(*rules.Apply); is {
+		return apply.PruneArchive
+	}
+	return a.deleteOptions().Archive
+}

@@ -38,6 +38,7 @@ func (all units) health() unit.Health {
 		sum.Leading, sum.RulesValid, sum.ArchiveFull = sum.Leading || h.Leading, sum.RulesValid && h.RulesValid, sum.ArchiveFull || h.ArchiveFull
 		sum.Warnings += h.Warnings
 		sum.ArchiveBytes += h.ArchiveBytes
+		sum.Retained.Count, sum.Retained.Bytes = sum.Retained.Count+h.Retained.Count, sum.Retained.Bytes+h.Retained.Bytes
 	}
 	return sum
 }
@@ -59,6 +60,7 @@ func (all units) newMetrics(clock *skew.Estimator, archiveBudget int64) *metrics
 		h := all.health()
 		return h.ArchiveBytes, h.ArchiveFull
 	})
+	m.WatchVolumes(func() state.RetainedVolumes { return all.health().Retained })
 	m.WatchCalls(func(report func(rule string, running, queued int)) {
 		for _, u := range all {
 			u.ListCalls(report)

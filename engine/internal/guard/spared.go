@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/state"
 	"github.com/kubetend/tend/rules"
 )
 
@@ -96,7 +97,7 @@ func holdsTend(c Candidate) Reason {
 
 func unarchivable(c Candidate) Reason {
 	switch {
-	case c.Archive == nil:
+	case c.Archive == nil, c.Archive.Default:
 	case c.Key.Type.Is("", "secrets") && !c.Archive.Secrets:
 		return because(Fails, "not deleted: a Secret is archived only with secrets: true")
 	case c.Key.Type.IsNamespace() && c.Key.Name == c.Own.StateNamespace:
@@ -134,10 +135,21 @@ func marks(obj kube.Object, now time.Time) Reason {
 	return Reason{Until: until}
 }
 
+// Marked says how someone has asked to keep an object that no rule is about to remove, if someone has.
+func Marked(obj kube.Object, now time.Time) string {
+	if obj.Ignored() {
+		return "protected by the annotation " + kube.IgnoreAnnotation
+	}
+	return marks(obj, now).Text
+}
+
 // Protection says why a rule must not even change an object, if it must not. The Object is nil if it does not exist yet.
 func Protection(own kube.Own, match *rules.Match, item kube.Item) string {
 	if item.Object.Ignored() {
 		return "protected by the annotation " + kube.IgnoreAnnotation
+	}
+	if item.Object.Field("metadata", "annotations", state.RetainedAnnotation) != nil && item.Key.Type.GroupResource() == kube.Volumes.GroupResource() {
+		return "protected because tend keeps it for a restore"
 	}
 	if own.HoldsRules(item.Key, item.Object) {
 		return "protected because it holds the rules"

@@ -15,6 +15,7 @@ import (
 
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/state"
+	"github.com/kubetend/tend/engine/internal/volume"
 )
 
 const (
@@ -41,6 +42,9 @@ type Receipt struct {
 	// Values are those that decided the conditions.
 	Values   string `json:"values,omitempty"`
 	Archived bool   `json:"archived"`
+	// KeptUntil is when the copy expires. Receipts before 0.3.0 lack it.
+	KeptUntil time.Time     `json:"keptUntil,omitzero"`
+	Volumes   []volume.Kept `json:"volumes,omitempty"`
 	// LeftOutSecrets were in a Namespace, and are not in its copy.
 	LeftOutSecrets []string `json:"leftOutSecrets,omitempty"`
 	// Unanswered is set if the request got no clear answer, and the object then went.

@@ -19,6 +19,7 @@ import (
 	typedcore "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/kubetend/tend/engine/internal/state"
+	"github.com/kubetend/tend/engine/internal/volume"
 )
 
 // fake holds ConfigMaps by name.
@@ -46,10 +47,10 @@ func (f fake) Update(ctx context.Context, next *corev1.ConfigMap, _ metav1.Updat
 	return f.Create(ctx, next, metav1.CreateOptions{})
 }
 
-func fixture(t *testing.T) fake {
+func fixture(t *testing.T, name string) fake {
 	t.Helper()
 	stored := &corev1.ConfigMap{}
-	text, err := os.ReadFile("testdata/v1.json")
+	text, err := os.ReadFile("testdata/" + name)
 	if err = errors.Join(err, json.Unmarshal(text, stored)); err != nil {
 		t.Fatal(err)
 	}
@@ -73,14 +74,14 @@ func TestHistoryOfVersion1OpensWhole(t *testing.T) {
 		APIVersion: "v1", Kind: "Namespace", Name: "preview", UID: "4", Reason: "matches", Values: "size(related.pods) = 0",
 		Archived: true, LeftOutSecrets: []string{"password"}, Unanswered: true,
 	}}
-	if got := fixture(t).read(t); !reflect.DeepEqual(got, want) {
+	if got := fixture(t, "v1.json").read(t); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
 
 func TestHistoryKeepsTheNewestOfAHundredThousandReceipts(t *testing.T) {
 	const count = 100_000
-	f := fixture(t)
+	f := fixture(t, "v1.json")
 	r := f.recorder()
 	for i := 1; i <= count; i++ {
 		if r.Add(Receipt{At: time.Unix(2e9+int64(i), 0), Name: strconv.Itoa(i)}); i%10_000 != 0 {
@@ -110,7 +111,7 @@ func TestCorruptPageIsReplacedAndANewerOneLeftAlone(t *testing.T) {
 	_, _ = compressor.Write([]byte(`{"version":2}`))
 	_ = compressor.Close()
 	for data, want := range map[string]error{"junk": nil, newer.String(): state.ErrNewer} {
-		f := fixture(t)
+		f := fixture(t, "v1.json")
 		f.stored["tend-history"].BinaryData[dataKey] = []byte(data)
 		if _, damage, _ := Read(t.Context(), f, "tend"); len(damage) != 1 {
 			t.Errorf("the damage is %v", damage)
@@ -121,5 +122,14 @@ func TestCorruptPageIsReplacedAndANewerOneLeftAlone(t *testing.T) {
 		if kept := string(f.stored["tend-history"].BinaryData[dataKey]) == data; !errors.Is(err, want) || kept != (want != nil) {
 			t.Errorf("got %v, want %v; the page is kept: %t", err, want, kept)
 		}
+	}
+}
+
+func TestReceiptWithVolumesOpensWhole(t *testing.T) {
+	until := time.Date(2026, 2, 3, 9, 0, 0, 0, time.UTC)
+	receipts, damage, err := Read(t.Context(), fixture(t, "v1-volumes.json"), "tend")
+	if err != nil || len(damage) > 0 || len(receipts) != 1 || !receipts[0].KeptUntil.Equal(until) ||
+		!reflect.DeepEqual(receipts[0].Volumes, []volume.Kept{{Name: "disk", Claim: "shop/data", Bytes: 1024, Until: until}}) {
+		t.Errorf("got %+v, %v and %v", receipts, damage, err)
 	}
 }

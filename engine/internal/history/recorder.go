@@ -59,6 +59,7 @@ func (r *Recorder) Add(receipt Receipt) {
 	if names := receipt.LeftOutSecrets; len(names) > maxNames {
 		receipt.LeftOutSecrets = append(slices.Clone(names[:maxNames]), fmt.Sprintf("and %d more", len(names)-maxNames))
 	}
+	receipt.Volumes = receipt.Volumes[:min(len(receipt.Volumes), maxNames)]
 	line, _ := json.Marshal(receipt) // It holds nothing that can fail.
 	r.mu.Lock()
 	r.pending = newest(append(append(r.pending, line...), '\n'))

@@ -9,6 +9,10 @@ import (
 // IgnoreAnnotation protects an object from every rule when it is "true".
 const IgnoreAnnotation = "kubetend.io/ignore"
 
+// RestoringLabel does the same for the moment in which a restore has yet to give an object its rules' records.
+// It is a label because a Deployment's annotations are copied to its ReplicaSets, for good.
+const RestoringLabel = "kubetend.io/restoring"
+
 // Object is a Kubernetes object as plain JSON, with whole numbers as int64.
 // Objects are shared between goroutines and never changed in place.
 type Object map[string]any
@@ -62,8 +66,10 @@ func (o Object) ResourceVersion() string { return o.Text("metadata", "resourceVe
 // Deleting reports whether the object is being deleted.
 func (o Object) Deleting() bool { return o.Text("metadata", "deletionTimestamp") != "" }
 
-// Ignored reports whether the object carries IgnoreAnnotation.
-func (o Object) Ignored() bool { return o.Text("metadata", "annotations", IgnoreAnnotation) == "true" }
+// Ignored reports whether the object carries IgnoreAnnotation or RestoringLabel.
+func (o Object) Ignored() bool {
+	return o.Text("metadata", "annotations", IgnoreAnnotation) == "true" || o.Labels().Has(RestoringLabel)
+}
 
 // Finalizers is metadata.finalizers.
 func (o Object) Finalizers() []any { return o.List("metadata", "finalizers") }

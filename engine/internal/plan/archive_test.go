@@ -12,6 +12,10 @@ import (
 // Copied answers by the fault "copy KIND NAMESPACE/NAME" once a copy has begun.
 func (w writer) Copied(c *change.Change) (change.Result, bool, error) {
 	text := "copy " + c.Key.String()
+	// Only a fault puts a volume at stake.
+	if c.Archive.Default && w.faults[text] == nil {
+		return change.Result{}, true, nil
+	}
 	if !slices.ContainsFunc(w.requests, func(r request) bool { return r.text == text }) {
 		return change.Result{}, false, nil
 	}
@@ -88,4 +92,23 @@ func TestDryRunStoresNoCopy(t *testing.T) {
 	w.create("ConfigMap a/1:")
 	w.expect("would delete ConfigMap a/1")
 	w.expectNeverSent("copy")
+}
+
+func TestRemovalOfAClaimWaitsForTheDefaultArchive(t *testing.T) {
+	const child = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: child}}"
+	w := newWorld(t, `
+- {name: unused, resource: pvc, match: {names: [unused]}, actions: [delete: {}]}
+- {name: scratch, resource: pvc, match: {names: [scratch]}, actions: [delete: {archive: false}]}
+- {name: parents, resource: configmaps, match: {labelSelector: parent}, actions: [apply: {prune: true, object: `+child+`}]}`)
+	for _, name := range []string{"unused", "scratch", "child"} {
+		w.faults["copy PersistentVolumeClaim a/"+name] = notYet
+	}
+	w.create("ConfigMap a/parent: {labels: {parent: a}}")
+	w.expect("apply PersistentVolumeClaim a/child")
+	w.patch("ConfigMap a/parent: {labels: {parent: null}}")
+	w.create("{PersistentVolumeClaim a/unused: , PersistentVolumeClaim a/scratch: }")
+	w.expect("delete PersistentVolumeClaim a/scratch")
+	delete(w.faults, "copy PersistentVolumeClaim a/child")
+	w.resync()
+	w.expect("delete PersistentVolumeClaim a/child")
 }

@@ -34,6 +34,8 @@ type Options struct {
 	Stop string
 	// Upgrade releases only the finalizers that it has no rule for, and skips no cleanup.
 	Upgrade *Upgrade
+	// Volumes frees the retained volumes, and releases nothing else.
+	Volumes bool
 	// UnlessConfigMap names a ConfigMap of the state namespace. If it exists, nothing is done. The
 	// chart's exists only where its hooks were applied as ordinary objects.
 	UnlessConfigMap string
@@ -58,6 +60,8 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	case o.DryRun && (o.Stop != "" || o.Upgrade != nil), o.Stop != "" && o.Upgrade != nil:
 		return errors.New("pass only one of --dry-run, --stop and --keep-rules")
+	case o.Volumes && (o.Stop != "" || o.Upgrade != nil):
+		return errors.New("--volumes goes with neither --stop nor --keep-rules")
 	case o.Stop != "" && len(o.Namespaces) > 0:
 		return errors.New("--stop releases all that the instance covers: leave out -n")
 	}
@@ -73,6 +77,8 @@ func Run(ctx context.Context, o Options) error {
 		}
 	}
 	switch {
+	case o.Volumes:
+		return r.freeVolumes(ctx, o.Namespaces, o.DryRun)
 	case o.Stop != "":
 		return r.uninstall(ctx, o.Stop)
 	case o.Upgrade != nil:

@@ -121,6 +121,7 @@ func (r *releaser) purge(ctx context.Context, contested ifHeld) error {
 		r.reportDeletion("ConfigMap", name, r.clients.Core.ConfigMaps(r.namespace).Delete(ctx, name, metav1.DeleteOptions{}))
 	}
 	r.reportDeletion("Lease", r.instance, r.clients.Coordination.Leases(r.namespace).Delete(ctx, r.instance, metav1.DeleteOptions{}))
+	r.reportRetained(ctx)
 	return nil
 }
 

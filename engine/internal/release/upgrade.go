@@ -42,6 +42,9 @@ type nextRun struct {
 // prepareUpgrade returns once no object carries a finalizer that next has no
 // rule for. It refuses a next that could not look after the others.
 func (r *releaser) prepareUpgrade(ctx context.Context, next nextRun) error {
+	if err := r.checkRetained(ctx, next); err != nil {
+		return err
+	}
 	current, err := r.read(ctx)
 	if errors.Is(err, statestore.ErrMissing) {
 		r.done("instance %s has no state, so there is nothing to release", r.instance)

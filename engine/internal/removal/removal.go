@@ -11,6 +11,7 @@ import (
 	"github.com/kubetend/tend/engine/internal/guard"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/view"
+	"github.com/kubetend/tend/rules"
 	"github.com/kubetend/tend/rules/expr"
 )
 
@@ -67,12 +68,25 @@ func Of(v *view.View, a *bind.Action, g Grounds) (removals []Removal, err error)
 		if r.Item.Key != v.Key {
 			r.Parent = v.Item
 		}
+		archive := a.Archive().For(rules.Resource{Group: r.Item.Key.Type.Group, Resource: r.Item.Key.Type.Resource}, len(v.Program().Namespaces) == 0)
+		r.archive(archive)
 		r.Spared = guard.Spared(guard.Candidate{
-			Item: r.Item, Circumstances: r.Circumstances, Own: v.Program().Guards.Own, Match: &v.Rule.Match, Archive: a.Archive(), Now: v.Now,
+			Item: r.Item, Circumstances: r.Circumstances, Own: v.Program().Guards.Own, Match: &v.Rule.Match, Archive: archive, Now: v.Now,
 		})
 		r.At = kube.Later(r.At, r.Spared.Until)
 	}
 	return removals, err
+}
+
+// archive has the change ask for a copy. Whether the default makes one shows only once the volumes have been read.
+func (r *Removal) archive(archive *rules.Archive) {
+	if r.Change == nil || archive == nil {
+		return
+	}
+	r.Change.Archive = archive
+	if !archive.Default {
+		r.Change.Reason += " (archived for " + expr.FormatDuration(archive.KeepFor) + ")"
+	}
 }
 
 func deletes(v *view.View, a *bind.Action, g Grounds) ([]Removal, error) {
@@ -92,9 +106,6 @@ func deletes(v *view.View, a *bind.Action, g Grounds) ([]Removal, error) {
 		case c != nil:
 			if c.Reason == "" {
 				c.Reason = whyChosen(v, a, g)
-			}
-			if c.Archive != nil {
-				c.Reason += " (archived for " + expr.FormatDuration(c.Archive.KeepFor) + ")"
 			}
 			c.Due = kube.Later(c.Due, g.TimerEnd)
 			removals = append(removals, Removal{Item: item, Change: c, At: c.Due})

@@ -3,6 +3,7 @@ package restore
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -13,68 +14,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/state"
 )
-
-const (
-	// originAnnotation has the UID that a restored object had. It tells an earlier restore from a clash.
-	originAnnotation = "kubetend.io/restored-from"
-)
-
-// kindOf is "Kind.group".
-func kindOf(obj kube.Object) string {
-	return schema.FromAPIVersionAndKind(obj.Text("apiVersion"), obj.Text("kind")).GroupKind().String()
-}
-
-// order puts first what others need. The empty name stands for every other kind. A quota
-// comes last, because a new one refuses everything until it has been counted.
-var order = []string{
-	"Namespace", "StorageClass.storage.k8s.io", "PersistentVolume", "PersistentVolumeClaim", "ServiceAccount",
-	"ClusterRole.rbac.authorization.k8s.io", "Role.rbac.authorization.k8s.io",
-	"ClusterRoleBinding.rbac.authorization.k8s.io", "RoleBinding.rbac.authorization.k8s.io",
-	"Secret", "ConfigMap", "LimitRange", "NetworkPolicy.networking.k8s.io", "Service", "",
-	"Deployment.apps", "StatefulSet.apps", "DaemonSet.apps", "ReplicaSet.apps", "ReplicationController", "CronJob.batch", "Job.batch", "Pod",
-	"ResourceQuota",
-}
-
-func rank(obj kube.Object) int {
-	if i := slices.Index(order, kindOf(obj)); i >= 0 {
-		return i
-	}
-	return slices.Index(order, "")
-}
-
-// needless says why an object is not created again, if it is not.
-func needless(it *item) string {
-	obj, kind := it.obj, kindOf(it.obj)
-	phase := obj.Text("status", "phase")
-	switch {
-	case kind == "Event", kind == "Event.events.k8s.io", kind == "Node":
-		return "objects of this kind are never restored"
-	case kind == "Pod" && (phase == "Succeeded" || phase == "Failed"):
-		return "it had finished, and would run again"
-	case it.within == nil:
-		return ""
-	case obj.Deleting():
-		return "it was being deleted already"
-	case kind == "ConfigMap" && obj.Name() == "kube-root-ca.crt",
-		kind == "Secret" && isGeneratedToken(obj.Name(), obj.Text("metadata", "annotations", corev1.ServiceAccountNameKey)),
-		kind == "Endpoints" && slices.ContainsFunc(it.copy.Contents, func(service kube.Object) bool {
-			return service.Name() == obj.Name() && kindOf(service) == "Service" && len(service.Map("spec", "selector")) > 0
-		}):
-		return "Kubernetes makes it"
-	}
-	return ""
-}
-
-// isGeneratedToken recognizes the Secrets that Kubernetes once made for each ServiceAccount.
-func isGeneratedToken(secret, account string) bool {
-	suffix, is := strings.CutPrefix(secret, account+"-token-")
-	return is && account != "" && len(suffix) == 5
-}
 
 // manifest is an archived object without what the server and controllers gave it.
 // Controllers add their finalizers again, and one that nobody adds would hold its next deletion for good.
@@ -85,17 +28,17 @@ func manifest(archived kube.Object, keepUntil time.Time) *unstructured.Unstructu
 		"creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "ownerReferences", "finalizers")
 	spec, annotations := obj.Map("spec"), obj.Map("metadata", "annotations")
 	for key := range annotations {
-		// This is the state of every instance.
-		if prefix, _, _ := strings.Cut(key, "/"); strings.HasSuffix(prefix, ".kubetend.io") || key == state.DeletesAtAnnotation {
+		if _, isState := instanceOf(key); isState && !isAppliedMark(key) || key == state.DeletesAtAnnotation {
 			delete(annotations, key)
 		}
 	}
+	delete(obj.Map("metadata", "labels"), kube.RestoringLabel)
 	switch kindOf(obj) {
 	case "Service":
 		if spec["clusterIP"] != corev1.ClusterIPNone {
 			drop(spec, "clusterIP", "clusterIPs")
 		}
-		dropNodePorts(obj, mapsIn(archived.List("metadata", "managedFields")))
+		dropNodePorts(obj, archived.Objects("metadata", "managedFields"))
 	case "Job.batch":
 		if spec["manualSelector"] != true {
 			delete(spec, "selector")
@@ -114,15 +57,13 @@ func manifest(archived kube.Object, keepUntil time.Time) *unstructured.Unstructu
 		drop(spec, "nodeName", "priority", "ephemeralContainers")
 		isToken := func(entry kube.Object) bool { return strings.HasPrefix(entry.Text("name"), "kube-api-access-") }
 		dropEntries(spec, "volumes", isToken)
-		for _, container := range mapsIn(slices.Concat(obj.List("spec", "containers"), obj.List("spec", "initContainers"))) {
+		for _, container := range slices.Concat(obj.Objects("spec", "containers"), obj.Objects("spec", "initContainers")) {
 			dropEntries(container, "volumeMounts", isToken)
 		}
 	case "PersistentVolumeClaim":
-		if annotations["pv.kubernetes.io/bound-by-controller"] != nil {
-			delete(spec, "volumeName")
-		}
-		drop(annotations, "pv.kubernetes.io/bind-completed", "pv.kubernetes.io/bound-by-controller", "volume.kubernetes.io/selected-node",
-			"volume.kubernetes.io/storage-provisioner", "volume.beta.kubernetes.io/storage-provisioner")
+		delete(annotations, "pv.kubernetes.io/bind-completed")
+	case "ResourceQuota":
+		maps.Copy(obj.Map("spec", "hard"), overdrawn(archived))
 	case "PersistentVolume":
 		drop(obj.Map("spec", "claimRef"), "uid", "resourceVersion")
 	case "ServiceAccount":
@@ -144,7 +85,7 @@ func dropNodePorts(service kube.Object, managers []kube.Object) {
 			return kube.Object(manager.Map("fieldsV1", "f:spec")).Field(path...) != nil
 		})
 	}
-	for _, port := range mapsIn(service.List("spec", "ports")) {
+	for _, port := range service.Objects("spec", "ports") {
 		if !chosen("f:ports", fmt.Sprintf(`k:{"port":%v,"protocol":%q}`, port["port"], port.Text("protocol")), "f:nodePort") {
 			delete(port, "nodePort")
 		}
@@ -162,7 +103,8 @@ func portIsTaken(err error) bool {
 		})
 }
 
-func isBlankDefaultAccount(live *unstructured.Unstructured) bool {
+func isBlankDefaultAccount(obj kube.Object) bool {
+	live := &unstructured.Unstructured{Object: obj}
 	return kindOf(live.Object) == "ServiceAccount" && live.GetName() == "default" && sameContent(live.Object, nil) &&
 		len(live.GetLabels())+len(live.GetAnnotations())+len(live.GetFinalizers())+len(live.GetOwnerReferences()) == 0
 }
@@ -185,14 +127,4 @@ func dropEntries(from map[string]any, key string, unwanted func(kube.Object) boo
 			return unwanted(fields)
 		})
 	}
-}
-
-// mapsIn returns the entries of a list that are maps.
-func mapsIn(list []any) (entries []kube.Object) {
-	for _, entry := range list {
-		if fields, is := entry.(map[string]any); is {
-			entries = append(entries, fields)
-		}
-	}
-	return entries
 }

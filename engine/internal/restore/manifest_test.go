@@ -23,8 +23,6 @@ func TestManifestLacksWhatWasAssigned(t *testing.T) {
 	for archived, want := range map[string]string{
 		`{kind: Pod, metadata: {finalizers: [a.io/b], generation: 2}, status: {phase: Running}, spec: {nodeName: a, priority: 0,
   volumes: [name: kube-api-access-abcde, name: data], containers: [volumeMounts: [name: kube-api-access-abcde, name: data]]}}`: `{kind: Pod, spec: {volumes: [name: data], containers: [volumeMounts: [name: data]]}}`,
-		`{kind: PersistentVolumeClaim, spec: {volumeName: a},
-  metadata: {annotations: {pv.kubernetes.io/bind-completed: "yes", pv.kubernetes.io/bound-by-controller: "yes"}}}`: `{kind: PersistentVolumeClaim, spec: {}}`,
 		`{kind: PersistentVolumeClaim, spec: {volumeName: chosen}}`:                               `{kind: PersistentVolumeClaim, spec: {volumeName: chosen}}`,
 		`{kind: PersistentVolume, spec: {claimRef: {name: a, uid: b, resourceVersion: c}}}`:       `{kind: PersistentVolume, spec: {claimRef: {name: a}}}`,
 		`{kind: ServiceAccount, metadata: {name: a}, secrets: [name: a-token-abcde, name: mine]}`: `{kind: ServiceAccount, metadata: {name: a}, secrets: [name: mine]}`,

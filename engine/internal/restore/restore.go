@@ -1,4 +1,7 @@
 // Package restore creates archived objects again. It overwrites nothing, and can be run again after any failure.
+//
+// It first creates the objects, each before its owner, so that controllers find what they would otherwise make anew.
+// Then it gives them their owner references. What can refuse requests, such as a webhook, comes after all that.
 package restore
 
 import (
@@ -16,14 +19,18 @@ import (
 
 	"github.com/kubetend/tend/engine/internal/archive"
 	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/state"
+	"github.com/kubetend/tend/engine/internal/volume"
 )
 
 // Status is what became of one object.
 type Status string
 
-// The outcomes of a restore. Only the last two need a person.
+// The outcomes of a restore. The last two leave an object missing.
 const (
 	Restored Status = "restored"
+	// Empty means that a claim was created, and does not have its data.
+	Empty Status = "empty"
 	// Present means that the object is there already: an earlier restore made it, or it was never deleted.
 	Present Status = "present"
 	Skipped Status = "skipped"
@@ -44,196 +51,280 @@ type Outcome struct {
 type Restorer struct {
 	Client  dynamic.Interface
 	Catalog kube.Catalog
-	// KeepUntil is the time before which no rule may delete them again.
+	// Volumes are those of the instance whose archive the copies are from.
+	Volumes volume.Client
+	// KeepUntil is the time before which no rule may delete again what it had removed.
 	KeepUntil time.Time
+	// Finished also restores the custom objects that had finished.
+	Finished bool
 	// DryRun only reads.
 	DryRun bool
 	Report func(Outcome)
-
-	// items has all that is to be restored, by the UID that it had.
-	items map[string]*item
 }
-
-type item struct {
-	obj kube.Object
-	// within is the Namespace with which it was deleted, if it was.
-	within *item
-	copy   *archive.Copy
-	begun  bool
-	// open is set for a Namespace whose contents are to follow.
-	open bool
-}
-
-var writeOptions = metav1.CreateOptions{FieldManager: "tend-restore"}
 
 // Restore reports an Outcome for each object of the copies. It fails only if ctx ends.
 func (r *Restorer) Restore(ctx context.Context, copies []archive.Copy) error {
-	r.items = map[string]*item{}
-	var all []*item
-	add := func(it *item) {
-		if r.items[it.obj.UID()] == nil {
-			r.items[it.obj.UID()], all = it, append(all, it)
+	all := arrange(copies)
+	gates := slices.DeleteFunc(slices.Clone(all), func(it *item) bool { return !it.isGate() })
+	others := slices.DeleteFunc(slices.Clone(all), (*item).isGate)
+	// What fails may only lack something that comes later, so it gets a second try.
+	r.bringAll(ctx, others, false)
+	r.bringAll(ctx, others, true)
+	r.completeAll(ctx, others)
+	if slices.ContainsFunc(others, func(it *item) bool { return it.outcome.Status == Failed }) {
+		for _, gate := range gates {
+			gate.outcome.Status, gate.outcome.Detail = Failed, "it waits for the objects that failed, since it could block them; name it to restore it alone"
+			r.report(ctx, gate.outcome)
 		}
-	}
-	for i := range copies {
-		first := &item{obj: copies[i].Object, copy: &copies[i]}
-		add(first)
-		for _, obj := range copies[i].Contents {
-			add(&item{obj: obj, within: first, copy: &copies[i]})
-		}
-	}
-	slices.SortStableFunc(all, func(a, b *item) int {
-		return cmp.Or(cmp.Compare(rank(a.obj), rank(b.obj)), cmp.Compare(describe(a.obj), describe(b.obj)))
-	})
-	for _, it := range all {
-		r.restore(ctx, it)
+	} else if len(gates) > 0 {
+		r.bringAll(ctx, gates, true)
+		r.completeAll(ctx, all)
 	}
 	return ctx.Err()
 }
 
-func (r *Restorer) restore(ctx context.Context, it *item) {
-	if it.begun || it.within != nil && !it.within.open {
-		return
+func (r *Restorer) report(ctx context.Context, outcome Outcome) {
+	if ctx.Err() == nil {
+		r.Report(outcome)
 	}
-	it.begun = true
-	// Its references need its owners' new UIDs.
-	for _, ref := range ownersOf(it.obj) {
-		if owner := r.items[string(ref.UID)]; owner != nil {
-			r.restore(ctx, owner)
+}
+
+// bringAll tries the items that are new or have failed. Only the last try reports a failure.
+func (r *Restorer) bringAll(ctx context.Context, items []*item, last bool) {
+	for _, it := range items {
+		if ctx.Err() != nil || it.outcome.Status != "" && it.outcome.Status != Failed || it.namespace != nil && !it.namespace.open {
+			continue
 		}
-	}
-	status, detail, err := r.bringBack(ctx, it)
-	if ctx.Err() != nil {
-		return
-	}
-	if err != nil {
-		status, detail = Failed, err.Error()
-	}
-	r.Report(Outcome{describe(it.obj), status, detail})
-	if it.within == nil && it.open {
-		for _, name := range it.copy.LeftOut {
-			r.Report(Outcome{"Secret " + it.obj.Name() + "/" + name, Skipped, "not in the archive, since the rule lacks secrets: true"})
+		var err error
+		it.outcome.Status, it.outcome.Detail, err = r.bringBack(ctx, it)
+		if err != nil {
+			it.outcome.Status, it.outcome.Detail = Failed, err.Error()
+		}
+		if err != nil && !last {
+			continue
+		}
+		r.report(ctx, it.outcome)
+		if it.removed() && it.open {
+			for _, name := range it.copy.LeftOut {
+				r.report(ctx, Outcome{"Secret " + it.obj.Name() + "/" + name, Skipped, "not in the archive, since the rule lacks secrets: true"})
+			}
 		}
 	}
 }
 
 func (r *Restorer) bringBack(ctx context.Context, it *item) (Status, string, error) {
-	if why := needless(it); why != "" {
+	if why := needless(it, r.Finished); why != "" {
 		return Skipped, why, nil
 	}
-	client, err := r.clientFor(it.obj.Text("apiVersion"), it.obj.Text("kind"), it.obj.Namespace())
-	if err != nil {
+	a := attempt{Restorer: r, item: it}
+	var err error
+	if a.handle, err = r.openNamesake(ctx, it.obj); err != nil {
 		return Failed, "", err
 	}
-	owners, controller, err := r.owners(ctx, it)
-	if err != nil {
+	if a.ownership, err = r.ownershipOf(ctx, it); err != nil {
 		return Failed, "", err
 	}
-	if controller != "" {
-		return Skipped, "left to its owner, " + controller, nil
+	if a.leftTo != nil {
+		return Skipped, leftTo(a.leftTo), nil
 	}
-	wanted := manifest(it.obj, r.KeepUntil)
-	wanted.SetOwnerReferences(owners)
-
-	live, err := client.Get(ctx, it.obj.Name(), metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		var detail string
-		if detail, err = r.create(ctx, client, wanted); err == nil {
-			it.open = true
-			return Restored, cmp.Or(r.finish(ctx, client, it.obj), r.formerVolume(ctx, it.obj), detail), nil
+	if a.storage, err = r.storageOf(ctx, it, a.live); err != nil {
+		return Failed, "", err
+	}
+	if a.live == nil {
+		status, detail, err := a.create(ctx)
+		if !apierrors.IsAlreadyExists(err) {
+			return status, detail, err
 		}
-		if apierrors.IsAlreadyExists(err) {
-			live, err = client.Get(ctx, it.obj.Name(), metav1.GetOptions{})
+		if err := a.refresh(ctx); err != nil {
+			return Failed, "", err
 		}
 	}
-	if err != nil {
-		return Failed, "", err
-	}
-	return r.meet(ctx, client, it, wanted, live)
+	return a.meet(ctx)
 }
 
-func (r *Restorer) create(ctx context.Context, client dynamic.ResourceInterface, wanted *unstructured.Unstructured) (detail string, err error) {
-	if r.DryRun {
-		return "", nil
+// completeAll does for each item what had to wait for the others.
+func (r *Restorer) completeAll(ctx context.Context, items []*item) {
+	for _, it := range items {
+		if !it.unfinished || it.outcome.Status == Failed {
+			continue
+		}
+		if err := r.complete(ctx, it); err != nil {
+			it.outcome.Status, it.outcome.Detail = Failed, "it was created, and is not complete: "+err.Error()
+			r.report(ctx, it.outcome)
+		}
 	}
-	_, err = client.Create(ctx, wanted, writeOptions)
-	if portIsTaken(err) {
-		dropNodePorts(wanted.Object, nil)
-		_, err = client.Create(ctx, wanted, writeOptions)
-		detail = "with other node ports, since one of its own is taken"
+}
+
+func (r *Restorer) complete(ctx context.Context, it *item) (err error) {
+	a := attempt{Restorer: r, item: it}
+	if a.handle, err = r.openNamesake(ctx, it.obj); err != nil || a.live.UID() != it.uid {
+		return err
 	}
-	return detail, err
+	if a.ownership, err = r.ownershipOf(ctx, it); err != nil {
+		return err
+	}
+	err = a.patch(ctx, unfinishedManager, func() (kube.Object, error) {
+		if patch := a.adoption(a.live).Merged(lowered(it.obj, a.live)); len(patch) > 0 {
+			return patch, nil
+		}
+		return nil, nil
+	})
+	if err != nil {
+		return err
+	}
+	it.unfinished = a.pending
+	return a.handBack(ctx)
+}
+
+// attempt is one try at one item, with what the cluster has of it now.
+type attempt struct {
+	*Restorer
+	*item
+	*handle
+	ownership
+	storage storage
+}
+
+// wanted is the object to create.
+func (a attempt) wanted() *unstructured.Unstructured {
+	var keepUntil time.Time
+	// A rollback gives a Deployment the annotations of an old ReplicaSet, and would otherwise have it deleted again.
+	if controller := a.controller(); a.removed() || controller != nil && controller.removed() && kindOf(a.obj) == "ReplicaSet.apps" {
+		keepUntil = a.KeepUntil
+	}
+	wanted := manifest(a.obj, keepUntil)
+	wanted.SetOwnerReferences(a.refs)
+	if kindOf(a.obj) == "PersistentVolumeClaim" {
+		a.storage.shape(wanted.Object)
+	}
+	if isFinishedRun(a.obj) && !a.of.HasStatus {
+		wanted.Object["status"] = a.obj["status"]
+	}
+	// Records are stored under the new UID, so they can only follow. Until then no rule may act.
+	if len(a.records(a.Volumes.Instance, a.Volumes.StateNamespace)) > 0 {
+		wanted.Object = kube.Object(wanted.Object).Merged(kube.Nest("true", "metadata", "labels", kube.RestoringLabel))
+	}
+	return wanted
+}
+
+func (a attempt) create(ctx context.Context) (Status, string, error) {
+	for _, needed := range a.needs {
+		if kind := kindOf(needed.obj); needed.outcome.Status == Failed && (kind == "Secret" || kind == "PersistentVolumeClaim") {
+			return Failed, "", fmt.Errorf("it waits for %s, which would otherwise be made anew", needed.outcome.Object)
+		}
+	}
+	var detail string
+	if !a.DryRun {
+		if a.storage.retained {
+			if err := a.Volumes.Reserve(ctx, a.obj); err != nil {
+				return Failed, "", fmt.Errorf("reserving its volume, which has its data: %w", err)
+			}
+		}
+		wanted, options := a.wanted(), metav1.CreateOptions{FieldManager: unfinishedManager}
+		err := a.take(a.client.Create(ctx, wanted, options))
+		if portIsTaken(err) {
+			dropNodePorts(wanted.Object, nil)
+			err = a.take(a.client.Create(ctx, wanted, options))
+			detail = "with other node ports, since one of its own is taken"
+		}
+		if err != nil {
+			return Failed, "", err
+		}
+	}
+	furnished, err := a.furnish(ctx)
+	if a.storage.lacking != "" {
+		return Empty, a.storage.lacking, err
+	}
+	return Restored, cmp.Or(furnished, detail), err
 }
 
 // meet decides about an object that has the name already.
-func (r *Restorer) meet(ctx context.Context, client dynamic.ResourceInterface, it *item, wanted, live *unstructured.Unstructured) (Status, string, error) {
+func (a attempt) meet(ctx context.Context) (Status, string, error) {
 	switch {
-	case live.GetDeletionTimestamp() != nil:
-		return Failed, "it is still being deleted; run this again once it is gone", nil
-	case string(live.GetUID()) == it.obj.UID():
+	case a.live == nil, a.live.Deleting():
+		return Failed, "", errors.New("it is still being deleted; run this again once it is gone")
+	case a.live.UID() == a.obj.UID():
 		return Present, "it has not been deleted", nil
 	}
-	it.open = true
-	switch {
-	case live.GetAnnotations()[originAnnotation] == it.obj.UID():
-		return Present, cmp.Or(r.finish(ctx, client, it.obj), "restored earlier"), nil
-	case it.within != nil && isBlankDefaultAccount(live):
-		// Kubernetes makes this one in every new Namespace, and it has nothing to overwrite.
-		var err error
-		if wanted.SetResourceVersion(live.GetResourceVersion()); !r.DryRun {
-			_, err = client.Update(ctx, wanted, metav1.UpdateOptions{FieldManager: writeOptions.FieldManager})
+	a.item.open = true
+	switch wanted := a.wanted(); {
+	case a.standsFor(a.live) && isUnfinished(a.live):
+		detail, err := a.furnish(ctx)
+		if a.outcome.Status == Failed {
+			return Restored, detail, err // The first try has created it.
 		}
+		return Present, cmp.Or(detail, "restored earlier"), err
+	case a.standsFor(a.live) && isFinishedJob(a.obj) && !a.DryRun && !isFinishedJob(a.live):
+		detail, err := a.furnish(ctx)
+		return Present, detail, err
+	case a.standsFor(a.live):
+		return Present, "restored earlier", nil
+	case a.namespace != nil && isBlankDefaultAccount(a.live):
+		// Kubernetes makes this one in every new Namespace, and it has nothing to overwrite.
+		wanted.SetResourceVersion(a.live.ResourceVersion())
+		if !a.DryRun {
+			if err := a.take(a.client.Update(ctx, wanted, metav1.UpdateOptions{FieldManager: unfinishedManager})); err != nil {
+				return Failed, "", err
+			}
+		}
+		_, err := a.furnish(ctx)
 		return Restored, "", err
-	case it.within != nil && sameContent(wanted.Object, live.Object):
+	case a.storage.retained:
+		return Clash, fmt.Sprintf("another claim has this name, and is left as it is; the data is in the volume %s until %s",
+			a.storage.Name(), kube.Timestamp(a.storage.Note.Until)), nil
+	case !a.removed() && sameContent(wanted.Object, a.live):
+		if kindOf(a.obj) == "ResourceQuota" && !a.DryRun {
+			awaitCount(ctx, a.handle)
+		}
 		return Present, "made again by something else, with the same content", nil
 	}
 	return Clash, "another object has this name, and is left as it is", nil
 }
 
-// owners returns the references that can stand: one to a UID that is gone would get the object collected at once.
-// If a controller is going to make the object, it names that instead.
-func (r *Restorer) owners(ctx context.Context, it *item) (kept []metav1.OwnerReference, controller string, err error) {
-	for _, ref := range ownersOf(it.obj) {
-		controls := ref.Controller != nil && *ref.Controller
-		if controls && r.items[string(ref.UID)] != nil {
-			return nil, ref.Kind + " " + ref.Name, nil
-		}
-		client, err := r.clientFor(ref.APIVersion, ref.Kind, it.obj.Namespace())
-		var owner *unstructured.Unstructured
-		if err == nil {
-			owner, err = client.Get(ctx, ref.Name, metav1.GetOptions{})
-		}
-		switch {
-		case apierrors.IsNotFound(err), errors.Is(err, kube.ErrNotInstalled):
-		case err != nil:
-			return nil, "", fmt.Errorf("reading its owner: %w", err)
-		case owner.GetDeletionTimestamp() != nil:
-		case owner.GetUID() != ref.UID && owner.GetAnnotations()[originAnnotation] != string(ref.UID):
-		case controls && (it.within != nil || kindOf(it.obj) == "Pod"):
-			return nil, ref.Kind + " " + ref.Name, nil
-		default:
-			ref.UID = owner.GetUID()
-			kept = append(kept, ref)
-		}
+// furnish gives an object that has just been created what a create cannot.
+func (a attempt) furnish(ctx context.Context) (detail string, err error) {
+	a.item.open = true
+	if a.storage.retained {
+		detail = "with its data, on the volume " + a.storage.Name()
 	}
-	return kept, "", nil
-}
-
-func (r *Restorer) clientFor(apiVersion, kind, namespace string) (dynamic.ResourceInterface, error) {
-	of, err := r.Catalog.ResolveKind(apiVersion, kind)
+	if a.DryRun {
+		return detail, nil
+	}
+	a.uid, a.unfinished = a.live.UID(), len(a.owners) > 0 || len(overdrawn(a.obj)) > 0 || a.adoption(a.live) != nil
+	switch {
+	case a.storage.retained:
+		err = a.Volumes.Rebind(ctx, a.obj, a.live)
+	case isFinishedJob(a.obj):
+		detail = finishJob(ctx, a.handle, a.obj)
+	case isFinishedRun(a.obj):
+		detail = finishRun(ctx, a.handle, a.obj)
+	case kindOf(a.obj) == "ResourceQuota":
+		detail = awaitCount(ctx, a.handle)
+	}
+	if err == nil {
+		err = a.patch(ctx, state.FieldManager, func() (kube.Object, error) {
+			if !a.live.Labels().Has(kube.RestoringLabel) {
+				return nil, nil
+			}
+			return recordsPatch(a.records(a.Volumes.Instance, a.Volumes.StateNamespace), a.uid), nil
+		})
+	}
+	if err == nil {
+		err = a.handBack(ctx)
+	}
 	if err != nil {
-		return nil, err
+		return "", fmt.Errorf("it was created, and is not complete: %w", err)
 	}
-	if !of.Namespaced {
-		namespace = ""
-	}
-	return r.Client.Resource(of.GroupVersionResource).Namespace(namespace), nil
+	return detail, nil
 }
 
-func ownersOf(obj kube.Object) []metav1.OwnerReference {
-	return (&unstructured.Unstructured{Object: obj}).GetOwnerReferences()
-}
-
-func describe(obj kube.Object) string {
-	return kube.KeyOf(&kube.Type{Kind: obj.Text("kind")}, obj).String()
+func (a attempt) handBack(ctx context.Context) error {
+	name := manager
+	if a.unfinished {
+		name = unfinishedManager
+	}
+	return a.patch(ctx, unfinishedManager, func() (kube.Object, error) {
+		managers, err := handedBack(a.obj, a.live, a.newUIDs, name)
+		return kube.Nest(managers, "metadata", "managedFields"), err
+	})
 }

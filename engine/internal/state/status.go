@@ -17,6 +17,9 @@ type Status struct {
 	// Warnings concern the instance as a whole, such as clock skew.
 	Warnings []string     `json:"warnings,omitempty"`
 	Rules    []RuleStatus `json:"rules"`
+	// Notes need no action.
+	Notes    []string        `json:"notes,omitempty"`
+	Retained RetainedVolumes `json:"retainedVolumes,omitzero"`
 	// Requests is the Serial of the Requests that the leader obeys, and Held what each halted rule holds.
 	Requests int64               `json:"requests,omitempty"`
 	Held     map[string]HeldList `json:"held,omitempty"`

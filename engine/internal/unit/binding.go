@@ -75,6 +75,9 @@ func (u *Unit) rebind(ctx context.Context, s *session, drain []state.Finalizer) 
 	stale := next.inherit(old, u.redefined)
 
 	u.logFindings(old.program, next.program)
+	if s != nil {
+		s.useArchive(next.set)
+	}
 	u.inForce.binding.Store(next)
 	u.retyped, u.redefined = false, nil
 	u.caches.Release(old)
@@ -83,7 +86,6 @@ func (u *Unit) rebind(ctx context.Context, s *session, drain []state.Finalizer) 
 		o.Logger.Info("finalizers to take off ahead of an upgrade", "count", len(drain))
 	}
 	if s != nil {
-		s.useArchive(next.set)
 		s.requeueConcerned(next, stale, next.program.Concerns)
 	}
 }

@@ -37,10 +37,13 @@ func (r *reconcile) receipt(c *change.Change, outcome change.Result, err error) 
 	receipt := &history.Receipt{
 		At: r.now().UTC(), Rule: c.Rule, RulesDigest: r.binding.set.Digest, Action: string(c.Kind),
 		APIVersion: c.Key.Type.APIVersion(), Kind: c.Key.Type.Kind, Namespace: c.Key.Namespace, Name: c.Key.Name, UID: c.Object.UID(),
-		Reason: c.Reason, Values: kube.Truncate(c.Values(), status.MaxLogged), Archived: c.Archive != nil && !c.DryRun,
+		Reason: c.Reason, Values: kube.Truncate(c.Values(), status.MaxLogged),
 	}
-	if receipt.Archived {
-		receipt.LeftOutSecrets = r.archive.LeftOut(c)
+	archives := c.Archive != nil && !c.DryRun
+	if archives {
+		stored := r.archive.Stored(c)
+		receipt.Archived, receipt.KeptUntil = !c.Archive.Default || !stored.KeptUntil.IsZero(), stored.KeptUntil
+		receipt.LeftOutSecrets, receipt.Volumes = stored.LeftOut, stored.Volumes
 	}
 	switch {
 	case err != nil && c.Object.Deleting():
@@ -50,7 +53,7 @@ func (r *reconcile) receipt(c *change.Change, outcome change.Result, err error) 
 	case !c.DryRun:
 		r.receipts.unanswered.Delete(receipt.UID)
 		r.receipts.Add(*receipt)
-		if receipt.Archived {
+		if archives {
 			r.archive.Forget(c)
 		}
 	}

@@ -52,6 +52,7 @@ func (u *Unit) writeBack(ctx context.Context, s *session, drain []state.Finalize
 	serial := u.store.Holds().Requests().Serial // Read first, so that the rest is no older.
 	report := state.Status{Version: state.Version, Leader: u.Identity, RulesDigest: b.set.Digest, Needs: b.needs, Rules: u.RuleStatuses(), Warnings: u.log.Warnings()}
 	report.Requests, report.Held = serial, s.records.Held(b.program.Standings())
+	report.Retained, report.Notes = s.volumes.Usage(), s.volumeNotes(b.set)
 	if selector := u.options.Rules.Selector; selector != nil {
 		report.RulesSelector = selector.String()
 	}
@@ -79,6 +80,7 @@ type Health struct {
 	// The archive's figures are zero on a standby.
 	ArchiveBytes int64
 	ArchiveFull  bool
+	Retained     state.RetainedVolumes
 }
 
 // Health is safe on any goroutine.
@@ -87,6 +89,7 @@ func (u *Unit) Health() Health {
 	if s := u.session.Load(); s != nil {
 		h.Leading = true
 		h.ArchiveBytes, h.ArchiveFull = s.archive.Usage()
+		h.Retained = s.volumes.Usage()
 	}
 	return h
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/kubetend/tend/engine/internal/lease"
 	"github.com/kubetend/tend/engine/internal/schedule"
 	"github.com/kubetend/tend/engine/internal/status"
+	"github.com/kubetend/tend/engine/internal/volume"
 )
 
 // shutdownGrace is how long reconciles under way get to finish.
@@ -38,6 +39,7 @@ type session struct {
 	subscriptions index.Subscriptions
 	calls         execute.Calls
 	archive       *archive.Archive
+	volumes       *volume.Keeper
 	receipts      receipts
 
 	ctx      context.Context
@@ -63,6 +65,9 @@ func (s *session) start() error {
 	}
 	s.ctx, s.cancel = context.WithCancel(s.fence)
 	s.running.Go(func() { s.archive.Run(s.ctx) })
+	if len(o.Namespaces) == 0 {
+		s.running.Go(func() { s.volumes.Run(s.ctx) })
+	}
 	s.running.Go(func() { s.receipts.Run(s.ctx) })
 	s.running.Go(func() { s.queue.RunTimers(s.ctx) })
 	for i := range s.using {

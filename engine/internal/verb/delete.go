@@ -22,7 +22,6 @@ func (v deleteNow) Decide(in Input) (Decision, error) {
 		return Decision{}, nil
 	}
 	decision := in.change(change.KindDelete, "", change.Delete{Propagation: v.Propagation, GracePeriodSeconds: v.GracePeriodSeconds})
-	decision.Change.Archive = v.Archive
 	return decision, nil
 }
 

@@ -1,6 +1,6 @@
 # Releases opt in: helm install NAME CHART --labels release-ttl=3d
 # The time counts from the last upgrade or rollback. No hook of the chart runs.
-# The chart's own claims go too, as with `helm uninstall`. The archive holds their manifests, not their data.
+# The chart's own claims go too, as with `helm uninstall`. The archive keeps their volumes.
 rules:
   - name: helm-release-expiry
     description: Archives and deletes a Helm release, with its objects and its history, when its TTL runs out.

@@ -1,5 +1,5 @@
 # `helm uninstall` leaves the claims of a StatefulSet behind.
-# The archive holds a claim's manifest, not its data. Under the reclaim policy Delete, the data is gone for good.
+# The archive keeps a claim's volume for 30 days. After that, the data is gone for good.
 # So namespaces opt in: kubectl label namespace NAME cleanup-unused=true
 rules:
   - name: orphaned-helm-claims

@@ -24,7 +24,7 @@ rules:
       - when: "!variables.shortLived"
         deleteExpired:
           at: variables.expires
-          # The archive holds the manifests of its contents, not the data of its volumes.
+          # The archive keeps its contents and its volumes.
           archive: &archive {keepFor: 14d, secrets: true}
           notice:
             period: 1d

@@ -6,3 +6,6 @@ rules:
     resource: namespaces
     match: {names: [pr-*]}
     actions: [{deleteExpired: {after: 1h, archive: {keepFor: 1d, secrets: true}}}]
+  - name: revisions
+    resource: deployments
+    actions: [{delete: {archive: 1d}}]

@@ -1,0 +1,4 @@
+rules:
+  - name: claims
+    resource: sts
+    actions: [{delete: {archive: {keepFor: 1d, volumes: false}}}]

@@ -1,0 +1,5 @@
+rules:
+  - name: claims
+    resource: [pvc, ns]
+    match: {names: [a]}
+    actions: [{delete: {archive: false}}]
