@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/kubetend/tend/rules/params"
 	"github.com/kubetend/tend/rules/yamldoc"
 )
 
@@ -19,16 +20,14 @@ const (
 // finder finds the rules in documents, without compiling any.
 type finder struct {
 	yamldoc.Reader
-	rules []writtenRule
+	documents []*document
+	settings  []settings
+	// count is that of the entries of all documents.
+	count int
 	// anyRules is set by a list of rules, even an empty one.
 	anyRules bool
 	// embeddedTexts are the values of ConfigMaps that were read.
 	embeddedTexts map[string]bool
-}
-
-type writtenRule struct {
-	file *yamldoc.File
-	node *yaml.Node
 }
 
 func documentSyntax(collect func(*parser, *yaml.Node)) value {
@@ -36,9 +35,11 @@ func documentSyntax(collect func(*parser, *yaml.Node)) value {
 	return mapping(func(f *form) {
 		f.optional("apiVersion", "The version of this format.", oneOf(&ignored, fileAPIVersion))
 		f.optional("kind", "What this file is.", oneOf(&ignored, fileKind))
+		f.optional("params", "Parameters, read as ${params.NAME} in values and as params.NAME in expressions.", paramsSyntax())
+		f.optional("variables", "Named CEL expressions that all rules can read, as variables.NAME.", sharedVariablesSyntax())
 		f.required("rules", "The rules, in the order in which they apply.", value{
 			schema: func() jsonSchema {
-				return jsonSchema{"type": "array", "maxItems": maxRules, "items": ruleSyntax(&Rule{}).schema()}
+				return jsonSchema{"type": "array", "maxItems": maxRules, "items": entrySchema()}
 			},
 			read: collect,
 		})
@@ -50,13 +51,11 @@ func (d *finder) collectRules(p *parser, n *yaml.Node) {
 		return
 	}
 	d.anyRules = true
-	for _, rule := range n.Content {
-		if len(d.rules) == maxRules {
-			d.Exceed(rule, tooManyRules)
-			return
-		}
-		d.rules = append(d.rules, writtenRule{d.File, rule})
+	if d.count+len(n.Content) > maxRules {
+		d.Exceed(n.Content[maxRules-d.count], tooManyRules)
+		return
 	}
+	d.count += len(n.Content)
 }
 
 // readDocument takes rules, a ConfigMap that has them, or any other manifest that plainly has none.
@@ -78,21 +77,33 @@ func (d *finder) readDocument(n *yaml.Node) {
 }
 
 func (d *finder) readRulesDocument(n *yaml.Node) {
-	if n.Kind == yaml.SequenceNode || child(n, "rules") == nil && child(n, "actions") != nil {
+	if n.Kind == yaml.SequenceNode || child(n, "rules") == nil && (child(n, "actions") != nil || child(n, "use") != nil) {
 		d.Errorf(n, `rules go in a list under the key "rules"`)
 		return
 	}
-	documentSyntax(d.collectRules).read(&parser{Report: &d.Report, field: "a rules file"}, n)
+	p := &parser{Report: &d.Report, field: "a rules file"}
+	if values := child(n, params.SettingsKey); values != nil && len(n.Content) == 2 {
+		p.field = params.SettingsKey
+		if p.is(values, yaml.MappingNode) {
+			d.settings = append(d.settings, settings{d.File, values})
+		}
+		return
+	}
+	documentSyntax(d.collectRules).read(p, n)
+	if list := child(n, "rules"); list != nil && list.Kind == yaml.SequenceNode && !d.OverLimit {
+		d.documents = append(d.documents, &document{d.File, params.Read(child(n, "params")), child(n, "variables"), list.Content})
+	}
 }
 
 var (
 	rulesKey    = regexp.MustCompile(`(?m)(^|[{,]\s*)[ \t\x{feff}]*["']?rules["']?\s*:`)
 	actionsKey  = regexp.MustCompile(`\bactions["']?\s*:`)
+	useKey      = regexp.MustCompile(`[-{,]\s*["']?use["']?\s*:`)
 	resourceKey = regexp.MustCompile(`\bresource["']?\s*:`)
 )
 
 func mentionsRule(text string) bool {
-	return actionsKey.MatchString(text) && resourceKey.MatchString(text)
+	return actionsKey.MatchString(text) && resourceKey.MatchString(text) || rulesKey.MatchString(text) && useKey.MatchString(text)
 }
 
 // readConfigMap reads the keys that the controller would, if any of them looks like rules.
@@ -146,7 +157,7 @@ func (d *finder) refuseHiddenRules(manifest *yaml.Node, except ...string) {
 		// Roles and webhooks have "rules" of their own, but none with these keys.
 		hidden := key.Value == "actions"
 		for _, element := range value.Content {
-			hidden = hidden || key.Value == "rules" && (child(element, "actions") != nil || child(element, "resource") != nil)
+			hidden = hidden || key.Value == "rules" && (child(element, "actions") != nil || child(element, "resource") != nil || child(element, "use") != nil)
 		}
 		walk(value, func(n *yaml.Node) {
 			hidden = hidden || child(n, "actions") != nil && child(n, "resource") != nil || mentionsRule(n.Value)

@@ -27,6 +27,9 @@ func expression(into **expr.Expr, want expr.Kind) value {
 
 // compile returns nil after reporting an error.
 func (p *parser) compile(n *yaml.Node, want expr.Kind) *expr.Expr {
+	if p.params != nil && !p.Succeeds(func() { p.params.InExpression(n) }) {
+		return nil
+	}
 	if !p.isText(n) {
 		return nil
 	}

@@ -61,7 +61,7 @@ func (f *form) optional(name, doc string, v value) { f.declare(name, doc, v, fal
 func (f *form) declare(name, doc string, v value, required bool) {
 	f.names = append(f.names, name)
 	if f.node == nil {
-		f.properties[name] = v.schema().with("description", doc)
+		f.properties[name] = v.schema().orParam().with("description", doc)
 	} else if n := child(f.node, name); n != nil {
 		outer, outerRequired := f.p.field, f.p.required
 		f.p.field, f.p.required = name, required

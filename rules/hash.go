@@ -29,9 +29,12 @@ type hasher struct {
 	actionTexts map[string]int
 }
 
+// conditionKeys decide whether an object qualifies.
+var conditionKeys = []string{"match", "related", "variables", "when", "keep"}
+
 // stamp gives a rule its hashes.
 func (h hasher) stamp(r *Rule, n *yaml.Node) {
-	r.ConditionHash = shortHash(h.keysText(n, "match", "related", "variables", "when", "keep"))
+	r.ConditionHash = shortHash(h.keysText(n, conditionKeys...))
 	r.LimitHash = shortHash(r.ConditionHash + h.keysText(n, "resource", "limit"))
 	r.LogicHash = shortHash(h.canonical(without(n, "name", "renamedFrom", "description", "dryRun")))
 	// The digest tells 1 from "1", as a patch does. The stored hashes do not.

@@ -18,8 +18,12 @@ type spelling struct {
 	fromHelm bool
 }
 
-func (s spelling) checkRule(rule *yaml.Node) {
+func (s spelling) checkRule(written writtenRule) {
+	rule := written.node
 	match := child(rule, "match")
+	if written.use != nil {
+		match = written.use.match
+	}
 	for key, n := range entries(match) {
 		switch key.Value {
 		case "excludeNamespaces":

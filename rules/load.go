@@ -8,18 +8,25 @@ import "github.com/kubetend/tend/rules/yamldoc"
 func Load(sources []Source) (*Set, error) {
 	found := &finder{embeddedTexts: map[string]bool{}}
 	found.Read(sources, found.readDocument)
+	for _, s := range found.settings {
+		s.apply(&found.Report, found.documents)
+	}
+	expanded := &expander{Reader: &found.Reader, used: map[[2]string]Position{}}
+	for _, d := range found.documents {
+		expanded.expand(d)
+	}
 	// Every limit is applied before any time goes into compiling.
-	for _, written := range found.rules {
+	for _, written := range expanded.rules {
 		found.File = written.file
 		found.checkSizes(written.node)
 	}
 	set, claims := &Set{Digest: yamldoc.Digest(sources)}, newSetState()
-	for _, written := range found.rules {
+	for _, written := range expanded.rules {
 		if found.OverLimit || found.Full() {
 			break
 		}
 		found.File, found.Rule = written.file, ""
-		set.Rules = append(set.Rules, readRule(&found.Report, claims, written.node))
+		set.Rules = append(set.Rules, readRule(&found.Report, claims, written))
 	}
 	var err error
 	if set.Warnings, err = found.Result(); err != nil {

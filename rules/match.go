@@ -21,14 +21,44 @@ func matchSyntax(m *Match) value {
 		f.optional("labelSelector", "The labels that objects must have.", fixedSelector(&m.Labels).then(func(p *parser, _ *yaml.Node) {
 			p.rule.Reads.Merge(expr.Reads{Object: labelsRead(m.Labels)})
 		}))
-		f.optional("namespaceSelector", "The labels that their Namespace must have.", fixedSelector(&m.NamespaceLabels).then(func(p *parser, _ *yaml.Node) {
-			p.rule.Reads.Merge(expr.Reads{Namespace: labelsRead(m.NamespaceLabels)})
-			if p.rule.hasSubject("namespaces") {
-				p.rule.Reads.Merge(expr.Reads{Object: labelsRead(m.NamespaceLabels)})
-			}
-		}))
+		f.optional("namespaceSelector", `The labels that their Namespace must have, or "*" for any.`, namespaceSelectorSyntax(m))
 		f.optional("fieldSelector", "As kubectl --field-selector takes it.", fieldSelectorSyntax(&m.Fields))
 	}))
+}
+
+func namespaceSelectorSyntax(m *Match) value {
+	selector := fixedSelector(&m.NamespaceLabels).then(func(p *parser, _ *yaml.Node) {
+		p.rule.Reads.Merge(expr.Reads{Namespace: labelsRead(m.NamespaceLabels)})
+		if p.rule.hasSubject("namespaces") {
+			p.rule.Reads.Merge(expr.Reads{Object: labelsRead(m.NamespaceLabels)})
+		}
+	})
+	return value{selector.schema, func(p *parser, n *yaml.Node) {
+		if n.Value != "*" {
+			selector.read(p, n)
+		}
+	}}
+}
+
+// narrow makes the match of a recipe's rule, which has neither namespaces nor fields, ask for more.
+func (m *Match) narrow(more Match) {
+	m.Namespaces, m.Fields, m.AlsoNames = more.Namespaces, more.Fields, more.Names
+	if m.Names == nil {
+		m.Names, m.AlsoNames = more.Names, nil
+	}
+	m.ExcludeNamespaces = slices.Concat(m.ExcludeNamespaces, more.ExcludeNamespaces)
+	m.Labels, m.NamespaceLabels = bothSelectors(m.Labels, more.Labels), bothSelectors(m.NamespaceLabels, more.NamespaceLabels)
+}
+
+func bothSelectors(a, b labels.Selector) labels.Selector {
+	switch {
+	case a == nil:
+		return b
+	case b == nil:
+		return a
+	}
+	requirements, _ := b.Requirements()
+	return a.Add(requirements...)
 }
 
 func (r *Rule) hasSubject(groupResource string) bool {

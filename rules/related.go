@@ -42,11 +42,16 @@ func lookupSyntax(name string, l *Lookup) value {
 		f.optional("labelSelector", "The labels that items must have.", pointer(&l.Labels, computedSelector))
 		f.optional("owned", "Only items that have an owner reference to the object.", onlyTrue(&l.Owned))
 		f.optional("uses", "Only items that refer to the object.", onlyTrue(&l.Uses).then(func(p *parser, n *yaml.Node) { p.checkUses(n, l) }))
+		f.optional("mentions", "Only items that have the object's name anywhere in them, from any namespace.", onlyTrue(&l.Mentions))
+		f.optional("mayRead", "Only workloads whose ServiceAccount a binding lets read the object.", onlyTrue(&l.MayRead))
 		f.optional("where", "CEL: only items for which this is true; the item is `item`.",
 			expression(&l.Where, expr.Bool).within(func(s *expr.Scope) { s.Item = name }))
 		f.check(func(p *parser, n *yaml.Node) {
 			if namespace := child(n, "namespace"); l.Wildcard() && !l.Uses && namespace != nil && namespace.Value == "*" {
 				p.Errorf(namespace, `a look-up of "*" covers one namespace: name the types to search them all`)
+			}
+			if l.Mentions || l.MayRead {
+				p.checkWide(n, l)
 			}
 			p.warnUnindexed(child(n, "where"), l)
 		})
@@ -67,7 +72,7 @@ func (l *Lookup) Wildcard() bool { return slices.Contains(l.Resources, EveryType
 
 // warnUnindexed points out a where that has to be asked of every pair of object and item.
 func (p *parser) warnUnindexed(where *yaml.Node, l *Lookup) {
-	narrowed := l.Name != nil || l.Labels != nil || l.Owned || l.Uses
+	narrowed := l.Name != nil || l.Labels != nil || l.Owned || l.Uses || l.Mentions || l.MayRead
 	ownContents := l.Namespace == nil && len(p.rule.Resources) == 1 && p.rule.Resources[0].groupResource() == "namespaces"
 	if l.Where == nil || narrowed || ownContents {
 		return
@@ -85,10 +90,13 @@ func (r review) checkLookups(related *yaml.Node) {
 		if l == nil {
 			continue
 		}
-		if l.Wildcard() && !l.Uses && !typeAndMetadata.Covers(r.rule.Reads.Related[key.Value]) {
+		if l.Wildcard() && !l.Uses && !l.Mentions && !typeAndMetadata.Covers(r.rule.Reads.Related[key.Value]) {
 			r.Errorf(key, `"*" gives the apiVersion, kind and metadata of its items, and the rule reads more of related.%s: name the types`, key.Value)
 		}
 		for a, n := range r.nodes {
+			if a.Target == key.Value && a.Effects().Destroys && (l.Mentions || l.MayRead) {
+				r.Errorf(n, "related.%s has whatever might use the object, so it is no safe target to delete; use owned or where", key.Value)
+			}
 			if a.Target == key.Value && a.Effects().Destroys && l.guessesUsers() {
 				r.Errorf(n, "uses takes any mention of the name in a custom type for a use, so related.%s is no safe target to delete; use owned or where", key.Value)
 			}

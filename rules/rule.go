@@ -28,6 +28,8 @@ type Rule struct {
 	Name        string
 	Description string
 	Position    Position
+	// Recipe is the one that a `use` took the rule from, if any.
+	Recipe string
 	// RenamedFrom are former names, whose records and objects the rule takes over.
 	RenamedFrom []string
 	// Resources is empty when Wildcard is set.
@@ -83,8 +85,10 @@ type Resource struct {
 type Match struct {
 	// Namespaces, ExcludeNamespaces and Names are valid path.Match patterns.
 	Namespaces, ExcludeNamespaces, Names []string
-	Labels, NamespaceLabels              labels.Selector
-	Fields                               fields.Selector
+	// AlsoNames are patterns of which a name must match one too.
+	AlsoNames               []string
+	Labels, NamespaceLabels labels.Selector
+	Fields                  fields.Selector
 }
 
 // Lookup finds objects related to the one under evaluation. A nil field does not filter.
@@ -93,7 +97,9 @@ type Lookup struct {
 	Namespace, Name *expr.Template
 	Labels          *Selector
 	Owned, Uses     bool
-	Where           *expr.Expr
+	// Mentions takes the items that have the object's name anywhere, and MayRead the workloads that a binding lets read it.
+	Mentions, MayRead bool
+	Where             *expr.Expr
 }
 
 // Keep spares the newest objects of each group. Per and By may be nil.

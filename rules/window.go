@@ -15,6 +15,8 @@ type Window struct {
 	schedule *cron.SpecSchedule
 	zone     *time.Location
 	duration time.Duration
+	// outside swaps open and closed.
+	outside bool
 	// last saves working out the same answer for every object.
 	last atomic.Pointer[windowSpan]
 	// computed is nil unless a field has ${} in it.
@@ -42,6 +44,7 @@ func (w *Window) At(now time.Time) (open bool, next time.Time) {
 	if open {
 		next = w.closing(start)
 	}
+	open = open != w.outside
 	w.last.Store(&windowSpan{from: now, until: next, open: open})
 	return open, next
 }

@@ -53,7 +53,7 @@ func (w *Window) For(ev *expr.Eval) (*Window, error) {
 	if known := c.known[texts]; known != nil {
 		return known, nil
 	}
-	own := &Window{schedule: w.schedule, zone: w.zone, duration: w.duration}
+	own := &Window{schedule: w.schedule, zone: w.zone, duration: w.duration, outside: w.outside}
 	for i, field := range c.fields {
 		if err := field.set(own, strings.TrimSpace(texts[i])); err != nil {
 			return nil, fmt.Errorf("%s: window.%s: %w", field.position, field.name, field.template.Secrecy(ev.Exposure()).Withhold(err))
@@ -75,6 +75,7 @@ func windowSyntax(w *Window) value {
 		f.required("cron", "When each window opens: minute, hour, day of month, month, day of week.", text((*Window).setSchedule))
 		f.required("duration", "How long it stays open.", w.orComputed(positiveDuration(&w.duration), (*Window).setDuration))
 		f.optional("timeZone", "An IANA name such as Europe/Berlin. Default: UTC.", text((*Window).setZone))
+		f.optional("outside", "With true, the rule acts at all other times.", boolean(&w.outside))
 	})
 }
 

@@ -1,6 +1,9 @@
-# The text of a rules file (--set-file rules=rules.yaml), or a list of rules.
+# The text of a rules file (--set-file rules=rules.yaml), or a list of rules, such as [{use: finished-jobs}].
 # The chart grants what these rules need and nothing else.
 rules: ""
+
+# Sets the parameters of a rules file. With a list of rules, these are its parameters.
+params: {}
 
 # Instead of `rules`: a ConfigMap in the release's namespace. The chart cannot
 # see into it, so put the rules that `tend rbac` prints in rbac.rules.

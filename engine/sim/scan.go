@@ -25,8 +25,10 @@ import (
 type ScanResult struct {
 	// Findings are sorted by recipe and object. They name an object once.
 	Findings []Finding `json:"findings"`
-	Skipped  []Skipped `json:"skipped"`
-	Warnings []Problem `json:"-"`
+	// Unverified would be findings, if tend could rule out a user of theirs. Their Reason says why it cannot.
+	Unverified []Finding `json:"unverified"`
+	Skipped    []Skipped `json:"skipped"`
+	Warnings   []Problem `json:"-"`
 	// Objects counts the objects read.
 	Objects int `json:"-"`
 }
@@ -46,6 +48,8 @@ type Finding struct {
 	Size string `json:"size,omitempty"`
 	// Group is the value of the Namespace label to group by.
 	Group string `json:"group,omitempty"`
+
+	key kube.Key
 }
 
 // Object is "Kind namespace/name".
@@ -65,11 +69,8 @@ type Skipped struct {
 // Scan finds what the built-in recipes would delete but for their opt-ins, timers and limits, and what is stuck
 // deleting. It uses those in place of in.Rules. groupBy, unless empty, is a label of Namespaces.
 func Scan(ctx context.Context, in Input, groupBy string) (*ScanResult, error) {
-	library, err := recipe.Library()
-	if err != nil {
-		return nil, err
-	}
-	if in.Rules, err = recipe.Rules(library); err != nil {
+	var err error
+	if in.Rules, err = scanRules(); err != nil {
 		return nil, err
 	}
 	in.stateless = true
@@ -79,14 +80,12 @@ func Scan(ctx context.Context, in Input, groupBy string) (*ScanResult, error) {
 	}
 	sc := &scanner{
 		snapshot: s, groupBy: groupBy, checks: map[string]scanCheck{}, found: map[kube.Key]bool{},
-		result: &ScanResult{Findings: []Finding{}, Skipped: []Skipped{}, Warnings: s.warnings},
+		result: &ScanResult{Findings: []Finding{}, Unverified: []Finding{}, Skipped: []Skipped{}, Warnings: s.warnings},
 	}
-	for _, r := range library {
-		for _, check := range r.Checks {
-			sc.checks[check.Rule] = scanCheck{check, r.Name}
-		}
+	for _, rule := range in.Rules.Rules {
+		sc.checks[rule.Name] = checkOf(rule)
 	}
-	s.scanning, s.widen = true, sc.widen
+	s.scanning, s.widen, s.readsMore = true, sc.widen, len(in.Cluster.Namespaces) > 0
 	if err := s.load(ctx, s.origin); err != nil {
 		return nil, err
 	}
@@ -95,20 +94,21 @@ func Scan(ctx context.Context, in Input, groupBy string) (*ScanResult, error) {
 	if err := sc.runRecipes(ctx); err != nil {
 		return nil, err
 	}
+	if err := sc.lookOutside(ctx); err != nil {
+		return nil, err
+	}
 	sc.findStuck()
 	sc.result.Objects = s.objects
-	slices.SortFunc(sc.result.Findings, func(a, b Finding) int {
-		return cmp.Or(cmp.Compare(a.Recipe, b.Recipe), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
-	})
+	sc.result.Unverified = slices.DeleteFunc(sc.result.Unverified, func(f Finding) bool { return sc.found[f.key] })
+	for _, findings := range [][]Finding{sc.result.Findings, sc.result.Unverified} {
+		slices.SortFunc(findings, func(a, b Finding) int {
+			return cmp.Or(cmp.Compare(a.Recipe, b.Recipe), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
+		})
+	}
 	slices.SortFunc(sc.result.Skipped, func(a, b Skipped) int {
 		return cmp.Or(cmp.Compare(a.Type, b.Type), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Reason, b.Reason))
 	})
 	return sc.result, nil
-}
-
-type scanCheck struct {
-	recipe.Check
-	recipe string
 }
 
 type scanner struct {
@@ -122,6 +122,8 @@ type scanner struct {
 	found         map[kube.Key]bool
 	// unseen has the errors of the types that could not be read.
 	unseen []error
+	// doubts are about the object being judged.
+	doubts doubts
 	result *ScanResult
 }
 
@@ -212,9 +214,10 @@ func (sc *scanner) runRecipes(ctx context.Context) error {
 				sc.progress(fmt.Sprintf("checking object %d of %d: %d found", judged, sc.objects, len(sc.result.Findings)))
 			}
 			key := kube.KeyOf(t, obj)
+			sc.doubts = doubts{}
 			outcome := plan.Reconcile(ctx, sc.program, plan.Input{
 				Key: key, Object: obj, Now: sc.Now, Memory: &plan.Memory{},
-				Readers: view.Readers{Cache: sc.cluster, Unwatched: sc.cluster}, Writer: sc, Archiver: memory.NoArchive{},
+				Readers: view.Readers{Cache: sc.cluster, Unwatched: sc.cluster, Doubts: sc.doubts}, Writer: sc, Archiver: memory.NoArchive{},
 			})
 			if err := ctx.Err(); err != nil {
 				return err
@@ -230,6 +233,9 @@ func (sc *scanner) runRecipes(ctx context.Context) error {
 	return nil
 }
 
+// scanPosition would mean nothing to the reader, who has not written these rules.
+var scanPosition = regexp.MustCompile(scanSource + `:\d+:\d+: `)
+
 func (sc *scanner) reportProblem(key kube.Key, problem plan.Problem) {
 	check, known := sc.checks[problem.Rule]
 	switch {
@@ -237,9 +243,7 @@ func (sc *scanner) reportProblem(key kube.Key, problem plan.Problem) {
 	case problem.Warning:
 		sc.result.Warnings = append(sc.result.Warnings, newProblem(key, problem.Rule, problem.Message))
 	default:
-		// A position in the rewritten rule would mean nothing to the reader.
-		position := regexp.MustCompile(problem.Rule + `:\d+:\d+: `)
-		skipped := Skipped{Type: key.Type.String(), Recipes: []string{check.recipe}, Reason: position.ReplaceAllString(problem.Message, "")}
+		skipped := Skipped{Type: key.Type.String(), Recipes: []string{check.recipe}, Reason: scanPosition.ReplaceAllString(problem.Message, "")}
 		if !problem.General {
 			skipped.Namespace, skipped.Name = key.Namespace, key.Name
 		}
@@ -250,10 +254,14 @@ func (sc *scanner) reportProblem(key kube.Key, problem plan.Problem) {
 // Apply implements guard.Writer: a delete is a finding.
 func (sc *scanner) Apply(_ context.Context, c *change.Change) (change.Result, error) {
 	if check := sc.checks[c.Rule]; c.Op.Effects().Destroys {
-		if check.Dated {
-			check.Reason += " (" + c.Reason + ")"
+		if check.dated {
+			check.reason += " (" + c.Reason + ")"
 		}
-		sc.add(check.recipe, c.Key, c.Object, check.Reason)
+		if doubt := sc.doubts[c.Rule]; doubt != nil {
+			sc.addUnverified(check.recipe, c.Key, c.Object, doubt.String())
+		} else {
+			sc.add(check.recipe, c.Key, c.Object, check.reason)
+		}
 	}
 	return change.Result{}, nil
 }
@@ -293,15 +301,26 @@ func (sc *scanner) add(recipe string, key kube.Key, obj kube.Object, reason stri
 		return
 	}
 	sc.found[key] = true
+	sc.result.Findings = append(sc.result.Findings, sc.finding(recipe, key, obj, reason))
+}
+
+// addUnverified names an object once. Its rules run one after the other, so it can only be the last.
+func (sc *scanner) addUnverified(recipe string, key kube.Key, obj kube.Object, reason string) {
+	if listed := sc.result.Unverified; len(listed) == 0 || listed[len(listed)-1].key != key {
+		sc.result.Unverified = append(listed, sc.finding(recipe, key, obj, reason))
+	}
+}
+
+func (sc *scanner) finding(recipe string, key kube.Key, obj kube.Object, reason string) Finding {
 	created := obj.Time("metadata", "creationTimestamp")
 	finding := Finding{
 		Recipe: recipe, APIVersion: key.Type.APIVersion(), Kind: key.Type.Kind, Namespace: key.Namespace, Name: key.Name,
-		Age: duration.HumanDuration(max(sc.Now.Sub(created), 0)), Created: created.UTC(), Reason: reason, Size: storageOf(key.Type, obj),
+		Age: duration.HumanDuration(max(sc.Now.Sub(created), 0)), Created: created.UTC(), Reason: reason, Size: storageOf(key.Type, obj), key: key,
 	}
 	if sc.groupBy != "" && sc.namespaceType != nil {
 		finding.Group = sc.cluster.Get(kube.Key{Type: sc.namespaceType, Name: key.Home()}).Labels().Get(sc.groupBy)
 	}
-	sc.result.Findings = append(sc.result.Findings, finding)
+	return finding
 }
 
 func storageOf(t *kube.Type, obj kube.Object) string {

@@ -100,6 +100,7 @@ var baseEnvironment = sync.OnceValue(func() environment {
 		declare("ready", cel.BoolType, cel.DynType),
 		declare("merge", object, object, object),
 		cel.Function("omit", cel.Overload("omit_nothing", nil, cel.DynType, cel.FunctionBinding(func(...ref.Val) ref.Val { return omitted{} }))),
+		declareObjectFunctions,
 	)
 	if err != nil {
 		panic(fmt.Sprintf("declaring the CEL environment: %v", err))

@@ -15,7 +15,17 @@ type Fields struct {
 	Children map[string]*Fields
 	// Prefixes keep, whole, every map key that starts with one of them.
 	Prefixes []string
+	// Summary, at the root, also keeps what it makes of the whole object, under SummaryKey. With All that is not needed.
+	Summary Summarizer
 }
+
+// Summarizer boils an object down to what some search needs of it.
+type Summarizer interface {
+	Summarize(whole map[string]any) string
+}
+
+// SummaryKey is no field of any object.
+const SummaryKey = "@summary"
 
 var everything = &Fields{All: true}
 
@@ -56,6 +66,9 @@ func (f *Fields) Merge(other *Fields) {
 		return
 	}
 	f.All = f.All || other.All
+	if other.Summary != nil {
+		f.Summary = other.Summary
+	}
 	for _, prefix := range other.Prefixes {
 		if !f.hasPrefixOf(prefix) {
 			f.Prefixes = append(f.Prefixes, prefix)
@@ -75,6 +88,8 @@ func (f *Fields) Covers(other *Fields) bool {
 		return false
 	case f.All || other.All:
 		return f.All
+	case other.Summary != nil && f.Summary == nil:
+		return false
 	}
 	for _, prefix := range other.Prefixes {
 		if !f.hasPrefixOf(prefix) {
@@ -98,6 +113,12 @@ func (f *Fields) Trim(obj map[string]any) map[string]any {
 	for key, value := range obj {
 		if child := f.Child(key); child != nil {
 			kept[key] = child.trimValue(value)
+		}
+	}
+	if f.Summary != nil {
+		kept[SummaryKey] = obj[SummaryKey]
+		if obj[SummaryKey] == nil {
+			kept[SummaryKey] = f.Summary.Summarize(obj)
 		}
 	}
 	return kept

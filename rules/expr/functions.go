@@ -13,6 +13,9 @@ import (
 
 // ownOperation is nil unless this package adds the function, or changes the library's.
 func ownOperation(function string, library operation) operation {
+	if f, is := objectFunctions[function]; is {
+		return f.operation(function)
+	}
 	switch function {
 	case relatedCall:
 		return func(ev *Eval, args operands) ref.Val { return ev.related(string(args[0].(types.String))) }

@@ -104,6 +104,12 @@ func (t *tracer) visitIdent(name string, bound *boundPlaces) []place {
 }
 
 func (t *tracer) visitCall(function string, nodes []ast.Expr, operands [][]place) (result []place, known bool) {
+	if f, is := objectFunctions[function]; is {
+		for _, object := range operands[0] {
+			t.fields(object).Merge(f.fields())
+		}
+		return nil, true
+	}
 	switch function {
 	case relatedCall:
 		name, _ := stringLiteral(nodes[0])
@@ -218,7 +224,8 @@ func selectsFrom(e ast.Expr, name string) bool {
 			!hidden && loop.IterVar() != name && loop.IterVar2() != name && selectsFrom(loop.LoopStep(), name)
 	}
 	operands := children(e)
-	selects := e.Kind() == ast.SelectKind ||
+	_, takesObject := objectFunctions[functionOf(e)]
+	selects := e.Kind() == ast.SelectKind || takesObject ||
 		slices.Contains([]string{operators.Index, operators.OptIndex, operators.OptSelect, "condition", "expiry", "ready"}, functionOf(e))
 	return selects && operands[0].AsIdent() == name ||
 		slices.ContainsFunc(operands, func(operand ast.Expr) bool { return selectsFrom(operand, name) })

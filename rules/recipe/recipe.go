@@ -1,4 +1,4 @@
-// Package recipe reads the built-in rule library, and derives from it the rules that a scan runs.
+// Package recipe holds the built-in rule library: each recipe's file, and what `use` and `scan` must know of it besides.
 package recipe
 
 import (
@@ -6,119 +6,81 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/kubetend/tend/examples"
-	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/rules/params"
+	"github.com/kubetend/tend/rules/suggest"
 	"github.com/kubetend/tend/rules/yamldoc"
 )
 
 // Stuck stands in place of a recipe for the objects that are stuck deleting.
 const Stuck = "stuck-deleting"
 
-// Recipe is one rules file of the library.
+// Prefix is the parameter that `use` sets to what it puts before the names of the rules, in a recipe that has it.
+const Prefix = "prefix"
+
+// Recipe is one rules file of the library. It is read-only.
 type Recipe struct {
 	Name, Description string
 	Text              []byte
-	// Checks are its rules that find waste.
-	Checks []Check
+	// Root is the file's one document, free of aliases.
+	Root *yaml.Node
+	Traits
 }
 
-// Check is a rule without its opt-ins, timers and limits.
-type Check struct {
-	Rule string
-	// Reason says what is wrong with an object that the rule would delete.
-	Reason string
-	// Dated is set if the rule still waits for a time, which is then part of the reason.
-	Dated bool
-	// OptIn is set if the rule as published covers only what has opted in.
-	OptIn bool
-
-	tree *yaml.Node
+// Params returns the parameters that a user may set, for the caller to change.
+func (r *Recipe) Params() params.List {
+	return slices.DeleteFunc(params.Read(yamldoc.Child(r.Root, "params")), func(p *params.Param) bool { return p.Name == Prefix })
 }
 
 // Library returns the built-in recipes, by name.
-func Library() ([]Recipe, error) {
-	paths, err := fs.Glob(examples.Library, "library/*/rules.yaml")
+var Library = sync.OnceValue(func() (recipes []*Recipe) {
+	paths, _ := fs.Glob(examples.Library, "library/*/rules.yaml") // The pattern is valid.
+	for _, file := range paths {
+		recipe, err := read(file)
+		if err != nil {
+			panic(fmt.Sprintf("the built-in %s: %v", file, err))
+		}
+		recipes = append(recipes, recipe)
+	}
+	return recipes
+})
+
+func read(file string) (*Recipe, error) {
+	text, err := examples.Library.ReadFile(file)
 	if err != nil {
 		return nil, err
 	}
-	recipes := make([]Recipe, len(paths))
-	for i, file := range paths {
-		text, err := examples.Library.ReadFile(file)
-		if err == nil {
-			recipes[i], err = parse(path.Base(path.Dir(file)), text)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", file, err)
-		}
-	}
-	return recipes, nil
-}
-
-func parse(name string, text []byte) (Recipe, error) {
-	recipe := Recipe{Name: name, Text: text}
-	marks, err := readMarks(string(text))
-	if err != nil {
-		return recipe, err
-	}
-	trees, err := ruleTrees(text)
-	if err != nil {
-		return recipe, err
-	}
-	for i, tree := range trees {
-		end := len(text) // No line has a higher number.
-		if i+1 < len(trees) {
-			end = trees[i+1].Line
-		}
-		reason := marks.wasteBetween(tree.Line, end)
-		if description := yamldoc.Child(tree, "description"); description != nil && (i == 0 || reason != "" && recipe.Checks == nil) {
-			recipe.Description = description.Value
-		}
-		if reason == "" {
-			continue
-		}
-		check, err := newCheck(tree, reason, marks)
-		if err != nil {
-			return recipe, fmt.Errorf("line %d: %w", tree.Line, err)
-		}
-		recipe.Checks = append(recipe.Checks, check)
-	}
-	return recipe, marks.checkUsed()
-}
-
-// ruleTrees returns the rules of a file, free of aliases.
-func ruleTrees(text []byte) (trees []*yaml.Node, err error) {
 	roots, err := yamldoc.Parse(bytes.NewReader(text))
 	if err != nil {
 		return nil, err
 	}
 	// The library's own tests load each file, and so find its flaws.
 	flattener := yamldoc.Flattener{Admit: func(*yaml.Node, yamldoc.Size) string { return "" }, Flaw: func(*yaml.Node, string) {}}
-	for _, root := range roots {
-		root, refusal := flattener.Flatten(root)
-		if refusal != nil {
-			return nil, fmt.Errorf("line %d: %s", refusal.At.Line, refusal.Message)
-		}
-		if list := yamldoc.Child(root, "rules"); list != nil {
-			trees = append(trees, list.Content...)
-		}
-	}
-	return trees, nil
+	root, _ := flattener.Flatten(roots[0])
+	name, first := path.Base(path.Dir(file)), yamldoc.Child(root, "rules").Content[0]
+	return &Recipe{Name: name, Description: yamldoc.Child(first, "description").Value, Text: text, Root: root, Traits: traits[name]}, nil
 }
 
-// Rules compiles the checks of some recipes as one set.
-func Rules(recipes []Recipe) (*rules.Set, error) {
-	var sources []rules.Source
-	for _, recipe := range recipes {
-		for _, check := range recipe.Checks {
-			text, err := yaml.Marshal(map[string][]*yaml.Node{"rules": {check.tree}})
-			if err != nil {
-				return nil, err
-			}
-			sources = append(sources, rules.Source{Name: check.Rule, Data: text})
-		}
+// Names lists the recipes.
+func Names() (names []string) {
+	for _, r := range Library() {
+		names = append(names, r.Name)
 	}
-	return rules.Load(sources)
+	return names
+}
+
+// Find returns the recipe of a name.
+func Find(name string) (*Recipe, error) {
+	if i := slices.Index(Names(), name); i >= 0 {
+		return Library()[i], nil
+	}
+	if near := suggest.Nearest(name, Names()); near != "" {
+		return nil, fmt.Errorf("there is no recipe %s; did you mean %s?", yamldoc.Quoted(name), near)
+	}
+	return nil, fmt.Errorf("there is no recipe %s; `tend recipes` lists them", yamldoc.Quoted(name))
 }

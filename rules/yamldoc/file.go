@@ -115,6 +115,9 @@ func (f *File) CommentAfter(n *yaml.Node) string {
 // Within finds the line and column of a byte of a scalar's value. Folding and
 // quoting change only blanks and add characters, so it follows those that are not blank.
 func (f *File) Within(n *yaml.Node, offset int) (line, column int) {
+	if n.Style&derived != 0 {
+		return n.Line, n.Column
+	}
 	rest := f.Written(n)
 	switch {
 	case n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0:

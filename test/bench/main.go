@@ -35,6 +35,7 @@ var rows = []row{
 	{"keep", keepRow},
 	{"plan", planRow},
 	{"scan", scanRow},
+	{"unused", unusedRow},
 	{"recipes-plan", recipesPlanRow},
 	{"recipes-run", recipesRunRow},
 	{"confirm", confirmRow},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -33,6 +34,40 @@ func scanRow(b *bench) {
 	t := table{fmt.Sprintf("`scan`, %d objects", 2*half), "one list of each type"}
 	t.line("seconds", tend.seconds, plain.seconds, ratioAtMost(2))
 	t.line("CPU seconds", tend.cpu, plain.cpu, target{})
+}
+
+const unusedRules = `
+rules:
+  - {use: unused-configmaps, with: {namespaceSelector: "*"}}
+  - {use: unused-secrets, with: {namespaceSelector: "*"}}
+  - {use: unused-pvcs, with: {namespaceSelector: "*"}}
+`
+
+// unusedRow runs the unused recipes until every ConfigMap has its timer. Each has 10 KB of settings, whose values are all different names.
+func unusedRow(b *bench) {
+	c := b.startCluster(testenv.Options{StreamingEtcd: true})
+	namespace, count := c.newNamespace(), b.scaled(10_000)
+	inParallel(count, func(i int) error {
+		var text strings.Builder
+		for line := 0; text.Len() < 10_000; line++ {
+			fmt.Fprintf(&text, "setting-%d: value-%d-%d\n", line, i, line)
+		}
+		_, err := c.fast.CoreV1().ConfigMaps(namespace).Create(ctx, &corev1.ConfigMap{
+			ObjectMeta: metav1.ObjectMeta{Name: nameOf(i)}, Data: map[string]string{"settings.yaml": text.String()},
+		}, metav1.CreateOptions{})
+		return err
+	})
+	var figures syncFigures
+	b.alternate(func() {
+		p := b.startTend(c.Admin, "", unusedRules)
+		p.awaitVisits(count)
+		settleAll([]*controller{p})
+		figures.add(p.process)
+		p.stop()
+	})
+	t := table{fmt.Sprintf("the unused recipes, %d ConfigMaps of 10 KB", count), ""}
+	t.line("peak RSS, MiB", figures.memory, nil, alwaysAtMost(256))
+	t.line("CPU seconds", figures.cpu, nil, target{})
 }
 
 // plainList takes a kubeconfig, and lists each type once and unpaged.

@@ -63,6 +63,7 @@ const lookUpEverywhere = `namespace: "*"`
 
 var (
 	longWait     = regexp.MustCompile(`\b(for|after): \d\w+`)
+	longDefault  = regexp.MustCompile(`(?m)^(  (after|\w+After|grace|ttl):\n    default:) \w+`)
 	longDuration = regexp.MustCompile(`duration\('\d+[hd]'\)`)
 )
 
@@ -77,6 +78,8 @@ func (e example) hurry(t *testing.T, namespace string) string {
 		text = strings.ReplaceAll(text, old, strings.ReplaceAll(replacement, "$NAMESPACE", namespace))
 	}
 	text = longWait.ReplaceAllString(text, "$1: 1s")
+	text = longDefault.ReplaceAllString(text, "$1 1s")
+	text = strings.ReplaceAll(text, "\n    example: ", "\n    default: ")
 	text = longDuration.ReplaceAllString(text, "duration('1s')")
 	return strings.ReplaceAll(text, "dryRun: true", "dryRun: false")
 }

@@ -164,3 +164,31 @@ func TestRBACForEverySpellingOfEveryBuiltin(t *testing.T) {
 		compareWithRBACCommand(t, render(t, withRules(t, text)...), text)
 	}
 }
+
+func TestRecipesAndParamsAsValues(t *testing.T) {
+	t.Parallel()
+	const file = "params: {wait: 0s}\nrules: [{use: pending-pods, with: {after: '${params.wait}'}}]\n"
+	for name, c := range map[string]struct {
+		flags []string
+		want  string
+	}{
+		"a list":           {[]string{`--set-json=rules=[{"use":"finished-jobs"},{"use":"ttl-markers"}]`}, "rules: [use: finished-jobs, use: ttl-markers]"},
+		"a list's params":  {[]string{`--set-json=rules=[{"use":"pending-pods","with":{"after":"${params.wait}"}}]`, "--set=params.wait=1h"}, "rules: [use: pending-pods]"},
+		"a file's default": {withRules(t, file), file},
+		"a file's params":  {withRules(t, file, "--set=params.wait=1h"), "rules: [use: pending-pods]"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			rendered := template(t, c.flags...).OK(t)
+			compareWithRBACCommand(t, testenv.Decode(t, rendered), c.want)
+			granted := func(text string) string {
+				return testenv.Offline(t).Tend(t, "rbac", "-f", testenv.TempFile(t, "rules.yaml", text)).OK(t)
+			}
+			if diff := cmp.Diff(granted(c.want), granted(rendered)); diff != "" {
+				t.Errorf("tend reads other rules from the chart's ConfigMap:\n%s", diff)
+			}
+		})
+	}
+	wantFailure(t, template(t, `--set-json=rules=[{"use":"finished-job"}]`), "there is no recipe finished-job")
+	wantFailure(t, template(t, `--set-json=rules=[{"use":"preview-namespaces"}]`), "needs with.url")
+	wantFailure(t, template(t, withRules(t, file, "--set=params.wiat=1h")...), `no parameter "wiat"`)
+}

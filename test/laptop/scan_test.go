@@ -19,6 +19,10 @@ type scan struct {
 		named
 		Recipe, Size, Group string
 	}
+	Unverified []struct {
+		named
+		Reason string
+	}
 	Skipped []struct {
 		Type    string
 		Recipes []string
@@ -120,6 +124,20 @@ func TestScan(t *testing.T) {
 		if table := user.Tend(t, "scan").OK(t); !strings.Contains(table, "Skipped: cronjobs.batch\n") || !strings.Contains(table, "there may be more") ||
 			!strings.Contains(table, "because: listing is forbidden with these credentials\n") {
 			t.Errorf("the table does not say what was skipped:\n%s", table)
+		}
+	})
+
+	t.Run("lists as unverified what it cannot check with the types of the stock role view", func(t *testing.T) {
+		user := cluster.User(t, "viewer", testenv.Allow("list", "apps,batch,autoscaling,networking.k8s.io", "*"),
+			testenv.Allow("list", "", "configmaps,namespaces,persistentvolumeclaims,pods,replicationcontrollers,serviceaccounts,services"))
+		var got []string
+		for _, f := range decoded[scan](t, user, "scan").Unverified {
+			if f.Namespace == namespace && strings.Contains(f.Reason, "could not be read") {
+				got = append(got, f.Name)
+			}
+		}
+		if diff := cmp.Diff([]string{"old-settings", "old-data"}, got); diff != "" {
+			t.Errorf("(-want +got):\n%s", diff)
 		}
 	})
 

@@ -6,7 +6,8 @@ compares the two. What each verb and type needs is in verbs.yaml and builtins.ya
 The templates below fill in a shared dict, since a template returns only text.
 */}}
 {{- define "tend.permissions" -}}
-  {{- $parsed := dict "text" (include "tend.rulesText" .) "found" list -}}
+  {{- $parsed := dict "text" (include "tend.rulesText" .) "found" list "declared" dict "recipes" (.Files.Get "recipes.yaml" | fromYaml) -}}
+  {{- $_ := set $parsed "set" (ternary dict (.Values.params | default dict) (kindIs "slice" .Values.rules)) -}}
   {{- include "tend.parseRules" $parsed -}}
   {{- $all := dict "main" dict "state" dict "namespaces" .Values.namespaces -}}
   {{- $_ := merge $all (.Files.Get "builtins.yaml" | fromYaml) (.Files.Get "verbs.yaml" | fromYaml) -}}
@@ -53,7 +54,7 @@ The templates below fill in a shared dict, since a template returns only text.
   {{- include "tend.grantOn" (list $all $subjects "get list watch") -}}
   {{- include "tend.grant" (list $all.main "" "events" "create") -}}
   {{- if regexMatch "[1-9]" (toString $rule.for) }}{{ include "tend.grantOn" (list $all $subjects "patch") }}{{ end -}}
-  {{- if or ($rule.match).namespaceSelector (include "tend.readsNamespace" (list (omit $rule "name" "description" "resource" "match") false)) -}}
+  {{- if or (ne (toString (($rule.match).namespaceSelector | default "*")) "*") (include "tend.readsNamespace" (list (omit $rule "name" "description" "resource" "match") false)) -}}
     {{- include "tend.grant" (list $all.main "" "namespaces" "get list watch") -}}
   {{- end -}}
   {{- $related := dict -}}

@@ -3,10 +3,19 @@
   {{- if kindIs "slice" .Values.rules -}}
     {{- /* By this line the loader knows that Helm may have changed unquoted text. */ -}}
     {{- "# Written by Helm from its values.\n" -}}
+    {{- with .Values.params }}{{ dict "params" . | toYaml }}{{ "\n" }}{{ end -}}
     {{- dict "rules" .Values.rules | toYaml }}{{ "\n" -}}
   {{- else if trim (.Values.rules | default "") -}}
     {{- .Values.rules -}}
   {{- end -}}
+{{- end -}}
+
+{{/* The keys of a ConfigMap that holds the rules. A list of rules declares its parameters, and a text has them set. */}}
+{{- define "tend.rulesData" -}}
+rules.yaml: {{ include "tend.exactly" .text | indent 2 | trim }}
+{{- if and .root.Values.params (not (kindIs "slice" .root.Values.rules)) }}
+set.yaml: {{ dict "set" .root.Values.params | toJson | quote }}
+{{- end -}}
 {{- end -}}
 
 {{/* The selector of further ConfigMaps of rules, as kubectl writes one; empty if there is none. */}}
@@ -50,7 +59,7 @@ in a diff. A block scalar would lose carriage returns, and Helm drops "<no value
   {{- print "\"\\\n" (join "\\n\\\n" $lines) "\"" -}}
 {{- end -}}
 
-{{/* Appends to .found the rules of every document in .text. */}}
+{{/* Appends to .found the rules of every document in .text. .set has the values of parameters, and .recipes the library. */}}
 {{- define "tend.parseRules" -}}
   {{- $out := . -}}
   {{- if contains "\x00" .text -}}
@@ -68,13 +77,16 @@ in a diff. A block scalar would lose carriage returns, and Helm drops "<no value
     {{- end -}}
     {{- if contains "tend.merge" $source }}{{ include "tend.applyMerges" $document }}{{ end -}}
     {{- if kindIs "slice" $document.rules -}}
-      {{- $_ := set $out "found" (concat $out.found $document.rules) -}}
+      {{- include "tend.expandDocument" (list $out $document) -}}
       {{- $_ := set $out "listed" true -}}
     {{- else if eq (toString $document.kind) "ConfigMap" -}}
       {{- fail "rules: this is a ConfigMap; apply it and name it in existingConfigMap, or give only the rules in it" -}}
     {{- else if $document -}}
       {{- fail "rules: each document needs a list under `rules:`" -}}
     {{- end -}}
+  {{- end -}}
+  {{- range $name, $_ := .set -}}
+    {{- if not (hasKey $out.declared $name) }}{{ fail (printf "params: the rules have no parameter %q; a recipe's are set under its `with`" $name) }}{{ end -}}
   {{- end -}}
   {{- if and .text (not .listed) -}}
     {{- fail "rules: the text holds no rules; write `rules: []` if that is meant" -}}

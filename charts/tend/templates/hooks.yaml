@@ -16,7 +16,7 @@ apiVersion: v1
 kind: ConfigMap
 {{ include "tend.metadata" (dict "root" . "suffix" "-next-rules" "hook" $upgrade) }}
 data:
-  rules.yaml: {{ include "tend.exactly" (include "tend.rulesText" .) | indent 4 | trim }}
+  {{- include "tend.rulesData" (dict "root" . "text" (include "tend.rulesText" .)) | nindent 2 }}
 {{- end }}
 {{- /* Each hook has its own account, since some versions of Argo CD mishandle an object of several phases. */}}
 {{- range $job, $hook := dict "upgrade" $upgrade "uninstall" "pre-delete" }}

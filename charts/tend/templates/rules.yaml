@@ -4,7 +4,9 @@ apiVersion: v1
 kind: ConfigMap
 {{ include "tend.metadata" (dict "root" . "name" (include "tend.rulesConfigMap" .)) }}
 data:
-  rules.yaml: {{ include "tend.exactly" ($text | default "rules: []\n") | indent 4 | trim }}
+  {{- include "tend.rulesData" (dict "root" . "text" ($text | default "rules: []\n")) | nindent 2 }}
+{{- else if .Values.params }}
+{{- fail "params go with rules, not with existingConfigMap" }}
 {{- else if $text }}
 {{- fail "set rules or existingConfigMap, not both" }}
 {{- else if not .Values.rbac.rules }}

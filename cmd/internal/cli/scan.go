@@ -74,13 +74,13 @@ func nextSteps(cmd *cobra.Command, result *sim.ScanResult, where string) (advice
 	tend := cmd.Root().DisplayName()
 	groups := byRecipe(result.Findings)
 	if i := slices.IndexFunc(groups, func(g findingGroup) bool { return g.name != recipe.Stuck }); i >= 0 {
-		library, err := recipe.Library()
+		name := groups[i].name
+		found, err := recipe.Find(name)
 		if err != nil {
 			return "", nil, err
 		}
-		name := groups[i].name
 		advice = "Next, save a recipe and see what it would delete, and when."
-		if slices.ContainsFunc(library, func(r recipe.Recipe) bool { return r.Name == name && r.Checks[0].OptIn }) {
+		if found.OptIn != "" {
 			advice += " This one covers only what opts in."
 		}
 		next = []string{

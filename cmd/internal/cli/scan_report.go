@@ -85,6 +85,10 @@ func totalRows(groups []findingGroup) (rows [][]string) {
 	return rows
 }
 
+func (s scanSummary) unverified() findingGroup {
+	return groupFindings(s.Unverified, func(sim.Finding) string { return "unverified, which no recipe removes" })[0]
+}
+
 func (s scanSummary) labelRows() [][]string {
 	if s.groupBy == "" {
 		return nil
@@ -100,6 +104,9 @@ func (s scanSummary) total() string {
 	text += " in " + counted(s.Objects, "object")
 	if size := storage(s.Findings); size != "" {
 		text += ", with " + size + " of storage"
+	}
+	if len(s.Unverified) > 0 {
+		text += ", and " + strconv.Itoa(len(s.Unverified)) + " unverified"
 	}
 	if len(s.Skipped) > 0 {
 		return text + ". Some things were skipped, so there may be more. Nothing was changed."
@@ -137,6 +144,10 @@ func (r *report) scanTable(s scanSummary, width int) {
 	groups := byRecipe(s.Findings)
 	for _, g := range groups {
 		r.findings(g, width)
+		r.Line("")
+	}
+	if len(s.Unverified) > 0 {
+		r.findings(s.unverified(), width)
 		r.Line("")
 	}
 	for _, gap := range s.gaps() {
@@ -207,6 +218,9 @@ func (r *report) scanMarkdown(s scanSummary) {
 		skipped = append(skipped, []string{gap.what, gap.recipes, gap.reason})
 	}
 	r.MarkdownTable("Skipped", []string{"what", "needed by", "because"}, skipped)
+	if len(s.Unverified) > 0 {
+		groups = append(groups, s.unverified())
+	}
 	for _, g := range groups {
 		var rows [][]string
 		for _, f := range g.findings {

@@ -15,7 +15,7 @@ func Mismatch(match *rules.Match, key kube.Key, obj kube.Object) string {
 		return "namespaces"
 	case namespace != "" && matchesAny(match.ExcludeNamespaces, namespace):
 		return "excludeNamespaces"
-	case match.Names != nil && !matchesAny(match.Names, key.Name):
+	case match.Names != nil && !matchesAny(match.Names, key.Name), match.AlsoNames != nil && !matchesAny(match.AlsoNames, key.Name):
 		return "names"
 	case match.Labels != nil && !match.Labels.Matches(obj.Labels()):
 		return "labelSelector"

@@ -29,7 +29,7 @@ func (p *Program) Narrowing(t *kube.Type) kube.Narrowing {
 		match := rule.Match
 		match.Fields = nil
 		matches = append(matches, &match)
-		ids = append(ids, fmt.Sprintf("%q %q %q %v", match.Namespaces, match.ExcludeNamespaces, match.Names, match.Labels))
+		ids = append(ids, fmt.Sprintf("%q %q %q %q %v", match.Namespaces, match.ExcludeNamespaces, match.Names, match.AlsoNames, match.Labels))
 		if match.Namespaces == nil && match.ExcludeNamespaces == nil && match.Names == nil && match.Labels == nil {
 			return kube.Narrowing{}
 		}

@@ -77,6 +77,12 @@ func (p *binder) bindReads(rule *Rule) {
 			if lookup.Owned {
 				p.need(t).Add("metadata", "ownerReferences", "uid")
 			}
+			if lookup.Mentions {
+				p.need(t).Merge(index.MentionFields(t))
+			}
+			if lookup.MayRead {
+				p.need(t).Merge(index.AccessFields(t))
+			}
 			if lookup.Uses {
 				p.need(t).Merge(index.UsesFields(t))
 			}
@@ -128,8 +134,17 @@ func (p *binder) resolveLookup(rule *Rule, lookup *rules.Lookup) Types {
 	if err != nil {
 		return Types{Err: fmt.Errorf(`a look-up of "*" would be incomplete: %w`, err)}
 	}
+	if lookup.Mentions && len(p.Namespaces) == 0 {
+		// "*" leaves these out, but their annotations can name an object too.
+		all = slices.Concat(all, p.resolveAll([]rules.Resource{{Resource: "namespaces"}, {Group: "apiextensions.k8s.io", Resource: "customresourcedefinitions"}}).All)
+	}
 	return Types{All: slices.DeleteFunc(all, func(t *kube.Type) bool {
-		if !lookup.Uses {
+		switch {
+		case lookup.Mentions:
+			return !p.Namespaces.Covers(t)
+		case lookup.MayRead:
+			return !p.Namespaces.Covers(t) || index.AccessFields(t) == nil
+		case !lookup.Uses:
 			return !t.Namespaced
 		}
 		user := rules.Resource{Group: t.Group, Resource: t.Resource}

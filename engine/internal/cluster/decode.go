@@ -71,11 +71,23 @@ func (d *decoder) root(fields *expr.Fields) (any, error) {
 	if fields == nil {
 		fields = &expr.Fields{}
 	}
+	if fields.Summary != nil && !fields.All {
+		return d.summarized(fields)
+	}
 	decoded, err := d.value(fields, false)
 	if err != nil {
 		d.drop(0)
 	}
 	return decoded.value, err
+}
+
+// summarized has to build the whole object, and keeps only what fields does.
+func (d *decoder) summarized(fields *expr.Fields) (any, error) {
+	value, err := d.root(whole)
+	if obj, is := value.(map[string]any); is {
+		return fields.Trim(obj), err
+	}
+	return value, err
 }
 
 // value reads the next value. With share, it may return an equal map or list that it built earlier.

@@ -88,7 +88,7 @@ func (s *Scope) metadataOnly() bool {
 			return false
 		}
 	}
-	return !s.fields.All && len(s.fields.Prefixes) == 0
+	return !s.fields.All && len(s.fields.Prefixes) == 0 && s.fields.Summary == nil
 }
 
 // request addresses the scope's type and namespace, below prefix.

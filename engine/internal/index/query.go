@@ -23,6 +23,10 @@ type Query struct {
 	Owner string
 	// Uses is what the objects must refer to.
 	Uses Reference
+	// Mentions has the name in Uses count wherever it stands in an object. Only Namespace then filters besides.
+	Mentions bool
+	// First allows an answer of just one object, whichever is found first.
+	First bool
 	// Probe lets an index pass over objects for which a condition is false. Matches ignores it, and the caller still asks that condition.
 	Probe *expr.Probe
 }
@@ -43,6 +47,8 @@ func (q Query) Matches(obj kube.Object) bool {
 		return false
 	case q.Uses == (Reference{}):
 		return true
+	case q.Mentions:
+		return slices.ContainsFunc(q.Uses.words(), wordsOf(obj).has)
 	}
 	wanted := q.Uses.values()
 	return slices.ContainsFunc(references(obj), func(value string) bool { return slices.Contains(wanted, value) })

@@ -14,6 +14,10 @@ type Subscriptions struct {
 	mu        sync.Mutex
 	bySubject map[kube.Key][]Query
 	byBucket  map[*kube.Type]map[axis]buckets[kube.Key]
+	// A subject asks every type for mentions, so that is noted once, and not for each type.
+	mentioned map[kube.Key]Reference
+	byWord    map[word][]kube.Key
+	searched  map[*kube.Type]bool
 }
 
 // Add notes a query. Call it before reading, so that no change falls in between.
@@ -38,12 +42,46 @@ func (s *Subscriptions) Set(subject kube.Key, queries []Query) {
 		}
 	}
 	delete(s.bySubject, subject)
+	s.forgetMentions(subject)
 	for _, query := range queries {
 		s.add(subject, query)
 	}
 }
 
+func (s *Subscriptions) forgetMentions(subject kube.Key) {
+	reference, noted := s.mentioned[subject]
+	if !noted {
+		return
+	}
+	delete(s.mentioned, subject)
+	for _, w := range reference.words() {
+		s.byWord[w] = slices.DeleteFunc(s.byWord[w], func(key kube.Key) bool { return key == subject })
+		if len(s.byWord[w]) == 0 {
+			delete(s.byWord, w)
+		}
+	}
+}
+
+// addMentions rests on a subject asking only for mentions of itself.
+func (s *Subscriptions) addMentions(subject kube.Key, query Query) {
+	if s.mentioned == nil {
+		s.mentioned, s.byWord, s.searched = map[kube.Key]Reference{}, map[word][]kube.Key{}, map[*kube.Type]bool{}
+	}
+	s.searched[query.Type] = true
+	if _, noted := s.mentioned[subject]; noted {
+		return
+	}
+	s.mentioned[subject] = query.Uses
+	for _, w := range query.Uses.words() {
+		s.byWord[w] = append(s.byWord[w], subject)
+	}
+}
+
 func (s *Subscriptions) add(subject kube.Key, query Query) {
+	if query.Mentions {
+		s.addMentions(subject, query)
+		return
+	}
 	if s.bySubject == nil {
 		s.bySubject = map[kube.Key][]Query{}
 		s.byBucket = map[*kube.Type]map[axis]buckets[kube.Key]{}
@@ -67,7 +105,7 @@ func (s *Subscriptions) add(subject kube.Key, query Query) {
 func (s *Subscriptions) Concerned(t *kube.Type, before, after kube.Object) []kube.Key {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.byBucket[t]) == 0 {
+	if len(s.byBucket[t]) == 0 && !s.searched[t] {
 		return nil
 	}
 	concerned := map[kube.Key]struct{}{}
@@ -75,6 +113,14 @@ func (s *Subscriptions) Concerned(t *kube.Type, before, after kube.Object) []kub
 		name := obj.Name()
 		selects := func(query Query) bool {
 			return query.Type == t && (query.Name == "" || query.Name == name) && query.Matches(obj)
+		}
+		if s.searched[t] {
+			words := wordsOf(obj)
+			for i := range words.len() {
+				for _, subject := range s.byWord[words.at(i)] {
+					concerned[subject] = struct{}{}
+				}
+			}
 		}
 		for along, subjects := range s.byBucket[t] {
 			for _, in := range along.bucketsOf(obj) {

@@ -38,12 +38,21 @@ func (r Reference) String() string { return r.Kind + "/" + r.Namespace + "/" + r
 
 // values returns each form in which references may list r. A cluster-scoped user gives no namespace.
 func (r Reference) values() []string {
+	if r.Kind == grantees {
+		return []string{r.String(), GranteesIn(Anyone).String()}
+	}
 	values := []string{r.String(), Reference{anyKind, r.Namespace, r.Name}.String(), Reference{anyKind, "", r.Name}.String()}
-	stem := strings.TrimRight(r.Name, "0123456789")
-	if series, dashed := strings.CutSuffix(stem, "-"); r.Kind == claim && dashed && stem != r.Name {
+	if series, is := r.series(); is {
 		values = append(values, Reference{claimSeries, r.Namespace, series}.String())
 	}
 	return values
+}
+
+// series is the name of a claim without its ordinal, if it has one.
+func (r Reference) series() (string, bool) {
+	stem := strings.TrimRight(r.Name, "0123456789")
+	series, dashed := strings.CutSuffix(stem, "-")
+	return series, r.Kind == claim && dashed && stem != r.Name
 }
 
 // A namePath leads to the name of an object of some kind.
@@ -134,7 +143,7 @@ func references(obj kube.Object) []string {
 			continue
 		}
 		found.follow(spec, podSpecPaths)
-		found.add(serviceAccount, cmp.Or(spec.Text("serviceAccountName"), spec.Text("serviceAccount"), "default"))
+		found.add(serviceAccount, accountOf(spec))
 		for _, volume := range spec.Objects("volumes") {
 			if kind == "Pod" && volume.Map("ephemeral") != nil {
 				found.add(claim, obj.Name()+"-"+volume.Text("name"))
@@ -149,6 +158,9 @@ func references(obj kube.Object) []string {
 	}
 	if kind == claim {
 		found.clonedFrom(obj)
+	}
+	for _, grantee := range Grantees(obj) {
+		found.values = append(found.values, GranteesIn(grantee.Namespace).String())
 	}
 	if isCustom(groupOf(obj), kind) {
 		found.mentions(obj.Field("spec"), nil)

@@ -23,6 +23,8 @@ type View struct {
 	objects Objects
 	count   int
 	indexes map[axis]buckets[objectName]
+	// words is nil until a query has Mentions.
+	words *concordance
 }
 
 // NewView returns a view of objects, which is empty so far.
@@ -45,7 +47,7 @@ func (v *View) Replace(apply func()) {
 	for along, index := range v.indexes {
 		v.fill(index, along)
 	}
-	v.count = v.objects.Len()
+	v.count, v.words = v.objects.Len(), nil
 }
 
 // Change keeps readers out while apply changes one object, and returns it as it was and is.
@@ -67,6 +69,9 @@ func (v *View) Change(namespace, name string, apply func()) (old, current kube.O
 		for _, in := range along.bucketsOf(current) {
 			index.put(in, objectName{namespace, name})
 		}
+	}
+	if v.words != nil {
+		v.words.set(objectName{namespace, name}, current)
 	}
 	return old, current
 }
@@ -116,6 +121,9 @@ func (v *View) Find(query Query) []kube.Object {
 		}
 		return nil
 	}
+	if query.Mentions {
+		return v.mentioning(query)
+	}
 	along, candidates := query.narrowest()
 	if along == (axis{}) {
 		return slices.DeleteFunc(v.All(), func(obj kube.Object) bool { return !query.Matches(obj) })
@@ -129,10 +137,30 @@ func (v *View) Find(query Query) []kube.Object {
 		for name := range index.keys(candidate) {
 			if obj := v.objects.Get(name.namespace, name.name); !seen[name] && query.Matches(obj) {
 				found = append(found, obj)
+				if query.First {
+					return found
+				}
 			}
 			if len(candidates) > 1 {
 				seen[name] = true
 			}
+		}
+	}
+	return found
+}
+
+func (v *View) mentioning(query Query) (found []kube.Object) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.count == 0 {
+		return nil
+	}
+	if v.words == nil {
+		v.words = newConcordance(v.objects)
+	}
+	for _, name := range v.words.find(query.Uses.words()) {
+		if query.Namespace == "" || query.Namespace == name.namespace {
+			found = append(found, v.objects.Get(name.namespace, name.name))
 		}
 	}
 	return found

@@ -78,7 +78,7 @@ func (l *lockstep) start(ctx context.Context) error {
 		ended <- controller.Run(running, controller.Options{
 			Options: unit.Options{
 				Cluster: engine.Cluster{Config: config, Instance: ruletest.Instance, StateNamespace: ruletest.StateNamespace},
-				Rules:   engine.Origin{Paths: l.setup.RulePaths}, DryRun: l.setup.DryRun, Live: !l.setup.DryRun, AllowHosts: []string{"*"},
+				Rules:   engine.Origin{Paths: l.setup.RulePaths, Settings: l.setup.Settings}, DryRun: l.setup.DryRun, Live: !l.setup.DryRun, AllowHosts: []string{"*"},
 				Logger: slog.New(slog.DiscardHandler), SecretsDir: "testdata/secrets", Clock: l.clock, Probe: l,
 			},
 			Workers: 4, Started: func(u *unit.Unit) { started <- u },

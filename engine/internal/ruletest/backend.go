@@ -21,9 +21,10 @@ type Backend func(context.Context, Setup) (Cluster, error)
 
 // Setup is what a Backend is given.
 type Setup struct {
-	// Rules are loaded from RulePaths.
+	// Rules are loaded from RulePaths and Settings.
 	Rules     *rules.Set
 	RulePaths []string
+	Settings  []rules.Source
 	Catalog   *manifest.Catalog
 	Start     time.Time
 	// DryRun makes every rule dry; otherwise every rule is live.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubetend/tend/engine/internal/manifest"
 	"github.com/kubetend/tend/rules"
+	"github.com/kubetend/tend/rules/params"
 	"github.com/kubetend/tend/rules/yamldoc"
 )
 
@@ -18,7 +19,8 @@ var defaultStart = time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 // File is a test file and the rules that it tests.
 type File struct {
-	Path  string
+	Path string
+	// Rules are those of the first test. Another may set their parameters otherwise.
 	Rules *rules.Set
 	Tests []*Test
 
@@ -36,6 +38,9 @@ type Test struct {
 	// applied are the objects that steps bring in later.
 	applied []*given
 	steps   []step
+	// settings set the parameters of its rules.
+	settings []rules.Source
+	rules    *rules.Set
 }
 
 // Find lists the test files among files and in folders, subfolders included.
@@ -78,7 +83,7 @@ func Load(path string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	fields, err := root.record("a test file", "rules", "now", "objects", "tests")
+	fields, err := root.record("a test file", "rules", "params", "now", "objects", "tests")
 	if err != nil {
 		return nil, err
 	}
@@ -150,8 +155,18 @@ func (f *File) loadRules(n node) error {
 		return fmt.Errorf("%s: reading the rules to test: %w", f.Path, err)
 	}
 	f.rulePaths = paths
-	f.Rules, err = rules.Load(sources)
-	return err
+	loaded := map[string]*rules.Set{}
+	for _, test := range f.Tests {
+		digest := yamldoc.Digest(test.settings)
+		if loaded[digest] == nil {
+			if loaded[digest], err = rules.Load(slices.Concat(sources, test.settings)); err != nil {
+				return err
+			}
+		}
+		test.rules = loaded[digest]
+	}
+	f.Rules = f.Tests[0].rules
+	return nil
 }
 
 // parseStart reads the fields that a test shares with its file.
@@ -161,13 +176,20 @@ func (t *Test) parseStart(fields map[string]node) (err error) {
 			return err
 		}
 	}
+	if values := fields["params"]; !values.absent() {
+		source, err := params.Settings(values.position().String()+": params", values.Node)
+		if err != nil {
+			return values.errorf("%v", err)
+		}
+		t.settings = slices.Concat(t.settings, []rules.Source{source})
+	}
 	objects, err := parseObjects(fields["objects"])
 	t.objects = slices.Concat(t.objects, objects)
 	return err
 }
 
 func (t *Test) parse(n node) error {
-	fields, err := n.record("a test", "name", "now", "dryRun", "objects", "steps")
+	fields, err := n.record("a test", "name", "params", "now", "dryRun", "objects", "steps")
 	if err != nil {
 		return err
 	}

@@ -62,7 +62,7 @@ func (t *Test) Run(ctx context.Context, backend Backend) Result {
 		return Result{Failure: t.at.failure(err)}
 	}
 	r.cluster, err = backend(ctx, Setup{
-		Rules: r.rules, RulePaths: t.at.file.rulePaths, Catalog: r.catalog, Start: t.start, DryRun: t.dryRun, World: r.world,
+		Rules: r.rules, RulePaths: t.at.file.rulePaths, Settings: t.settings, Catalog: r.catalog, Start: t.start, DryRun: t.dryRun, World: r.world,
 	})
 	if err != nil {
 		return Result{Failure: t.at.failure(err)}
@@ -82,7 +82,7 @@ func (n node) failure(err error) *Failure {
 
 func (t *Test) prepare() (*run, error) {
 	r := &run{
-		rules: t.at.file.Rules, now: t.start, step: t.at,
+		rules: t.rules, now: t.start, step: t.at,
 		world:       &World{now: t.start, problems: map[kube.Key][]problem{}},
 		apiVersions: map[string]string{}, mentioned: map[kube.Key]bool{}, byGivenUID: map[string]kube.Key{},
 		accounted: map[problem]bool{}, unseen: map[problem]node{},

@@ -139,6 +139,9 @@ func (s *Sets) receive(t Text) {
 		}
 		s.sets = slices.Insert(s.sets, at, &set{})
 	}
+	if len(t.Files) > 0 {
+		t.Files = slices.Concat(t.Files, s.config.Settings)
+	}
 	one := s.sets[at]
 	one.latest, one.logged, one.raised = t, false, false
 	one.next, one.refusal = t.Load()

@@ -21,6 +21,8 @@ type Origin struct {
 	ConfigMaps []types.NamespacedName
 	// Selector, if set, adds the ConfigMaps of the state namespace that it matches.
 	Selector labels.Selector
+	// Settings set the parameters of the one rule set that there then is.
+	Settings []rules.Source
 }
 
 func (o Origin) hasConfigMaps() bool { return len(o.ConfigMaps) > 0 || o.Selector != nil }

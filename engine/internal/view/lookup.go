@@ -66,9 +66,16 @@ func (v *View) search(lookup *rules.Lookup, of bind.Types) ([]kube.Item, error) 
 	if of.Err != nil {
 		return nil, change.General(of.Err)
 	}
+	if lookup.MayRead {
+		return v.mayRead(of.All)
+	}
 	query, err := v.query(lookup)
 	if err != nil {
 		return nil, err
+	}
+	find := v.Find
+	if lookup.Mentions {
+		find = v.findOrDoubt
 	}
 	var items []kube.Item
 	for _, t := range of.All {
@@ -78,13 +85,15 @@ func (v *View) search(lookup *rules.Lookup, of bind.Types) ([]kube.Item, error) 
 			return nil, err
 		}
 		for _, query.Namespace = range namespaces {
-			found, err := v.Find(query)
+			found, err := find(query)
 			if err != nil {
 				return nil, err
 			}
 			for _, obj := range found {
-				// An object that mentions its own name is not its own user.
-				if key := kube.KeyOf(t, obj); !lookup.Uses || key != v.Key {
+				// An object that mentions its own name is not its own user, and neither are the rules.
+				key := kube.KeyOf(t, obj)
+				own := key == v.Key || lookup.Mentions && v.Program().Guards.Own.HoldsRules(key, obj)
+				if !own || !lookup.Uses && !lookup.Mentions {
 					items = append(items, kube.Item{Key: key, Object: obj})
 				}
 			}
@@ -132,13 +141,13 @@ func (v *View) query(lookup *rules.Lookup) (query index.Query, err error) {
 	if lookup.Owned {
 		query.Owner = v.Object.UID()
 	}
-	if lookup.Uses {
+	if lookup.Uses || lookup.Mentions {
 		if !v.Key.Type.Namespaced {
 			return query, change.General(fmt.Errorf("uses cannot tell what refers to %s, which are cluster-scoped", v.Key.Type))
 		}
-		query.Uses = index.ReferenceTo(v.Key)
+		query.Uses, query.Mentions = index.ReferenceTo(v.Key), lookup.Mentions
 	}
-	if lookup.Where != nil && lookup.Name == nil && !lookup.Owned && !lookup.Uses {
+	if lookup.Where != nil && lookup.Name == nil && !lookup.Owned && !lookup.Uses && !lookup.Mentions {
 		query.Probe = v.Eval().Probe(lookup.Where.Join())
 	}
 	return query, nil
@@ -153,11 +162,11 @@ func (v *View) lookupNamespaces(lookup *rules.Lookup, t *kube.Type) ([]string, e
 	switch scope := v.Program().Namespaces; {
 	case err != nil:
 		return nil, err
-	case !lookup.Uses:
+	case !lookup.Uses && !lookup.Mentions:
 		if lookup.Wildcard() && namespace == "" {
 			return nil, change.General(fmt.Errorf(`a look-up of "*" covers one namespace, and %s have none: give it a namespace`, v.Key.Type))
 		}
-	case !index.RefersAcross(t):
+	case lookup.Uses && !index.RefersAcross(t):
 		if namespace != "" && namespace != v.Key.Namespace {
 			return nil, errors.New("uses finds objects of the same namespace only")
 		}
@@ -216,6 +225,16 @@ func (v *View) Find(query index.Query) ([]kube.Object, error) {
 		return nil, change.General(err)
 	}
 	return s.Overlay.over(query, found, v.seen), nil
+}
+
+// findOrDoubt is Find for a search for users. In a scan, what it cannot read only casts doubt on the result.
+func (v *View) findOrDoubt(query index.Query) ([]kube.Object, error) {
+	found, err := v.Find(query)
+	if err != nil && v.source.Doubts != nil {
+		v.source.Doubts.Unread(v.Rule.Name, query.Type)
+		return nil, nil
+	}
+	return found, err
 }
 
 // Get returns another object, or nil if there is none.

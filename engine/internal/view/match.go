@@ -67,6 +67,9 @@ func mismatchDetail(match *rules.Match, mismatch string, key kube.Key, labelled 
 	case "excludeNamespaces":
 		return fmt.Sprintf(" %v covers %q", match.ExcludeNamespaces, key.Home())
 	case "names":
+		if match.AlsoNames != nil {
+			return fmt.Sprintf(" %v or %v leaves out %q", match.Names, match.AlsoNames, key.Name)
+		}
 		return fmt.Sprintf(" %v leaves out %q", match.Names, key.Name)
 	case "labelSelector":
 		return fmt.Sprintf(" needs %s; it has %s", match.Labels, labelsOf(labelled))

@@ -46,6 +46,16 @@ type Readers struct {
 	Admit func(rule string) bool
 	// Costly, if set, is told again and again while a rule's expressions take long.
 	Costly func(rule string)
+	// Doubts is set only by a scan, which removes nothing.
+	Doubts Doubts
+}
+
+// Doubts takes what would keep a rule from calling the object unused, so that the rule goes on to its other tests.
+type Doubts interface {
+	// Unread is a type that could not be searched.
+	Unread(rule string, t *kube.Type)
+	// Reader is a workload that may read the object through the API.
+	Reader(rule string, workload kube.Key)
 }
 
 // Source makes the views of one rule in one reconcile.

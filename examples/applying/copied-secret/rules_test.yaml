@@ -53,3 +53,22 @@ tests:
       - errors: [this entry did not make it]
       - patch: {Namespace team-a: {labels: {example.com/copy-secret: null}}}
       - actions: [apply Secret team-b/registry]
+
+  - name: a source that is made again without its annotation takes no copy at once
+    steps:
+      - delete: Secret shared/registry
+      - apply: {Secret shared/registry: {data: {user: eA==}}}
+      - advance: 2d
+      - exists: [Secret team-a/registry, Secret team-b/registry]
+
+  - name: the copies of a source that is deleted for good go after three days
+    steps:
+      - delete: Secret shared/registry
+      - advance: 3d
+      - gone: [Secret team-a/registry, Secret team-b/registry]
+
+  - name: the copies follow a source to another type
+    steps:
+      - delete: Secret shared/registry
+      - apply: {Secret shared/registry: {annotations: {example.com/copy-to: team-.*}, type: example.com/token, data: {user: eA==}}}
+      - assert: {Secret team-a/registry: "object.type == 'example.com/token' && object.data == {'user': 'eA=='}"}

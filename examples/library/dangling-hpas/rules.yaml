@@ -1,11 +1,12 @@
+params:
+  after:
+    default: 1d
+    description: How long the workload must have been gone.
 rules:
   - name: dangling-hpas
-    # scan: waste: the workload that it scales is gone
     description: Deletes a HorizontalPodAutoscaler whose Deployment or StatefulSet has been gone for a day.
     dryRun: true
     resource: horizontalpodautoscalers.v2.autoscaling
-    match:
-      labelSelector: "!app.kubernetes.io/managed-by,!app.kubernetes.io/instance,!argocd.argoproj.io/instance,!kustomize.toolkit.fluxcd.io/name"
     related:
       workloads:
         resource: [deployments.apps, statefulsets.apps]
@@ -16,10 +17,7 @@ rules:
       knownTarget: >-
         object.spec.scaleTargetRef.?apiVersion.orValue('') == 'apps/v1' &&
         object.spec.scaleTargetRef.kind in ['Deployment', 'StatefulSet']
-      managed: >-
-        has(object.metadata.ownerReferences) ||
-        'argocd.argoproj.io/tracking-id' in object.metadata.?annotations.orValue({})
-    when: variables.knownTarget && !variables.managed && size(related.workloads) == 0
-    for: 1d
+    when: variables.knownTarget && !managed(object) && size(related.workloads) == 0
+    for: ${params.after}
     actions:
       - delete: {}

@@ -66,3 +66,30 @@ tests:
       - exists: [Secret dev/sh.helm.release.v1.pr7.v1, Secret dev/sh.helm.release.v1.pr7.v2]
       - purge: ConfigMap dev/pr7
       - gone: [Secret dev/sh.helm.release.v1.pr7.v1, Secret dev/sh.helm.release.v1.pr7.v2]
+
+  - name: a copy that has only the release's annotations stays
+    objects:
+      # Its manifest lists the ConfigMap and the ServiceAccount.
+      Secret dev/sh.helm.release.v1.pr7.v2:
+        data:
+          release: SDRzSUFBQUFBQUFDQTIyTU1RN0NNQXdBdjJLRmxjeEkzaEFyVEIweGc1VzZ5RUp4cXNSbGlmSjNFRjFaVDNmWFEyYlRSWm9IaEJCakpEdkFWTGFhQklISlhtb3p3cVhZb3M4YnIyUlpuR2QyUnVqRytTdXQ5VFRJZnVVdVg3VTVtYnJraG5Edk81eWt2alhKT2FXeW1SL2g3Mlk4eU1MNEFCYWdLYnFUQUFBQQ==
+      PersistentVolumeClaim dev/backup: *part
+    steps:
+      - advance: 4d
+      - gone: [ConfigMap dev/pr7, ServiceAccount dev/pr7, Secret dev/sh.helm.release.v1.pr7.v2]
+      - exists: PersistentVolumeClaim dev/backup
+
+  - name: ignore on a revision outlasts an upgrade
+    objects:
+      Secret dev/sh.helm.release.v1.pr7.v1: {annotations: {kubetend.io/ignore: "true"}}
+    steps:
+      - advance: 30d
+      - actions: []
+
+  - name: a lifetime that a rollback has brought back does not count
+    objects:
+      Secret dev/sh.helm.release.v1.pr7.v2: {labels: {status: superseded, release-ttl: null}}
+      Secret dev/sh.helm.release.v1.pr7.v3: {labels: {owner: helm, name: pr7, version: "3", status: deployed, release-ttl: 3d}}
+    steps:
+      - advance: 30d
+      - actions: [event Secret dev/sh.helm.release.v1.pr7.v3: LifetimeRevived]

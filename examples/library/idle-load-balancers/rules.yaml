@@ -1,22 +1,27 @@
 # Deleting the Service releases its address, and a restored one gets another.
 # So namespaces opt in: kubectl label namespace NAME cleanup-unused=true
+params:
+  namespaceSelector:
+    default: cleanup-unused=true
+    description: The labels by which a Namespace opts in, or "*" for every Namespace.
+  after:
+    default: 7d
+    description: How long it must have selected nothing.
+  archiveFor:
+    default: 30d
+    description: How long a copy is kept.
 rules:
   - name: idle-load-balancers
-    # scan: waste: it is a load balancer, and selects no Pod or workload
     description: Archives and deletes a LoadBalancer Service that has selected no Pod or workload for a week.
     dryRun: true
     resource: services
     match:
-      namespaceSelector: {cleanup-unused: "true"} # scan: opt-in
-      labelSelector: "!app.kubernetes.io/managed-by,!app.kubernetes.io/instance,!argocd.argoproj.io/instance,!kustomize.toolkit.fluxcd.io/name"
+      namespaceSelector: ${params.namespaceSelector}
     variables:
       selector: object.?spec.?selector.orValue({})
       pairs: variables.selector.transformList(key, value, key + '=' + value)
       # Without a selector, something else supplies the endpoints. A stopped virtual machine has no Pod.
       ofPods: size(variables.selector) > 0 && !variables.selector.exists(key, key.contains('kubevirt.io'))
-      managed: >-
-        has(object.metadata.ownerReferences) ||
-        'argocd.argoproj.io/tracking-id' in object.metadata.?annotations.orValue({})
     related:
       pods:
         resource: pods
@@ -30,9 +35,9 @@ rules:
           variables.pairs.exists(pair,
             pair in item.spec.template.?metadata.?labels.orValue({}).transformList(key, value, key + '=' + value))
     when: >-
-      object.?spec.?type.orValue('') == 'LoadBalancer' && variables.ofPods && !variables.managed &&
+      object.?spec.?type.orValue('') == 'LoadBalancer' && variables.ofPods && !managed(object) &&
       size(related.pods) == 0 && size(related.workloads) == 0
-    for: 7d
+    for: ${params.after}
     limit: {haltAbove: 5, within: 1h}
     actions:
-      - delete: {archive: 30d}
+      - delete: {archive: "${params.archiveFor}"}

@@ -1,54 +1,72 @@
 # Workloads opt in: kubectl label deployment NAME scale-down=nightly
-# A namespace can set its own schedule. These annotations have the defaults:
-#   scale-down/night: "20:00-07:00"    scale-down/workdays: "*" (or MON-FRI)    scale-down/time-zone: Europe/Berlin
+# A namespace can set its own schedule, with the annotations scale-down/night, scale-down/workdays and scale-down/time-zone.
+params:
+  selector:
+    default: scale-down=nightly
+    description: The labels by which a workload opts in.
+  night:
+    default: "20:00-07:00"
+    description: When the night begins and ends.
+  workdays:
+    default: "*"
+    description: The days on which workloads wake, such as MON-FRI.
+  timeZone:
+    default: Europe/Berlin
+    description: The time zone of these.
+  grace:
+    default: 30m
+    description: How long a workload that is deployed at night runs, to pass its checks.
+  prefix:
+    default: ""
+    description: Tells the notes of two uses apart. `use` sets it from its name.
+variables:
+  schedule: namespaceObject.metadata.?annotations.orValue({})
+  zone: variables.schedule[?'scale-down/time-zone'].orValue(params.timeZone)
+  days: variables.schedule[?'scale-down/workdays'].orValue(params.workdays)
+  # The night's start and end, in minutes after midnight.
+  night: >-
+    variables.schedule[?'scale-down/night'].orValue(params.night).split('-')
+      .map(t, int(t.split(':')[0]) * 60 + int(t.split(':')[1]))
+  morning: "'%d %d * * %s'.format([variables.night[1] % 60, variables.night[1] / 60, variables.days])"
+  dayMinutes: (variables.night[0] - variables.night[1] + 1440) % 1440
+  # Version 0.1 of this recipe noted the size in an annotation.
+  noted: >-
+    object.metadata.?labels[?'kubetend.io/${params.prefix}day-replicas']
+      .or(object.metadata.?annotations[?'kubetend.io/${params.prefix}day-replicas'])
 rules:
   - name: night-scale-down
-    description: Scales a workload to zero when its namespace's night begins, and notes its size in the same write.
+    description: Scales a workload to zero outside its namespace's working hours, and notes its size in the same write.
     dryRun: true
     resource: &workloads [deployments.apps, statefulsets.apps]
     match:
-      labelSelector: scale-down=nightly,!kubetend.io/day-replicas
-    variables: &variables
-      schedule: namespaceObject.metadata.?annotations.orValue({})
-      zone: variables.schedule[?'scale-down/time-zone'].orValue('Europe/Berlin')
-      days: variables.schedule[?'scale-down/workdays'].orValue('*')
-      # The night's start and end, in minutes after midnight.
-      at: >-
-        variables.schedule[?'scale-down/night'].orValue('20:00-07:00').split('-')
-          .map(t, int(t.split(':')[0]) * 60 + int(t.split(':')[1]))
-      cron: variables.at.map(m, '%d %d * * %s'.format([m % 60, m / 60, variables.days]))
-      nightMinutes: (variables.at[1] - variables.at[0] + 1440) % 1440
-      # Version 0.1 of this recipe noted the size in an annotation.
-      noted: >-
-        object.metadata.?labels[?'kubetend.io/day-replicas'].or(object.metadata.?annotations[?'kubetend.io/day-replicas'])
+      labelSelector: ${params.selector},!kubetend.io/${params.prefix}day-replicas
     # Once a night: the note stays until morning, so whoever scales up again is left in peace.
     # Kubernetes deletes the claims of a StatefulSet with whenScaled: Delete.
     when: >-
       object.spec.replicas > 0 && !has(object.metadata.ownerReferences) &&
       object.spec.?persistentVolumeClaimRetentionPolicy.?whenScaled.orValue('') != 'Delete'
-    # What is deployed at night has time to pass its checks.
-    for: 30m
-    # Ends an hour early, so that the two windows do not overlap when the clocks go forward.
-    window: {cron: "${variables.cron[0]}", duration: "${variables.nightMinutes - 60}m", timeZone: "${variables.zone}"}
+    for: ${params.grace}
+    window:
+      <<: &workingHours {cron: "${variables.morning}", duration: "${variables.dayMinutes}m", timeZone: "${variables.zone}"}
+      outside: true
     actions:
       # The note is a label, because `kubectl rollout undo` replaces the annotations.
       - patch:
           merge:
-            metadata: {labels: {kubetend.io/day-replicas: "${string(object.spec.replicas)}"}}
+            metadata: {labels: {"kubetend.io/${params.prefix}day-replicas": "${string(object.spec.replicas)}"}}
             spec: {replicas: 0}
 
   - name: morning-scale-up
     description: Restores the noted size when the night ends, unless someone has scaled the workload since.
     dryRun: true
     resource: *workloads
-    variables: *variables
     # No selector: a workload that opts out overnight must still come back.
     when: variables.noted.hasValue()
-    window: {cron: "${variables.cron[1]}", duration: "${1440 - variables.nightMinutes}m", timeZone: "${variables.zone}"}
+    window: *workingHours
     actions:
       - patch:
           merge:
-            metadata: {labels: &forget {kubetend.io/day-replicas: null}, annotations: *forget}
+            metadata: {labels: &forget {"kubetend.io/${params.prefix}day-replicas": null}, annotations: *forget}
             spec:
               replicas: "${object.spec.replicas > 0 ? object.spec.replicas : int(variables.noted.value())}"
 
@@ -57,19 +75,10 @@ rules:
     dryRun: true
     resource: *workloads
     match:
-      labelSelector: {scale-down: nightly}
-    variables:
-      managers: object.metadata.?managedFields.orValue([])
-    when: >-
-      variables.managers.exists(m, m.operation == 'Apply') &&
-      variables.managers.exists(m, m.manager == 'tend' && m.?fieldsV1[?'f:spec'][?'f:replicas'].hasValue())
+      labelSelector: ${params.selector}
+    when: yieldReplicas(object).hasValue()
     actions:
-      - patch:
-          merge:
-            metadata:
-              managedFields: >-
-                ${variables.managers.map(m, m.manager != 'tend' ? m : m.transformMap(key, value,
-                  key != 'fieldsV1' ? value : value.transformMap(field, set, field != 'f:spec', set)))}
+      - patch: {merge: {metadata: {managedFields: "${yieldReplicas(object).value()}"}}}
 
   - name: night-scale-down-stranded
     description: Warns of a workload that was marked kubetend.io/ignore at night, since no rule can scale it up.
@@ -78,11 +87,13 @@ rules:
     related:
       stranded:
         resource: *workloads
-        labelSelector: kubetend.io/day-replicas
+        labelSelector: kubetend.io/${params.prefix}day-replicas
         where: item.spec.replicas == 0 && item.metadata.?annotations[?'kubetend.io/ignore'].orValue('') == 'true'
+    when: size(related.stranded) > 0
     actions:
-      - forEach: related.stranded
+      - id: warn
+        forEach: related.stranded
         event:
           type: Warning
           reason: LeftAtZero
-          message: ${item.metadata.name} is ignored. Scale it to ${item.metadata.labels['kubetend.io/day-replicas']} by hand.
+          message: ${item.metadata.name} is ignored. Scale it to ${item.metadata.labels['kubetend.io/' + params.prefix + 'day-replicas']} by hand.

@@ -102,3 +102,23 @@ tests:
       - advance: 1d
       - errors: [Berlim]
       - actions: []
+
+  - name: the weekend is off, also with a night that starts after midnight
+    now: 2026-01-08T12:00:00Z
+    params: {night: "03:00-09:00", workdays: MON-FRI, timeZone: UTC}
+    objects:
+      Deployment qa/api: &api {labels: {scale-down: nightly}, spec: {replicas: 2}}
+    steps:
+      - advance: 2026-01-11T12:00:00Z
+      - assert: {Deployment qa/api: object.spec.replicas == 0}
+      - advance: 2026-01-12T09:00:00Z
+      - assert: {Deployment qa/api: object.spec.replicas == 2}
+
+  - name: what is deployed on a Saturday sleeps until Monday
+    now: 2026-01-10T10:00:00Z
+    params: {workdays: MON-FRI}
+    objects:
+      Deployment qa/api: *api
+    steps:
+      - advance: 31m
+      - assert: {Deployment qa/api: object.spec.replicas == 0}

@@ -1,7 +1,13 @@
 # `helm rollback` cannot return to a revision that is deleted.
+params:
+  keep:
+    default: 3
+    description: How many superseded revisions of each release stay.
+  after:
+    default: 7d
+    description: How old a revision must be.
 rules:
   - name: old-helm-revisions
-    # scan: waste: its Helm release has three newer revisions to roll back to
     description: Deletes a Helm release's superseded revisions after a week, except the three latest.
     dryRun: true
     resource: [secrets, configmaps]
@@ -16,9 +22,9 @@ rules:
     when: size(related.deployed) > 0
     # By number, not by age: a restore creates all revisions at once.
     keep:
-      newest: 3
+      newest: ${params.keep}
       per: object.metadata.labels.name
       by: int(object.metadata.labels.version)
     limit: {deletes: 60, per: 1m}
     actions:
-      - deleteExpired: {after: 7d}
+      - deleteExpired: {after: "${params.after}"}

@@ -1,15 +1,22 @@
 # `helm uninstall` leaves the claims of a StatefulSet behind.
-# The archive keeps a claim's volume for 30 days. After that, the data is gone for good.
-# So namespaces opt in: kubectl label namespace NAME cleanup-unused=true
+# Namespaces opt in: kubectl label namespace NAME cleanup-unused=true
+params:
+  namespaceSelector:
+    default: cleanup-unused=true
+    description: The labels by which a Namespace opts in, or "*" for every Namespace.
+  after:
+    default: 30d
+    description: How long the release must have been gone, and the claim unused.
+  archiveFor:
+    default: 30d
+    description: How long a copy and the volume are kept. After that, the data is gone for good.
 rules:
   - name: orphaned-helm-claims
-    # scan: waste: its Helm release is gone, and nothing refers to it
     description: Deletes a PersistentVolumeClaim when its Helm release has been gone, and it has been unused, for 30 days.
     dryRun: true
     resource: persistentvolumeclaims
     match:
-      namespaceSelector: {cleanup-unused: "true"} # scan: opt-in
-      labelSelector: "!argocd.argoproj.io/instance,!kustomize.toolkit.fluxcd.io/name,!helm.toolkit.fluxcd.io/name"
+      namespaceSelector: ${params.namespaceSelector}
     variables:
       labels: object.metadata.?labels.orValue({})
       annotations: object.metadata.?annotations.orValue({})
@@ -17,12 +24,11 @@ rules:
       release: >-
         variables.annotations[?'meta.helm.sh/release-name'].orValue(
           object.metadata.name.matches('-[0-9]+$') ? variables.labels[?'app.kubernetes.io/instance'].orValue('') : '')
-      # Argo CD and `helm template | kubectl apply` install a chart without a release.
+      # Any mark but Helm's is some other tool's. Argo CD and `helm template | kubectl apply` install a chart without a release.
       kept: >-
-        variables.labels[?'app.kubernetes.io/managed-by'].orValue('Helm') != 'Helm' ||
-        has(object.metadata.ownerReferences) ||
-        object.metadata.?finalizers.orValue([]).exists(f, f != 'kubernetes.io/pvc-protection') ||
-        variables.annotations.exists(key, key.matches('argoproj|fluxcd|helm.sh/(hook|resource-policy)|last-applied'))
+        variables.labels[?'app.kubernetes.io/managed-by'].orValue('Helm') != 'Helm' || has(object.metadata.ownerReferences) ||
+        'kubectl.kubernetes.io/last-applied-configuration' in variables.annotations ||
+        toolKeys(object).exists(key, !key.matches('^(app.kubernetes.io/|meta.helm.sh/|helm.sh/chart$)'))
     related:
       # In any state: `helm rollback` revives a release that was uninstalled with --keep-history.
       revisions:
@@ -33,16 +39,15 @@ rules:
       parts:
         resource: [services, deployments.apps, statefulsets.apps]
         labelSelector: {app.kubernetes.io/instance: "${variables.release}"}
-      # A StatefulSet uses the claims of every ordinal, however far it is scaled down. A custom object, such
-      # as a stopped virtual machine, uses those that it mentions. A clone needs its source until it is bound.
+      # A volume names its own claim. A clone needs its source only until it is bound.
       users:
         resource: "*"
-        uses: true
-        where: item.kind != 'PersistentVolumeClaim' || item.?status.?phase.orValue('') != 'Bound'
+        mentions: true
+        where: item.kind != 'PersistentVolume' && (item.kind != 'PersistentVolumeClaim' || item.?status.?phase.orValue('') != 'Bound')
     when: >-
       variables.release != '' && !variables.kept &&
       size(related.revisions) == 0 && size(related.parts) == 0 && size(related.users) == 0
-    for: 30d
+    for: ${params.after}
     limit: {haltAbove: 10, within: 1h}
     actions:
-      - delete: {archive: 30d}
+      - delete: {archive: "${params.archiveFor}"}

@@ -1,6 +1,12 @@
+params:
+  keep:
+    default: 5
+    description: How many successes, and how many failures, of each pipeline stay.
+  after:
+    default: 1h
+    description: How long every run stays after it has finished.
 rules:
   - name: old-pipeline-runs
-    # scan: waste: its pipeline has five newer runs with the same result
     description: Keeps each Tekton pipeline's five newest successes and five newest failures, and every run for an hour.
     dryRun: true
     resource: pipelineruns.tekton.dev
@@ -13,17 +19,14 @@ rules:
       pipeline: >-
         variables.label == object.metadata.name ? object.metadata.?generateName.orValue(variables.label) : variables.label
       # A manager would create the run again. A generated run has only a copy of its Pipeline's marks.
-      managed: >-
-        has(object.metadata.ownerReferences) || !has(object.metadata.generateName) && (
-          'argocd.argoproj.io/tracking-id' in object.metadata.?annotations.orValue({}) ||
-          object.metadata.labels.exists(key, key.matches('^(app.kubernetes.io|argocd.argoproj.io)/instance$|fluxcd')))
+      wanted: has(object.metadata.ownerReferences) || !has(object.metadata.generateName) && managed(object)
     # A run in progress is neither deleted nor counted among the five.
-    when: variables.result in ['True', 'False'] && !variables.managed
+    when: variables.result in ['True', 'False'] && !variables.wanted
     # By result too, so that failures do not push out the last success.
     keep:
-      newest: 5
+      newest: ${params.keep}
       per: variables.result + ' ' + variables.pipeline
     actions:
       - deleteExpired:
-          after: 1h
+          after: ${params.after}
           since: object.status.?completionTime

@@ -1,3 +1,4 @@
+params: {url: "https://chat.test/post"}
 objects:
   Namespace pr-1: {labels: {environment: preview}, annotations: {example.com/owner: "@web-team"}}
 
@@ -61,3 +62,10 @@ tests:
       - exists: Namespace pr-1
       - advance: 10m
       - deleting: Namespace pr-1
+
+  - name: a Namespace that Argo CD has created has no tracking mark, and stays
+    objects:
+      Namespace pr-1: {annotations: {argocd.argoproj.io/sync-options: ServerSideApply=true}}
+    steps:
+      - advance: 10d
+      - actions: []

@@ -1,12 +1,22 @@
 # Workloads opt in with the label recycle=true in their pod template.
 # The Pod's emptyDir volumes are lost with it.
+params:
+  selector:
+    default: recycle=true
+    description: The labels by which a Pod opts in.
+  after:
+    default: 7d
+    description: How old a Pod must be.
+  every:
+    default: 5m
+    description: The least time between two evictions.
 rules:
   - name: recycle-pods
     description: Evicts Pods that are a week old, one every five minutes, while their workload is healthy.
     dryRun: true
     resource: pods
     match:
-      labelSelector: {recycle: "true"}
+      labelSelector: ${params.selector}
     variables:
       owners: object.metadata.?ownerReferences.orValue([])
       # Nothing replaces a bare Pod, and a Job would start over.
@@ -25,8 +35,8 @@ rules:
           item.status.?currentRevision.orValue('') == item.status.?updateRevision.orValue('')
     when: >-
       object.?status.?phase.orValue('') == 'Running' && variables.replaceable && !variables.pinned &&
-      age(object.metadata.creationTimestamp) >= duration('7d') && size(related.healthyOwner) == 1
-    limit: {deletes: 1, per: 5m}
+      age(object.metadata.creationTimestamp) >= duration(params.after) && size(related.healthyOwner) == 1
+    limit: {deletes: 1, per: "${params.every}"}
     actions:
       # Unlike a delete, this waits for the Pod's disruption budget.
       - evict: {}

@@ -80,3 +80,17 @@ tests:
       - patch: *replace
       - advance: 1h
       - assert: {Deployment shop/web: "!has(object.spec.template.metadata.annotations)"}
+
+  - name: an optional Secret that is made after the Pods have started restarts them
+    objects:
+      Deployment shop/api:
+        spec:
+          selector: *selector
+          template: {metadata: {labels: {app: web}}, spec: {containers: [{name: app, image: app, envFrom: [{secretRef: {name: late, optional: true}}]}]}}
+    steps:
+      - advance: 1d
+      - actions: [create ConfigMap shop/restart-digests-13fc5b5c800e5d2a]
+      - apply: {Secret shop/late: *secret}
+      - advance: 1m
+      - did: [patch Deployment shop/api: restarted-for]
+      - assert: {Deployment shop/web: "!has(object.spec.template.metadata.annotations)"}

@@ -1,7 +1,10 @@
 # A forced delete removes the Pod from the API without word from its node, where it may still be running.
+params:
+  after:
+    default: 1h
+    description: How long after its grace period a Pod must still be there.
 rules:
   - name: stuck-terminating-pods
-    # scan: waste: it is still terminating an hour after its grace period
     description: Force-deletes a stateless Pod that is still terminating an hour after its grace period ended.
     dryRun: true
     resource: pods
@@ -16,6 +19,6 @@ rules:
       has(object.metadata.deletionTimestamp) &&
       !has(object.metadata.finalizers) &&
       variables.replaceable && !variables.holdsData &&
-      age(object.metadata.deletionTimestamp) >= duration('1h')
+      age(object.metadata.deletionTimestamp) >= duration(params.after)
     actions:
       - delete: {gracePeriodSeconds: 0}

@@ -1,21 +1,24 @@
 # With these rules, whoever may annotate or label an object may delete it.
-# Drop the markers that your cluster does not use.
+params:
+  markers:
+    default: [tend, kube-janitor, kyverno, k8s-ttl-controller]
+    description: The tools whose markers count.
+variables:
+  expires: expiry(object, params.markers)
+  propagation: object.metadata.?annotations[?'cleanup.kyverno.io/propagation-policy'].orValue('Background')
 rules:
   - name: ttl-markers
-    # scan: waste: it is marked with a TTL or date that has passed
     description: Deletes any object when the TTL or date that it is marked with runs out.
     dryRun: true
     resource: "*"
-    variables: &variables
-      expires: expiry(object, ['tend', 'kube-janitor', 'kyverno', 'k8s-ttl-controller'])
-      propagation: object.metadata.?annotations[?'cleanup.kyverno.io/propagation-policy'].orValue('Background')
     # Kubernetes copies an owner's annotations or labels to these kinds. A copy
     # can outlive the original, and would then take a running workload down.
     # Endpoints get their Service's labels, and no owner reference.
     when: >-
       object.kind != 'Endpoints' &&
       !(object.kind in ['ReplicaSet', 'ControllerRevision', 'EndpointSlice'] &&
-        has(object.metadata.ownerReferences))
+        has(object.metadata.ownerReferences)) &&
+      variables.expires.hasValue()
     actions: &actions
       - when: variables.propagation == 'Background'
         deleteExpired: {at: variables.expires}
@@ -23,18 +26,18 @@ rules:
         deleteExpired: {at: variables.expires, propagation: Foreground}
       - when: variables.propagation == 'Orphan'
         deleteExpired: {at: variables.expires, propagation: Orphan}
-      - when: "!(variables.propagation in ['Background', 'Foreground', 'Orphan'])"
+      - id: warn
+        when: "!(variables.propagation in ['Background', 'Foreground', 'Orphan'])"
         event:
           type: Warning
           reason: UnknownPropagationPolicy
           message: This object will not expire, since "${variables.propagation}" is not Background, Foreground or Orphan.
 
   - name: ttl-markers-namespaces
-    # scan: waste: it is marked with a TTL or date that has passed
     description: The same for Namespaces, which "*" leaves out. A Namespace takes its contents along.
     dryRun: true
     resource: namespaces
     match:
       excludeNamespaces: [default]
-    variables: *variables
+    when: variables.expires.hasValue()
     actions: *actions

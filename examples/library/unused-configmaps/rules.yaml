@@ -1,45 +1,36 @@
-# tend cannot see a program that has a ConfigMap's name built in, and reads it through the API.
-# So namespaces opt in: kubectl label namespace NAME cleanup-unused=true
+# Namespaces opt in: kubectl label namespace NAME cleanup-unused=true
 # To undo a delete: tend restore configmap/NAME -n NAMESPACE
+params:
+  namespaceSelector:
+    default: cleanup-unused=true
+    description: The labels by which a Namespace opts in, or "*" for every Namespace.
+  after:
+    default: 7d
+    description: How long it must have been unused.
+  plainLabels:
+    default: [app, component, env, environment, team, tier, version, restart-on-change]
+    description: Labels that only describe an object. Sidecars find theirs by label, so any other spares it.
+  archiveFor:
+    default: 30d
+    description: How long a copy is kept.
 rules:
   - name: unused-configmaps
-    # scan: waste: no Pod or workload refers to it
     description: Archives and deletes a ConfigMap that nothing has referred to for a week.
     dryRun: true
     resource: configmaps
     match:
-      namespaceSelector: {cleanup-unused: "true"} # scan: opt-in
+      namespaceSelector: ${params.namespaceSelector}
     related:
-      # Pods, workloads and their like, and every custom object that mentions it.
-      users: {resource: "*", uses: true}
-      # A program that reads it through the API is often given its name.
-      readers:
-        resource: [deployments.apps, statefulsets.apps, daemonsets.apps]
-        where: >-
-          object.metadata.name in
-            (item.spec.template.spec.?initContainers.orValue([]) + item.spec.template.spec.?containers.orValue([]))
-              .map(c, c.?command.orValue([]) + c.?args.orValue([]) + c.?env.orValue([]).map(e, e.?value.orValue('')))
-              .flatten().join(' ').findAll('[a-z0-9][a-z0-9.-]*')
-      # What a rollback of a StatefulSet or DaemonSet would need.
-      revisions:
-        resource: controllerrevisions.apps
-        where: object.metadata.name in toJson(item.?data.orValue({})).split('"')
+      users: {resource: "*", mentions: true}
+      # A program can have the name built in.
+      readers: {resource: "*", mayRead: true}
     variables:
       published: object.metadata.name in ['kube-root-ca.crt', 'openshift-service-ca.crt', 'istio-ca-root-cert']
-      # Sidecars and operators find theirs by label, and managers mark theirs with one. So any other label spares it.
-      labelled: >-
-        object.metadata.?labels.orValue({}).exists(key, !key.startsWith('velero.io/') && !(key in [
-          'app', 'component', 'env', 'environment', 'team', 'tier', 'version', 'restart-on-change',
-          'app.kubernetes.io/name', 'app.kubernetes.io/component', 'app.kubernetes.io/version']))
-      # Managers, locks, and tools that copy it to other namespaces or fill it in.
-      managed: >-
-        has(object.metadata.ownerReferences) || has(object.metadata.finalizers) ||
-        object.metadata.?annotations.orValue({}).exists(key,
-          key.matches('argoproj|helm[.]sh|fluxcd|leader|replicat|reflect|kubed|cert-manager|openshift|tekton'))
-    when: >-
-      !variables.published && !variables.labelled && !variables.managed &&
-      size(related.users) == 0 && size(related.readers) == 0 && size(related.revisions) == 0
-    for: 7d
+      claimed: >-
+        managed(object) || size(toolKeys(object)) > 0 ||
+        object.metadata.?labels.orValue({}).exists(key, !key.contains('/') && !(key in params.plainLabels))
+    when: "!variables.published && !variables.claimed && size(related.users) == 0 && size(related.readers) == 0"
+    for: ${params.after}
     limit: {deletes: 20, per: 1h}
     actions:
-      - delete: {archive: 30d}
+      - delete: {archive: "${params.archiveFor}"}

@@ -123,3 +123,44 @@ tests:
     steps:
       - advance: 30d
       - actions: [delete ConfigMap shop/unused, delete ConfigMap shop/restored]
+
+  - name: a name counts in an annotation, in the text of another ConfigMap, and from another namespace
+    objects:
+      ConfigMap shop/headers:
+      Ingress edge/web: {annotations: {proxy.example.com/custom-headers: shop/headers}}
+      ConfigMap shop/included:
+      ConfigMap shop/index: {labels: {app.kubernetes.io/managed-by: Helm}, data: {index.json: '{"files": "first\nincluded", "x": "NOT_unused"}'}}
+      ConfigMap shop/policy:
+      Gateway edge/web: {apiVersion: gateway.example.com/v1, spec: {policies: [policy]}}
+      ConfigMap shop/banner:
+      Namespace edge: {annotations: {example.com/banner: banner}}
+      ConfigMap shop/tend-history: {annotations: {kubetend.io/ignore: "true"}, data: {receipts: shop/unused}}
+      Service shop/copy: {annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"was": "unused"}'}}
+    steps:
+      - advance: 30d
+      - actions: [delete ConfigMap shop/unused]
+      - delete: Ingress edge/web
+      - advance: 7d
+      - actions: [delete ConfigMap shop/headers]
+
+  - name: nothing goes while a program of the namespace may read it through the API
+    objects:
+      Deployment shop/operator: &operator {spec: {template: {spec: {serviceAccountName: operator, containers: [{name: main}]}}}}
+      Role shop/reader: {rules: [{apiGroups: [""], resources: [configmaps], verbs: [get]}]}
+      RoleBinding shop/reader:
+        roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: reader}
+        subjects: [{kind: ServiceAccount, name: operator, namespace: shop}]
+    steps:
+      - advance: 30d
+      - actions: []
+      - patch: {Role shop/reader: {rules: [{apiGroups: [""], resources: [configmaps], resourceNames: [lock], verbs: [get]}]}}
+      - advance: 6d
+      - apply:
+          ClusterRoleBinding everyone:
+            roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: view}
+            subjects: [{kind: Group, name: "system:serviceaccounts:shop"}]
+      - advance: 30d
+      - actions: []
+      - delete: Deployment shop/operator
+      - advance: 7d
+      - actions: [delete ConfigMap shop/unused]

@@ -142,3 +142,18 @@ tests:
       - advance: 60d
       - errors: [halted]
       - actions: []
+
+  - name: a bound claim goes although its volume names it, and one with an operator's label stays
+    objects:
+      PersistentVolumeClaim shop/unused:
+        annotations: {pv.kubernetes.io/bind-completed: "yes", volume.kubernetes.io/storage-provisioner: disks.example.com}
+        spec: {volumeName: pv-1}
+        status: {phase: Bound}
+      PersistentVolume pv-1:
+        spec:
+          claimRef: {namespace: shop, name: unused}
+          csi: {driver: disks.example.com, volumeHandle: one, volumeAttributes: {csi.storage.k8s.io/pvc/name: unused}}
+      PersistentVolumeClaim shop/orders-1: {<<: *claim, labels: {postgres.example.io/cluster: orders}}
+    steps:
+      - advance: 60d
+      - actions: [delete PersistentVolumeClaim shop/unused]

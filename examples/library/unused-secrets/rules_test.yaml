@@ -126,3 +126,15 @@ tests:
     steps:
       - advance: 60d
       - actions: [delete Secret shop/unused]
+
+  - name: what a StorageClass or a configuration file names stays
+    objects:
+      Secret shop/passphrase: {type: Opaque}
+      StorageClass encrypted:
+        provisioner: disks.example.com
+        parameters: {csi.storage.k8s.io/node-stage-secret-name: passphrase, csi.storage.k8s.io/node-stage-secret-namespace: shop}
+      Secret shop/db-login: {type: Opaque}
+      ConfigMap shop/settings: {data: {config: "database:\n  passwordFrom:\n    name: db-login\n"}}
+    steps:
+      - advance: 60d
+      - actions: [delete Secret shop/unused]

@@ -11,10 +11,11 @@ rules:
     variables:
       counter: >-
         'requests_total{namespace="%s"}'.format([object.metadata.name])
-      # The sum counts only if the counter is scraped now, and was two days ago.
+      # The sum counts only if the counter is scraped now, and was two days ago. increase() misses what a series
+      # had counted before its first scrape, so a series that is newer than that leaves no result either.
       query: >-
-        'sum(increase(%s[2d])) and on() count(%s) and on() count(%s offset 2d)'
-          .format([variables.counter, variables.counter, variables.counter])
+        ('sum(increase(COUNTER[2d])) and on() count(COUNTER) and on() count(COUNTER offset 2d)' +
+          ' unless on() (max_over_time(COUNTER[2d]) > 0 unless COUNTER offset 2d)').replace('COUNTER', variables.counter)
     limit: {haltAbove: 10}
     actions:
       - http:
@@ -37,4 +38,5 @@ rules:
                     text: >-
                       The preview ${object.metadata.name} is idle, and goes at ${deletesAt}.
                       To keep it, use it or annotate it with kubetend.io/keep-until.
-                  expect: response.body.ok
+                  # Some chats answer with plain text, and some refuse a message with the status 200.
+                  expect: type(response.body) != map || response.body.?ok.orValue(true)

@@ -45,3 +45,11 @@ tests:
       - answer: *idle
       - errors: [NoticeFailed]
       - assert: {Namespace pr-17: *unannounced}
+
+  - name: a chat that answers with plain text has taken the notice, and a new series counts as use
+    steps:
+      - answer: {url: chat.example.com, body: ok}
+      - answer: *idle
+      - actions:
+          - http Namespace pr-17: unless%20on%28%29%20%28max_over_time
+          - http Namespace pr-17: goes at

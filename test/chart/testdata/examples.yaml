@@ -1,5 +1,6 @@
 # For each example, objects that make it act. The fields are those of the type `example`.
 abandoned-finalizers:
+  alone: true
   objects:
     - "{apiVersion: operator.example.com/v1, kind: Widget, metadata: {name: a, finalizers: [operator.example.com/cleanup]}}"
   delete: a
@@ -46,8 +47,7 @@ finished-pods:
   actions: [delete]
 night-scale-down:
   replace:
-    ${variables.cron[0]}: "* * * * *"
-    ${variables.cron[1]}: 0 7 29 2 *
+    ${variables.morning}: 0 7 29 2 *
   objects:
     - |
       apiVersion: apps/v1
@@ -62,7 +62,7 @@ pending-pods:
     - "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: a}]}}"
   actions: [delete]
 pipeline-runs:
-  replace: {"newest: 5": "newest: 1"}
+  replace: {"default: 5": "default: 1"}
   objects:
     - |
       apiVersion: tekton.dev/v1
@@ -77,7 +77,7 @@ pipeline-runs:
   actions: [delete]
 preview-namespaces:
   readsAll: true
-  replace: {"https://chat.example.com": $ENDPOINT, "period: 1d": "period: 3s"}
+  replace: {"https://chat.example.com": $ENDPOINT, "default: 1d": "default: 3s", "default: 1h": "default: 3s"}
   objects:
     - "{apiVersion: v1, kind: Namespace, metadata: {name: $NAMESPACE, labels: {environment: preview}}}"
   actions: [http, event, delete]
@@ -93,7 +93,7 @@ released-volumes:
   actions: [delete]
 restart-on-secret-change:
   # The first digest is made wrong, as if the Secret had changed since.
-  replace: {'data: "${variables.digests}"}': 'data: "${variables.digests.transformMap(key, digest, key)}"}'}
+  replace: {"'absent' : digest": "'absent' : key"}
   objects:
     - '{apiVersion: v1, kind: Secret, metadata: {name: a, labels: {restart-on-change: "true"}}}'
     - |
@@ -124,19 +124,19 @@ unused-configmaps:
   readsAll: true
   objects:
     - &opted-in '{apiVersion: v1, kind: Namespace, metadata: {name: $NAMESPACE, labels: {cleanup-unused: "true"}}}'
-    - "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"
+    - "{apiVersion: v1, kind: ConfigMap, metadata: {name: unwanted}}"
   actions: [delete]
 unused-pvcs:
   readsAll: true
   objects:
     - *opted-in
-    - "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: a}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}"
+    - "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: unwanted}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}"
   actions: [delete]
 unused-secrets:
   readsAll: true
   objects:
     - *opted-in
-    - "{apiVersion: v1, kind: Secret, metadata: {name: a}}"
+    - "{apiVersion: v1, kind: Secret, metadata: {name: unwanted}}"
   actions: [delete]
 empty-namespaces:
   readsAll: true
@@ -157,7 +157,7 @@ idle-load-balancers:
     - "{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {type: LoadBalancer, ports: [{port: 80}], selector: {a: b}}}"
   actions: [delete]
 old-helm-revisions:
-  replace: {"newest: 3": "newest: 1", "owner=helm,": "owner=helm,name=example,"}
+  replace: {"default: 3": "default: 1", "owner=helm,": "owner=helm,name=example,"}
   objects:
     - "{apiVersion: v1, kind: Secret, metadata: {name: sh.helm.release.v1.example.v1, labels: {owner: helm, name: example, version: '1', status: superseded}}}"
     - "{apiVersion: v1, kind: Secret, metadata: {name: sh.helm.release.v1.example.v2, labels: {owner: helm, name: example, version: '2', status: superseded}}}"

@@ -1,0 +1,135 @@
+package view
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/kubetend/tend/engine/internal/index"
+	"github.com/kubetend/tend/engine/internal/kube"
+)
+
+// access answers a look-up with mayRead.
+type access struct {
+	view *View
+	// types are those of the look-up, by kind. Under -n the cluster-scoped ones are absent.
+	types map[string]*kube.Type
+}
+
+// workloadKinds has Pods last. They are many, and are only asked for an account that no workload has.
+var workloadKinds = []string{"Deployment", "StatefulSet", "DaemonSet", "CronJob", "Job", "ReplicationController", "ReplicaSet", "Pod"}
+
+// mayRead is readers. In a scan, those too only cast doubt.
+func (v *View) mayRead(types []*kube.Type) ([]kube.Item, error) {
+	items, err := v.readers(types)
+	if len(items) > 0 && v.source.Doubts != nil {
+		v.source.Doubts.Reader(v.Rule.Name, items[0].Key)
+		return nil, nil
+	}
+	return items, err
+}
+
+// readers finds, for each ServiceAccount of the object's namespace that a binding lets read the object, one workload that runs under it.
+func (v *View) readers(types []*kube.Type) (items []kube.Item, err error) {
+	a := access{v, map[string]*kube.Type{}}
+	for _, t := range types {
+		a.types[t.Kind] = t
+	}
+	accounts, err := a.accounts()
+	if err != nil {
+		return nil, err
+	}
+	for _, account := range slices.Sorted(maps.Keys(accounts)) {
+		found, err := a.workload(account)
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, found...)
+	}
+	return items, nil
+}
+
+func (a access) find(kind string, query index.Query) ([]kube.Object, error) {
+	if query.Type = a.types[kind]; query.Type == nil {
+		return nil, nil
+	}
+	if query.Type.Namespaced {
+		query.Namespace = a.view.Key.Namespace
+	}
+	return a.view.findOrDoubt(query)
+}
+
+// accounts names the ServiceAccounts that may read the object.
+func (a access) accounts() (map[string]bool, error) {
+	namespace, accounts := a.view.Key.Namespace, map[string]bool{}
+	for _, kind := range []string{"RoleBinding", "ClusterRoleBinding"} {
+		bindings, err := a.find(kind, index.Query{Uses: index.GranteesIn(namespace)})
+		if err != nil {
+			return nil, err
+		}
+		for _, binding := range bindings {
+			grants, err := a.grants(binding.Text("roleRef", "kind"), binding.Text("roleRef", "name"))
+			if err != nil {
+				return nil, err
+			}
+			for _, grantee := range index.Grantees(binding) {
+				if grants && (grantee.Namespace == namespace || grantee.Namespace == index.Anyone) {
+					accounts[grantee.Name] = true
+				}
+			}
+		}
+	}
+	if a.types["ClusterRoleBinding"] != nil {
+		return accounts, nil
+	}
+	// With those out of sight, any account that someone has made on purpose may have one.
+	made, err := a.find("ServiceAccount", index.Query{})
+	for _, account := range made {
+		if account.Name() != "default" {
+			accounts[account.Name()] = true
+		}
+	}
+	return accounts, err
+}
+
+// grants reports whether a role allows reading the object.
+func (a access) grants(kind, name string) (bool, error) {
+	roles, err := a.find(kind, index.Query{Name: name})
+	key := a.view.Key
+	switch {
+	case err != nil:
+		return false, err
+	case len(roles) == 0 && kind == "ClusterRole":
+		// Files lack the roles that every cluster has, and under -n none can be read.
+		stock := name == "cluster-admin" || name == "admin" || name == "edit" || name == "view" && key.Type.Kind != "Secret"
+		return stock || a.types[kind] == nil && name != "view", nil
+	case len(roles) == 0:
+		return false, nil
+	}
+	rules := roles[0].Objects("rules")
+	unfilled := len(rules) == 0 && roles[0].Field("aggregationRule") != nil
+	return unfilled || slices.ContainsFunc(rules, func(rule kube.Object) bool {
+		has := func(field string, wanted ...any) bool {
+			return slices.ContainsFunc(rule.List(field), func(value any) bool { return value == "*" || slices.Contains(wanted, value) })
+		}
+		return has("apiGroups", key.Type.Group) && has("resources", key.Type.Resource) && has("verbs", "get", "list", "watch") &&
+			(len(rule.List("resourceNames")) == 0 || has("resourceNames", key.Name))
+	}), nil
+}
+
+// workload returns the first that runs under an account, if any does.
+func (a access) workload(account string) ([]kube.Item, error) {
+	query := index.Query{First: true}
+	if account != index.Anyone {
+		query.Uses = index.AccountReference(a.view.Key.Namespace, account)
+	}
+	for _, kind := range workloadKinds {
+		found, err := a.find(kind, query)
+		if err != nil {
+			return nil, err
+		}
+		if len(found) > 0 {
+			return []kube.Item{{Key: kube.KeyOf(a.types[kind], found[0]), Object: found[0]}}, nil
+		}
+	}
+	return nil, nil
+}
