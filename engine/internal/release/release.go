@@ -43,12 +43,18 @@ type Options struct {
 	Done, Warn func(line string)
 }
 
-// releaser works on one instance.
+// releaser decides what comes off an instance's objects, and keeps the state in step.
 type releaser struct {
+	*target
+	objects sweeper
+	store   statestore.Client
+}
+
+// target is the instance that a release is of, and where it reports.
+type target struct {
 	options             Options
 	instance, namespace string
 	clients             *cluster.Clients
-	store               statestore.Client
 	reporting           sync.Mutex
 }
 
@@ -65,7 +71,8 @@ func Run(ctx context.Context, o Options) error {
 	case o.Stop != "" && len(o.Namespaces) > 0:
 		return errors.New("--stop releases all that the instance covers: leave out -n")
 	}
-	r := &releaser{options: o, instance: o.Instance, namespace: o.StateNamespace, clients: clients, store: statestore.NewClient(clients, o.Instance, o.StateNamespace)}
+	t := &target{options: o, instance: o.Instance, namespace: o.StateNamespace, clients: clients}
+	r := &releaser{target: t, objects: sweeper{t}, store: statestore.NewClient(clients, o.Instance, o.StateNamespace)}
 	if o.UnlessConfigMap != "" {
 		_, err := clients.Core.ConfigMaps(r.namespace).Get(ctx, o.UnlessConfigMap, metav1.GetOptions{})
 		if err == nil {
@@ -119,7 +126,7 @@ func (r *releaser) releaseRecorded(ctx context.Context, namespaces []string, dry
 		scope = namespaces
 	}
 
-	result, sweepErr := r.sweep(ctx, sweep{scope: scope, finalizers: recorded.Finalizers, annotated: recorded.Annotated, dryRun: dryRun})
+	result, sweepErr := r.objects.sweep(ctx, sweep{scope: scope, finalizers: recorded.Finalizers, annotated: recorded.Annotated, dryRun: dryRun})
 	if dryRun {
 		r.done("would release %s", count(result.changed, "object"))
 		return sweepErr

@@ -15,19 +15,19 @@ import (
 	"github.com/kubetend/tend/engine/internal/state"
 )
 
-func (r *releaser) done(format string, args ...any) {
+func (r *target) done(format string, args ...any) {
 	r.reporting.Lock()
 	defer r.reporting.Unlock()
 	r.options.Done(fmt.Sprintf(format, args...))
 }
 
-func (r *releaser) warn(format string, args ...any) {
+func (r *target) warn(format string, args ...any) {
 	r.reporting.Lock()
 	defer r.reporting.Unlock()
 	r.options.Warn(fmt.Sprintf(format, args...))
 }
 
-func (r *releaser) reportRemoval(ctx context.Context, s sweep, t *kube.Type, obj kube.Object, m removal) {
+func (r sweeper) reportRemoval(ctx context.Context, s sweep, t *kube.Type, obj kube.Object, m removal) {
 	key, what := kube.KeyOf(t, obj), strings.Join(slices.Concat(m.finalizers, m.annotations), ", ")
 	skipsCleanup := obj.Deleting() && len(m.finalizers) > 0
 	if s.dryRun {
@@ -56,7 +56,7 @@ func (r *releaser) reportRemoval(ctx context.Context, s sweep, t *kube.Type, obj
 	}
 }
 
-func (r *releaser) raiseSkipped(ctx context.Context, message string, about corev1.ObjectReference) error {
+func (r sweeper) raiseSkipped(ctx context.Context, message string, about corev1.ObjectReference) error {
 	now := metav1.Now()
 	_, err := r.clients.Core.Events(cmp.Or(about.Namespace, metav1.NamespaceDefault)).Create(ctx, &corev1.Event{
 		ObjectMeta:     metav1.ObjectMeta{GenerateName: r.instance + "-release-"},

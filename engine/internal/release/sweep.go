@@ -32,6 +32,9 @@ var untilNoConflict = wait.Backoff{Steps: 12, Duration: 5 * time.Millisecond, Fa
 
 var definitions = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
 
+// sweeper finds an instance's finalizers and annotations on objects, and takes them off.
+type sweeper struct{ *target }
+
 // sweep is one pass over the objects of some types.
 type sweep struct {
 	scope      []string
@@ -49,7 +52,7 @@ type swept struct {
 	changed    int
 }
 
-func (r *releaser) sweep(ctx context.Context, s sweep) (swept, error) {
+func (r sweeper) sweep(ctx context.Context, s sweep) (swept, error) {
 	var result swept
 	recorded := append(typesOf(s.finalizers), without(s.annotated, typesOf(s.finalizers))...)
 	if len(recorded) == 0 {
@@ -84,7 +87,7 @@ func (r *releaser) sweep(ctx context.Context, s sweep) (swept, error) {
 }
 
 // list returns the metadata of the objects in scope. A type that is gone has none.
-func (r *releaser) list(ctx context.Context, catalog kube.Catalog, recorded state.Type, scope []string) (*kube.Type, []kube.Object, error) {
+func (r sweeper) list(ctx context.Context, catalog kube.Catalog, recorded state.Type, scope []string) (*kube.Type, []kube.Object, error) {
 	t, err := catalog.Resolve(rules.Resource{Group: recorded.Group, Resource: recorded.Resource})
 	if errors.Is(err, kube.ErrNotInstalled) {
 		return nil, nil, r.confirmGone(ctx, recorded)
@@ -101,7 +104,7 @@ func (r *releaser) list(ctx context.Context, catalog kube.Catalog, recorded stat
 }
 
 // confirmGone guards against a type that discovery lacks while its objects are still stored.
-func (r *releaser) confirmGone(ctx context.Context, t state.Type) error {
+func (r sweeper) confirmGone(ctx context.Context, t state.Type) error {
 	// A list, since that is what the rules' permissions have.
 	found, err := r.clients.Metadata.Resource(definitions).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + t.String()})
 	switch {
@@ -115,7 +118,7 @@ func (r *releaser) confirmGone(ctx context.Context, t state.Type) error {
 }
 
 // stripAll returns how many objects it changed, and the finalizers that it left on some.
-func (r *releaser) stripAll(ctx context.Context, s sweep, t *kube.Type, objects []kube.Object, finalizers []state.Finalizer) (changed int, spared []state.Finalizer, err error) {
+func (r sweeper) stripAll(ctx context.Context, s sweep, t *kube.Type, objects []kube.Object, finalizers []state.Finalizer) (changed int, spared []state.Finalizer, err error) {
 	var tally sync.Mutex
 	failed := 0
 	parallel := workers
@@ -152,7 +155,7 @@ type removal struct {
 
 func (m removal) empty() bool { return len(m.finalizers)+len(m.annotations) == 0 }
 
-func (r *releaser) removalFor(s sweep, obj kube.Object, finalizers []state.Finalizer) removal {
+func (r sweeper) removalFor(s sweep, obj kube.Object, finalizers []state.Finalizer) removal {
 	var m removal
 	for _, finalizer := range finalizers {
 		switch {
@@ -176,7 +179,7 @@ func (r *releaser) removalFor(s sweep, obj kube.Object, finalizers []state.Final
 	return m
 }
 
-func (r *releaser) strip(ctx context.Context, s sweep, t *kube.Type, obj kube.Object, finalizers []state.Finalizer) (removal, error) {
+func (r sweeper) strip(ctx context.Context, s sweep, t *kube.Type, obj kube.Object, finalizers []state.Finalizer) (removal, error) {
 	client := r.clients.Metadata.Resource(t.GroupVersionResource).Namespace(obj.Namespace())
 	var m removal
 	stale := false
@@ -224,7 +227,7 @@ func (m removal) patch(obj kube.Object) []byte {
 }
 
 // carriers returns the objects that carry one of the finalizers: those that stay, and those being deleted.
-func (r *releaser) carriers(ctx context.Context, scope []string, finalizers []state.Finalizer) (staying, deleting []kube.Key, err error) {
+func (r sweeper) carriers(ctx context.Context, scope []string, finalizers []state.Finalizer) (staying, deleting []kube.Key, err error) {
 	catalog, err := r.clients.Reader.Discover(ctx)
 	if err != nil {
 		return nil, nil, err

@@ -62,7 +62,7 @@ func (r *releaser) awaitCleanups(ctx context.Context) {
 		return
 	}
 	for first := true; ; first = false {
-		_, deleting, _ := r.carriers(ctx, current.Namespaces, current.Finalizers)
+		_, deleting, _ := r.objects.carriers(ctx, current.Namespaces, current.Finalizers)
 		if len(deleting) > 0 && first {
 			r.done("waiting up to %s for %s", grace.Round(time.Second), count(len(deleting), "cleanup"))
 		}

@@ -124,7 +124,7 @@ func (r *releaser) checkServed(ctx context.Context, recorded []state.Type) error
 		if _, err := catalog.Resolve(rules.Resource{Group: t.Group, Resource: t.Resource}); !errors.Is(err, kube.ErrNotInstalled) {
 			continue
 		}
-		if err := r.confirmGone(ctx, t); err != nil {
+		if err := r.objects.confirmGone(ctx, t); err != nil {
 			return fmt.Errorf("releasing %s: %w", t, err)
 		}
 	}
@@ -207,7 +207,7 @@ func (r *releaser) drainAsLeader(ctx context.Context, next nextRun) error {
 	if err != nil {
 		return err
 	}
-	result, err := r.sweep(ctx, sweep{scope: current.Namespaces, finalizers: next.drops(current.Finalizers), spareDeleting: true})
+	result, err := r.objects.sweep(ctx, sweep{scope: current.Namespaces, finalizers: next.drops(current.Finalizers), spareDeleting: true})
 	return errors.Join(err, r.update(ctx, func(current *record) {
 		current.Finalizers = without(current.Finalizers, result.finalizers)
 	}))
@@ -220,7 +220,7 @@ func (r *releaser) withdrawDrain(ctx context.Context, next nextRun, cause error)
 	lines := []string{"finalizers that the new rules drop are still in use, so the old rules must stay:"}
 	// Listed before the withdrawal, which makes every other object a carrier again.
 	if current, err := r.read(ctx); err == nil {
-		staying, deleting, err := r.carriers(ctx, current.Namespaces, next.drops(current.Finalizers))
+		staying, deleting, err := r.objects.carriers(ctx, current.Namespaces, next.drops(current.Finalizers))
 		for i, key := range slices.Concat(deleting, staying) {
 			if i == namedAtMost {
 				lines = append(lines, fmt.Sprintf("  and %d more", len(deleting)+len(staying)-i))

@@ -78,7 +78,7 @@ func unclear(err error) bool {
 }
 
 func (r *reconcile) awaitDeletion(key kube.Key, receipt *history.Receipt) {
-	s := r.session
+	s := r.reconciler
 	receipt.Unanswered = true
 	s.receipts.unanswered.Store(receipt.UID, receipt)
 	time.AfterFunc(mayStillLand, func() { s.receipts.unanswered.CompareAndDelete(receipt.UID, receipt) })
@@ -89,7 +89,7 @@ func (r *reconcile) awaitDeletion(key kube.Key, receipt *history.Receipt) {
 }
 
 // settleReceipt records an unanswered delete if what is now under its key shows that the object went.
-func (s *session) settleReceipt(key kube.Key, uid string, now kube.Object) {
+func (s *reconciler) settleReceipt(key kube.Key, uid string, now kube.Object) {
 	if now.UID() == uid && !now.Deleting() {
 		return
 	}

@@ -64,7 +64,7 @@ type ahead struct {
 
 // reconcile connects the planner to the cluster for one object. It is the planner's Cache and Writer.
 type reconcile struct {
-	*session
+	*reconciler
 	binding *binding
 	item    schedule.Item
 	work    *work

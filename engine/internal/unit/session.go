@@ -24,8 +24,18 @@ import (
 // shutdownGrace is how long reconciles under way get to finish.
 const shutdownGrace = time.Second
 
-// session is one spell as leader: the queue, and all that reconciles remember. Nothing of it is handed to the next.
+// session is one spell as leader. It starts and stops the workers, and queues what changes concern. Nothing of it is handed to the next.
 type session struct {
+	reconciler
+	cancel   context.CancelFunc
+	stopping atomic.Bool
+	running  sync.WaitGroup
+	// using has the binding that each worker is reconciling with.
+	using []atomic.Pointer[binding]
+}
+
+// reconciler is what the reconciles of a session work with, and all that they remember.
+type reconciler struct {
 	*shared
 	fence *lease.Fence
 	// fenced and api refuse every request once the fence has ended.
@@ -42,12 +52,7 @@ type session struct {
 	volumes       *volume.Keeper
 	receipts      receipts
 
-	ctx      context.Context
-	cancel   context.CancelFunc
-	stopping atomic.Bool
-	running  sync.WaitGroup
-	// using has the binding that each worker is reconciling with.
-	using []atomic.Pointer[binding]
+	ctx context.Context
 	// doubted is set once a reconcile has run with the clock in doubt.
 	doubted atomic.Bool
 	// deferred is the set of keys with a change that waits for the next binding.
@@ -98,7 +103,7 @@ func (s *session) runWorker(using *atomic.Pointer[binding]) {
 			s.options.Probe.Reconciling()
 		}
 		s.Workers <- struct{}{}
-		r := &reconcile{session: s, item: item}
+		r := &reconcile{reconciler: &s.reconciler, item: item}
 		// The binding is announced before it is used, and used only if it is still current then.
 		for r.binding == nil || r.binding != s.inForce.binding.Load() {
 			r.binding = s.inForce.binding.Load()
@@ -155,7 +160,7 @@ func (s *session) requeueConcerned(b *binding, stale []*kube.Type, concerns func
 }
 
 // awaitBinding queues a key as soon as b is no longer the binding.
-func (s *session) awaitBinding(key kube.Key, b *binding) {
+func (s *reconciler) awaitBinding(key kube.Key, b *binding) {
 	// Noted first: either requeue finds the note, or the new binding is seen here.
 	s.deferred.Store(key, nil)
 	if s.inForce.binding.Load() != b {
@@ -173,7 +178,7 @@ func (s *session) checkClock(b *binding) error {
 }
 
 // raise creates an Event that is no rule's change.
-func (s *session) raise(ctx context.Context, about kube.Key, uid string, event change.Event) {
+func (s *reconciler) raise(ctx context.Context, about kube.Key, uid string, event change.Event) {
 	if s.options.DryRun {
 		return
 	}

@@ -212,7 +212,7 @@ func (u *Unit) beginSession(ctx context.Context, fence *lease.Fence) error {
 		u.retryAt = time.Now().Add(time.Second)
 		return nil
 	}
-	s := &session{shared: &u.shared, fence: fence, fenced: fenced}
+	s := &session{reconciler: reconciler{shared: &u.shared, fence: fence, fenced: fenced}}
 	if err := s.start(); err != nil {
 		return err
 	}

@@ -44,7 +44,7 @@ func (r *reconcile) dispatch(ctx context.Context, c *change.Change) (change.Resu
 		return change.Result{}, nil
 	}
 	// A Job can run for hours, and must not keep the binding's caches alive.
-	s, key := r.session, r.item.Key
+	s, key := r.reconciler, r.item.Key
 	return c.Execute(ctx, execute.Executor{
 		API: s.api, Web: s.web, Calls: &s.calls, Fields: r.binding.program.Needs()[c.Key.Type], Now: r.now(),
 		AfterCall: func() { s.queue.AddUrgent(key) },
