@@ -25,6 +25,8 @@ type Action struct {
 	// ForEach, if set, gives the list for each element of which the action runs.
 	ForEach *expr.Expr
 	Verb    Verb
+	// CascadeUnchecked lets a removal go without a look at what Kubernetes would delete with it.
+	CascadeUnchecked bool
 	// Notice is nil unless the verb destroys, and announces that first.
 	Notice *Notice
 

@@ -11,6 +11,8 @@ type Effects struct {
 	Prunes bool
 	// Records is set if the action keeps its progress in the annotation on the rule's object.
 	Records bool
+	// Stamps is set if it keeps there when it began to apply, which stands for `now`.
+	Stamps bool
 	// Waits is set if the action only holds back what follows.
 	Waits bool
 	// StepsPath is the keys, joined by dots, that lead from the verb to any steps it can have.
@@ -107,7 +109,7 @@ func withoutKey(key string, given bool) Option  { return Option{key, "", given} 
 
 // Requests are those of every option of the verb, set or not, and the one that its other effects imply.
 func (e Effects) Requests() []Request {
-	if e.Records || e.finalizes {
+	if e.Records || e.Stamps || e.finalizes {
 		return append([]Request{patchObject}, e.requests...)
 	}
 	return e.requests

@@ -8,18 +8,20 @@ type Apply struct {
 	Adopt, Exclusive, Prune bool
 	// PruneArchive is nil when no copy of a pruned child is stored.
 	PruneArchive *Archive
+	// PruneOnEdit lets an edit of the rule prune without an approval.
+	PruneOnEdit bool
 }
 
 // Name is "apply".
 func (*Apply) Name() string { return "apply" }
 
-func (v *Apply) syntax(*Action) value {
+func (v *Apply) syntax(a *Action) value {
 	return mapping(func(f *form) {
 		v.manifest(f)
 		v.PruneArchive = defaultArchive()
 		f.optional("adopt", "Also manage an object of that name that the entry did not make. It is never pruned.", boolean(&v.Adopt))
 		f.optional("exclusive", "Also remove what other writers added outside metadata and status.", boolean(&v.Exclusive))
-		f.optional("prune", "Delete the entry's objects that it no longer yields.", boolean(&v.Prune))
+		f.optional("prune", "Delete the entry's objects that it no longer yields.", either(yaml.MappingNode, v.pruneOptions(a), boolean(&v.Prune)))
 	}).then(func(p *parser, n *yaml.Node) {
 		for key := range entries(child(n, "object", "metadata")) {
 			switch key.Value {
@@ -30,10 +32,17 @@ func (v *Apply) syntax(*Action) value {
 	})
 }
 
+func (v *Apply) pruneOptions(a *Action) value {
+	return mapping(func(f *form) {
+		f.optional("onEdit", "Also prune, with no approval, what an edit of the rule leaves out.", boolean(&v.PruneOnEdit))
+		a.cascade(f)
+	}).then(func(*parser, *yaml.Node) { v.Prune = true })
+}
+
 func (v *Apply) effects(*Action) Effects {
 	of := resourceOfKind(v.APIVersion, v.Kind)
 	return Effects{Prunes: v.Prune, requests: []Request{
 		{On: ManifestType, Resource: of, Verbs: []string{"get", "list", "watch", "create", "patch"}},
-		{On: ManifestType, Resource: of, Verbs: []string{"delete"}, Only: Option{"prune", "true", !v.Prune}, ArchivePath: "prune.archive", Archive: v.PruneArchive},
+		{On: ManifestType, Resource: of, Verbs: []string{"delete"}, Only: withKey("prune", v.Prune), ArchivePath: "prune.archive", Archive: v.PruneArchive},
 	}}
 }

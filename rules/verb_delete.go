@@ -1,6 +1,9 @@
 package rules
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"go.yaml.in/yaml/v3"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // Delete deletes now.
 type Delete struct {
@@ -28,7 +31,15 @@ func (v *Delete) options(a *Action, f *form) {
 	f.optional("gracePeriodSeconds", "Overrides the object's own grace period.", pointer(&v.GracePeriodSeconds, seconds))
 	f.optional("archive", "Stores a copy before the delete, and keeps it this long, for `tend restore`. "+archiveDefaultDoc,
 		archiveSyntax(&v.Archive, func(p *parser) []Resource { return p.rule.changedTypes(a) }))
+	a.cascade(f)
 	a.notice(f)
+}
+
+// cascade declares the key that turns off the look at what would go with a Namespace, a CRD or a StatefulSet.
+func (a *Action) cascade(f *form) {
+	var word string
+	f.optional("cascade", "With unchecked, a spared object that would go with a Namespace, a CRD or a StatefulSet does not hold its removal.",
+		oneOf(&word, "unchecked").then(func(*parser, *yaml.Node) { a.CascadeUnchecked = true }))
 }
 
 func (v *Delete) effects(a *Action) Effects {

@@ -40,5 +40,5 @@ func (v *Patch) effects(*Action) Effects {
 	to := func(subresource string) Request {
 		return Request{On: ItemType, Subresource: subresource, Verbs: []string{"patch"}, Only: withValue("subresource", subresource, v.Subresource)}
 	}
-	return Effects{requests: []Request{to(""), to("status"), to("scale")}}
+	return Effects{Stamps: v.Merge.Reads().Now, requests: []Request{to(""), to("status"), to("scale")}}
 }

@@ -47,7 +47,7 @@ verbs:
     steps: ""
     requests:
       - {operand: manifest, verbs: get list watch create patch}
-      - {operand: manifest, verbs: delete, archive: prune.archive, only: {key: prune, value: "true"}}
+      - {operand: manifest, verbs: delete, archive: prune.archive, only: {key: prune, value: "*"}}
   event:
     steps: ""
     requests:

@@ -48,7 +48,11 @@ func (s *snapshot) under(ctx context.Context, base *rules.Set) *snapshot {
 	// Where no instance has said so, take it that the base runs and has added its finalizers.
 	if s.stateAbsent || len(s.Objects) > 0 {
 		s.state.Finalizers = before.program.State().Finalizers
+		s.stored.Data = map[string]string{
+			state.StateKey: state.Encode(before.program.State()), state.HoldsKey: state.Encode(before.program.Guards.Ledger.Snapshot(s.Now, true)),
+		}
 	}
+	s.readsMore = s.readsMore || before.program.ListsContents
 	return before
 }
 

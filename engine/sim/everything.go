@@ -75,3 +75,24 @@ func sortedItems(ctx context.Context, cluster *memory.Cluster, t *kube.Type) ([]
 	slices.SortFunc(items, func(a, b kube.Item) int { return a.Key.Compare(b.Key) })
 	return items, err
 }
+
+// unread returns what reads the marks of every type, once it is first needed.
+func (s *snapshot) unread() func(context.Context) (*memory.Cluster, error) {
+	var marks *memory.Cluster
+	return func(ctx context.Context) (_ *memory.Cluster, err error) {
+		if _, err := s.origin.Stored(); err != nil || marks != nil {
+			return marks, err
+		}
+		needed := needs{}
+		for _, t := range s.origin.Wildcard() {
+			if kube.Scope(s.Cluster.Namespaces).Covers(t) {
+				needed[t] = kube.MarkFields()
+			}
+		}
+		read, err := s.readMore(ctx, "", needed)
+		if err == nil {
+			marks = read
+		}
+		return marks, err
+	}
+}

@@ -186,6 +186,7 @@ func (e *explainer) follow(ctx context.Context, key kube.Key) error {
 		e.verdict(rule.Name).Limited = rule.Limit != rules.Limit{}
 	}
 	driver := memory.NewDriverFor(key, e.cluster, e.program, memory.Hooks{
+		Unread:  e.unread(),
 		Explain: true, Intercept: e.holdCalls, Changed: e.changed, Reconciled: e.reconciled,
 	})
 	for e.ahead = newLookAhead(e.Now, 0); ; {

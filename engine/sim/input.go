@@ -118,6 +118,7 @@ func open(ctx context.Context, in Input) (*snapshot, error) {
 // load binds the rules and copies the objects that they read, and those of the type being explained.
 func (s *snapshot) load(ctx context.Context, catalog kube.Catalog, explained ...*kube.Type) error {
 	s.program = s.bind(ctx, s.Rules, catalog)
+	s.readsMore = s.readsMore || s.program.ListsContents
 	s.reportMissing()
 	for _, warning := range slices.Concat(s.Rules.Warnings, s.program.Findings().Warnings) {
 		s.warnings = append(s.warnings, Problem{Rule: warning.Rule, Message: warning.Position.String() + ": " + warning.Message})

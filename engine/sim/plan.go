@@ -141,7 +141,7 @@ func (f *forecast) run(ctx context.Context) (*Result, error) {
 	for _, problem := range f.warnings {
 		f.report(&f.result.Warnings, problem)
 	}
-	f.driver = memory.NewDriver(f.cluster, f.program, memory.Hooks{Changed: f.changed, Reconciled: f.reconciled})
+	f.driver = memory.NewDriver(f.cluster, f.program, memory.Hooks{Changed: f.changed, Reconciled: f.reconciled, Unread: f.unread()})
 	err := f.advance(ctx)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()

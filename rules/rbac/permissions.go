@@ -54,6 +54,7 @@ func Permissions(s *rules.Set, instance, stateNamespace string, namespaces []str
 			for _, req := range a.Effects().Requests() {
 				g.request(req, a)
 			}
+			g.safeguards(a)
 		}
 		g.onRoles("bind", g.rule.RBAC.Bind)
 		g.onRoles("escalate", g.rule.RBAC.Escalate)

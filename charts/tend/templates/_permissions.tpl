@@ -11,6 +11,7 @@ The templates below fill in a shared dict, since a template returns only text.
   {{- include "tend.parseRules" $parsed -}}
   {{- $all := dict "main" dict "state" dict "namespaces" .Values.namespaces -}}
   {{- $_ := merge $all (.Files.Get "builtins.yaml" | fromYaml) (.Files.Get "verbs.yaml" | fromYaml) -}}
+  {{- include "tend.grant" (list $all.main "" "namespaces" "get list watch") -}}
   {{- range $rule := $parsed.found -}}
     {{- if not (kindIs "map" $rule) }}{{ fail (printf "rules: %v is not a rule" $rule) }}{{ end -}}
     {{- include "tend.grantRule" (dict "all" $all "rule" $rule) -}}
@@ -54,9 +55,6 @@ The templates below fill in a shared dict, since a template returns only text.
   {{- include "tend.grantOn" (list $all $subjects "get list watch") -}}
   {{- include "tend.grant" (list $all.main "" "events" "create") -}}
   {{- if regexMatch "[1-9]" (toString $rule.for) }}{{ include "tend.grantOn" (list $all $subjects "patch") }}{{ end -}}
-  {{- if or (ne (toString (($rule.match).namespaceSelector | default "*")) "*") (include "tend.readsNamespace" (list (omit $rule "name" "description" "resource" "match") false)) -}}
-    {{- include "tend.grant" (list $all.main "" "namespaces" "get list watch") -}}
-  {{- end -}}
   {{- $related := dict -}}
   {{- range $name, $lookup := $rule.related -}}
     {{- $_ := set $related $name (include "tend.types" (list $all $rule ($lookup).resource) | fromJsonArray) -}}
@@ -96,6 +94,10 @@ The templates below fill in a shared dict, since a template returns only text.
       {{- $verb := get $all.verbs $name -}}
       {{- if not $verb }}{{ fail (printf "rule %v: %s is not a verb; `tend validate -f FILE` says more" $.rule.name $name) }}{{ end -}}
       {{- $spec := ternary $value dict (kindIs "map" $value) -}}
+      {{- /* A patch that reads the time stores on the rule's object when it began. In doubt, it does. */ -}}
+      {{- $code := toJson $spec.merge -}}
+      {{- if contains "variables" $code }}{{ $code = print $code (toJson $.rule.variables) }}{{ end -}}
+      {{- if and (eq $name "patch") (regexMatch `\b(now|age\s*\()\b` $code) }}{{ include "tend.grantOn" (list $all $.subjects "patch") }}{{ end -}}
       {{- range $verb.requests -}}
         {{- include "tend.grantRequest" (list $ $name $spec .) -}}
       {{- end -}}
@@ -113,7 +115,7 @@ The templates below fill in a shared dict, since a template returns only text.
   {{- $request := last . -}}
   {{- $only := $request.only | default (dict "key" "" "value" "") -}}
   {{- $given := get $spec $only.key | toString -}}
-  {{- if or (eq $only.value $given) (and (eq $only.value "*") $given) -}}
+  {{- if or (eq $only.value $given) (and (eq $only.value "*") $given (ne $given "false")) -}}
     {{- $types := $in.subjects -}}
     {{- if eq $request.operand "fixed" -}}
       {{- $types = list $request.type -}}
@@ -127,6 +129,10 @@ The templates below fill in a shared dict, since a template returns only text.
       {{- $archive := $spec -}}
       {{- range splitList "." $request.archive }}{{ $archive = get (ternary $archive dict (kindIs "map" $archive)) . }}{{ end -}}
       {{- range $types }}{{ include "tend.grantArchive" (list $in.all $archive .) }}{{ end -}}
+    {{- end -}}
+    {{- if eq $request.verbs "delete" -}}
+      {{- $options := ternary $spec.prune $spec (kindIs "map" $spec.prune) -}}
+      {{- range $types }}{{ include "tend.grantSafeguards" (list $in.all (print .resource "." .group) $options.cascade) }}{{ end -}}
     {{- end -}}
     {{- $role := ternary $in.all.main $in.all.state (not $request.inStateNamespace) -}}
     {{- range $types -}}
@@ -162,5 +168,20 @@ The templates below fill in a shared dict, since a template returns only text.
       {{- include "tend.grant" (list (ternary $all.main $all.state (not .inStateNamespace)) .type.group .type.resource .verbs) -}}
       {{- if eq .type.resource "*" }}{{ $_ := set $all "followsDiscovery" true }}{{ end -}}
     {{- end -}}
+  {{- end -}}
+{{- end -}}
+
+{{/* What tend reads before it removes an object. From a list of: the shared dict, the object's type, and the value of `cascade`. */}}
+{{- define "tend.grantSafeguards" -}}
+  {{- $all := first . -}}
+  {{- $removed := index . 1 -}}
+  {{- if eq $removed "deployments.apps" -}}
+    {{- include "tend.grant" (list $all.main "apps" "replicasets" "get list watch") -}}
+  {{- else if last . -}}
+  {{- else if eq $removed "statefulsets.apps" -}}
+    {{- include "tend.grant" (list $all.main "" "persistentvolumeclaims" "get list watch") -}}
+  {{- else if has $removed (list "namespaces." "customresourcedefinitions.apiextensions.k8s.io") -}}
+    {{- include "tend.grant" (list $all.main "*" "*" "list") -}}
+    {{- $_ := set $all "followsDiscovery" true -}}
   {{- end -}}
 {{- end -}}

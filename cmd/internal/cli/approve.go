@@ -15,8 +15,8 @@ func newApproveCommand(g *globals) *cobra.Command {
 	var yes bool
 	cmd := &cobra.Command{
 		Use:   "approve RULE",
-		Short: "List what a halted rule holds, and let it be deleted",
-		Long: `List what a halted rule holds, and ask whether to delete it.
+		Short: "List what a rule holds for approval, and let it be deleted",
+		Long: `List what a rule holds for approval, and ask whether to delete it.
 
 The approval covers the listed objects alone, for an hour, while the rule is not
 edited. Those of them that are still due are deleted. It updates the instance's
@@ -56,10 +56,14 @@ state ConfigMap, and needs no rules.`,
 }
 
 func (r *report) heldList(rule, reason string, list engine.HeldList) {
-	r.Line("Rule %s is halted: %s", rule, reason)
+	if list.Halt.IsZero() && len(list.Objects) > 0 && list.Objects[0].Cause != "" {
+		r.Line("Rule %s holds these deletes:", rule)
+	} else {
+		r.Line("Rule %s is halted: %s", rule, reason)
+	}
 	r.Line("")
 	for _, held := range list.Objects {
-		r.Line("  %s", held.Object)
+		r.Line("  %s", strings.TrimSuffix(held.Object+": "+held.Cause, ": "))
 	}
 	if list.Count == 0 {
 		r.Line("It holds no delete at the moment.")

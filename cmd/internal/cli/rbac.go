@@ -47,7 +47,8 @@ kind under create is guessed; validate --cluster checks the guess.`,
 			if err != nil {
 				return err
 			}
-			roles := rolesFor(g.instance, append(rbac.Permissions(set, g.instance, g.stateNamespace, g.namespaces), forRuleSets(g, origin)...))
+			roles := rolesFor(g.instance, slices.Concat(
+				rbac.Permissions(set, g.instance, g.stateNamespace, g.namespaces), rbac.ReadNamespaces(g.namespaces), forRuleSets(g, origin)))
 			roles = append(roles, readingRoles(g.instance, origin.ConfigMaps)...)
 			return printRoles(cmd.OutOrStdout(), roles)
 		},

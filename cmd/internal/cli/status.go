@@ -128,6 +128,12 @@ func ruleStatusNotes(rule engine.RuleStatus) []string {
 	if rule.LastError != "" && !listedBelow {
 		notes = append(notes, "last error: "+rule.LastError)
 	}
+	for _, hold := range rule.Holds {
+		notes = append(notes, fmt.Sprintf("held: %s: %s", hold.Object, hold.Cause))
+	}
+	if unlisted := rule.Held - len(rule.Holds); unlisted > 0 {
+		notes = append(notes, fmt.Sprintf("held and not listed: %d", unlisted))
+	}
 	for _, cleanup := range rule.Cleanups {
 		standing := "cleaning up"
 		if cleanup.Stuck {

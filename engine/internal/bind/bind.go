@@ -12,6 +12,7 @@ import (
 	"github.com/kubetend/tend/engine/internal/poll"
 	"github.com/kubetend/tend/engine/internal/progress"
 	"github.com/kubetend/tend/engine/internal/rank"
+	"github.com/kubetend/tend/engine/internal/state"
 	"github.com/kubetend/tend/engine/internal/verb"
 	"github.com/kubetend/tend/rules"
 	"github.com/kubetend/tend/rules/expr"
@@ -22,22 +23,25 @@ type binder struct {
 	*Program
 	set     *rules.Set
 	catalog kube.Catalog
+	renames map[string]state.Rename
 }
 
 // Bind resolves the types that rules name. What does not resolve is reported by Unbound.
 func Bind(set *rules.Set, catalog kube.Catalog, config Config) *Program {
 	p := &binder{set: set, catalog: catalog, Program: &Program{
-		Config: config, conditionless: &verb.Conditionless{},
+		Config: config, conditionless: &verb.Conditionless{}, makers: map[state.Type][]*Rule{},
 		types: map[*kube.Type]*Subject{}, needs: map[*kube.Type]*expr.Fields{}, versionRead: map[*kube.Type]bool{},
 		Guards: &guard.Chain{
 			Scope: config.Namespaces, Drain: config.Drain, Ledger: cmp.Or(config.Holds, &holds.Ledger{}), Memory: guard.NewMemory(),
 			Own: kube.Own{StateNamespace: config.StateNamespace, ConfigMaps: set.ConfigMaps, Selector: config.RulesSelector},
 		},
 	}}
+	p.renames = p.followRenames()
 	for _, rule := range set.Rules {
 		p.rules = append(p.rules, p.bindRule(rule))
 	}
 	p.bindState()
+	p.findBroken()
 	for t, subject := range p.types {
 		subject.Versions = slices.DeleteFunc(slices.Clone(p.subjects), func(other *kube.Type) bool { return typeOf(other) != typeOf(t) })
 		subject.Ranked = slices.ContainsFunc(p.rules, func(rule *Rule) bool { return rule.Keep != nil && rule.names(typeOf(t)) })
@@ -74,7 +78,18 @@ func (p *binder) bindRule(parsed *rules.Rule) *Rule {
 		}
 	}
 	rule.bindChildren()
+	rule.Annotation.Registers = slices.ContainsFunc(rule.Actions, func(a *Action) bool {
+		return a.Records && a.Every() == 0 && (len(a.Saves()) > 0 || len(rule.Finalizers) > 0)
+	})
 	p.bindSubjects(rule)
+	for _, a := range rule.Actions {
+		if made := a.Makes(); made != nil && len(rule.Subjects) > 0 && !slices.Contains(p.makers[typeOf(made)], rule) {
+			p.makers[typeOf(made)] = append(p.makers[typeOf(made)], rule)
+		}
+		if rule.Claims == nil && (a.Prunes || a.Makes() != nil) {
+			rule.Claims = &children.Claims{}
+		}
+	}
 	return rule
 }
 
@@ -94,18 +109,12 @@ func (r *Rule) bindChildren() {
 	}
 }
 
-// knownAs returns a rule's name and then its former names. A rule in force keeps what is stored under its own.
-func (p *binder) knownAs(rule *rules.Rule) []string {
-	return slices.Insert(slices.DeleteFunc(slices.Clone(rule.RenamedFrom), func(name string) bool {
-		return slices.ContainsFunc(p.set.Rules, func(other *rules.Rule) bool { return other.Name == name })
-	}), 0, rule.Name)
-}
-
 func (p *binder) bindAction(rule *Rule, parsed *rules.Action) *Action {
 	a := &Action{Action: parsed, Effects: parsed.Effects()}
 	binding := verb.Binding{
 		Instance: p.Instance, StateNamespace: p.StateNamespace, Owner: p.Owner().StateNamespace, Rule: rule.Name, Conditionless: p.conditionless,
 		KnownAs: rule.Annotation.KnownAs, ActionIDs: []string{parsed.ID, parsed.FormerID},
+		MakesChildren: p.Program.makesChildren,
 		ResolveKind: func(apiVersion, kind string) (*kube.Type, error) {
 			return p.inScope(p.catalog.ResolveKind(apiVersion, kind))
 		},
@@ -120,7 +129,7 @@ func (p *binder) bindAction(rule *Rule, parsed *rules.Action) *Action {
 	}
 	rule.all, rule.Polls, rule.Prunes = append(rule.all, a), rule.Polls || a.Every() > 0, rule.Prunes || a.Prunes
 	rule.Annotation.Notices = rule.Annotation.Notices || a.Notice != nil
-	rule.Annotation.Used = rule.Annotation.Used || a.Records || a.Notice != nil
+	rule.Annotation.Used = rule.Annotation.Used || a.Records || a.Stamps || a.Notice != nil
 	for _, parsed := range parsed.Steps() {
 		step := p.bindAction(rule, parsed)
 		// In a notice an Event is the point: it must succeed, and not come again after a restart.

@@ -46,7 +46,8 @@ func (p *Program) Inherit(previous *Program, refilled func(*kube.Type) bool) (ag
 
 	for _, t := range p.subjects {
 		now, old := p.types[t], previous.types[t]
-		if old == nil || refilled(t) || !slices.Equal(p.drainOf(t), previous.drainOf(t)) {
+		if old == nil || refilled(t) || !slices.EqualFunc(p.broken, previous.broken, func(a, b brokenRule) bool { return a.name == b.name && a.of == b.of }) ||
+			!slices.Equal(p.drainOf(t), previous.drainOf(t)) {
 			again = append(again, t)
 		} else if !slices.Equal(now.Recorded, old.Recorded) ||
 			!slices.EqualFunc(now.Rules, old.Rules, func(a, b *Rule) bool { return unchanged[a] && a.Name == b.Name }) {
@@ -66,7 +67,7 @@ func (p *Program) Inherit(previous *Program, refilled func(*kube.Type) bool) (ag
 
 // decidesLike reports whether two bindings of a rule decide the same of any object that both have.
 func (r *Rule) decidesLike(old *Rule) bool {
-	return r.Digest == old.Digest && (r.Dry || r.Annotation.ActiveSince.Equal(old.Annotation.ActiveSince)) &&
+	return r.Digest == old.Digest && slices.Equal(r.Annotation.KnownAs, old.Annotation.KnownAs) && (r.Dry || r.Annotation.ActiveSince.Equal(old.Annotation.ActiveSince)) &&
 		slices.Equal(r.lookedUp, old.lookedUp) && fmt.Sprint(r.unresolved) == fmt.Sprint(old.unresolved)
 }
 
@@ -78,7 +79,7 @@ func (p *Program) drainOf(t *kube.Type) []state.Finalizer {
 func (p *Program) enlist() {
 	inForce := make([]holds.Rule, len(p.rules))
 	for i, rule := range p.rules {
-		inForce[i] = holds.Rule{Rule: rule.Rule, Ranking: rule.Ranking, Reads: customReads(rule), TimersSince: rule.Annotation.ActiveSince}
+		inForce[i] = holds.Rule{Rule: rule.Rule, Ranking: rule.Ranking, Reads: customReads(rule), Prunes: rule.Prunes, TimersSince: rule.Annotation.ActiveSince}
 		rule.Guarded.Rule = inForce[i]
 	}
 	p.Guards.Ledger.Enlist(inForce, p.Now)

@@ -103,8 +103,12 @@ func (p *binder) bindReads(rule *Rule) {
 			if made, err := maker.Makes(); err != nil {
 				rule.unresolved = append(rule.unresolved, err)
 			} else {
-				p.lookUp(rule, []*kube.Type{made}, maker.Reads())
+				changed = []*kube.Type{made}
+				p.lookUp(rule, changed, maker.Reads())
 			}
+		}
+		if a.Destroys || a.Prunes && a.Makes() != nil {
+			p.bindSafeguards(rule, a, changed, !slices.Contains(rule.Actions, a))
 		}
 	}
 	rule.unresolved = slices.DeleteFunc(append(rule.unresolved, rule.Namespaces.Err), func(err error) bool { return err == nil })

@@ -58,6 +58,8 @@ func (c *Config) Owner() progress.Owner {
 type Program struct {
 	Config
 	Guards *guard.Chain
+	// ListsContents is set if some rule lists what a Namespace or a CRD would take along.
+	ListsContents bool
 
 	rules    []*Rule
 	subjects []*kube.Type
@@ -68,6 +70,8 @@ type Program struct {
 	findings    Findings
 	state       state.State
 	leftovers   []Leftover
+	broken      []brokenRule
+	makers      map[state.Type][]*Rule
 	// unchanged has the rules that Inherit has carried over.
 	unchanged     map[*Rule]bool
 	conditionless *verb.Conditionless
@@ -132,7 +136,7 @@ func (p *Program) Unbound() (all []Unbound) {
 func (p *Program) Applied() (types []*kube.Type) {
 	for _, rule := range p.rules {
 		for _, a := range rule.Actions {
-			if made := a.Applies(); p.needs[made] != nil {
+			if made := a.Makes(); Is[*rules.Apply](a) && p.needs[made] != nil {
 				types = append(types, made)
 			}
 		}
@@ -169,6 +173,9 @@ func (p *Program) Invalidate(key kube.Key) {
 		for _, rule := range subject.Rules {
 			if rule.Ranking != nil {
 				rule.Ranking.Invalidate(key)
+			}
+			if rule.Claims != nil {
+				rule.Claims.Invalidate(key)
 			}
 		}
 	}

@@ -54,7 +54,7 @@ func typeOf(t *kube.Type) state.Type { return state.Type(t.GroupResource()) }
 func (p *binder) bindState() {
 	stored := p.Config.State
 	p.state = state.State{
-		Version: state.Version, Namespaces: p.Namespaces, RulesDigest: p.set.Digest,
+		Version: state.Version, Namespaces: p.Namespaces, RulesDigest: p.set.Digest, Renames: p.renames,
 		Finalizers: slices.Clone(stored.Finalizers), Annotated: slices.Clone(stored.Annotated),
 	}
 	for _, rule := range p.rules {
@@ -134,7 +134,7 @@ func (p *binder) bindFinalizer(finalizer state.Finalizer) {
 			}
 		}
 	}
-	if !recorded.Named && p.IsUnaccounted(finalizer.Rule) {
+	if !recorded.Named && (p.IsUnaccounted(finalizer.Rule) || slices.ContainsFunc(p.rules, func(rule *Rule) bool { return rule.misses(finalizer) })) {
 		recorded.Named = true
 		p.watchLeftover(finalizer) // To report the deletions that it blocks.
 	}
@@ -191,7 +191,7 @@ func (r *Rule) names(t state.Type) bool {
 
 func (r *Rule) mayAnnotate(t state.Type) bool { return r.Annotation.Used && r.names(t) }
 
-// Stale reports whether the annotation that a rule's name has on an object is of no use: the
+// Stale reports whether no rule reads the annotation that a rule's name has on an object: the
 // rule is gone or stores nothing there, or another writer has brought the annotation back.
 func (p *Program) Stale(item kube.Item, rule, annotation string) bool {
 	if p.IsUnaccounted(rule) {

@@ -26,9 +26,10 @@ type Rule struct {
 	// Polls and Prunes say whether some action does.
 	Polls, Prunes bool
 	Lookups       map[string]Types
-	Namespaces    Types
 	// Children has the entries whose objects some expression reads, by expr.ChildLookup.
 	Children map[string]*Action
+	// Namespaces, VolumeClaims and ReplicaSets are set where the rule or its safeguards read them.
+	Namespaces, VolumeClaims, ReplicaSets Types
 	// NearFields has, for the path of an unknown field, the name that may be meant.
 	NearFields map[string]string
 	Annotation progress.Annotation
@@ -36,6 +37,8 @@ type Rule struct {
 	// Ranking is nil without keep and haltAbove.
 	Ranking *rank.Ranking
 	Answers *poll.Answers
+	// Claims is nil unless the rule creates or applies.
+	Claims *children.Claims
 
 	// all has the steps too.
 	all []*Action
@@ -139,13 +142,19 @@ func (a *Action) Finalizer() string {
 	return a.Verb.(*rules.AddFinalizer).Finalizer
 }
 
-// Applies is the type of its children; nil unless it is an apply whose type is served.
-func (a *Action) Applies() (made *kube.Type) {
-	if applier, is := a.Decider.(*children.Applier); is {
-		made, _ = applier.Makes() // The action fails with the reason.
+// Makes is the type that it creates or applies; nil unless it does, and the type is served.
+func (a *Action) Makes() (made *kube.Type) {
+	if maker, is := a.Decider.(verb.Maker); is {
+		made, _ = maker.Makes() // The action fails with the reason.
 	}
 	return made
 }
+
+// Deletes reports whether it is a delete or a deleteExpired.
+func (a *Action) Deletes() bool { return Is[*rules.Delete](a) || Is[*rules.DeleteExpired](a) }
+
+// ChecksCascade reports whether what would go with an object can hold its removal.
+func (a *Action) ChecksCascade() bool { return (a.Deletes() || a.Prunes) && !a.CascadeUnchecked }
 
 // Condition is the type of the condition that it speaks for, or nil. A default speaks after all others.
 func (a *Action) Condition() (conditionType *expr.Template, isDefault bool) {

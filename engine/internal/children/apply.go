@@ -72,7 +72,12 @@ func (a *Applier) decide(in verb.Input, key kube.Key) (verb.Decision, error) {
 	case stored.Deleting():
 		return verb.Decision{Wait: fmt.Sprintf("until %s, which is being deleted, is gone", key)}, nil
 	case stored != nil && !marks.known && !a.spec.Adopt:
-		return verb.Decision{}, errors.New("it exists and this entry did not make it, so it is left alone; adopt: true would take it over")
+		return verb.Decision{}, fmt.Errorf("it exists and this entry did not make it%s, so it is left alone; adopt: true would take it over", a.madeFor(stored))
+	case marks.adopted && a.spec.Adopt && stored.Labels().Has(state.MakerLabel(a.binding.Instance)):
+		if marks.inherits, err = in.GivenUp(kube.Item{Key: key, Object: stored}); err != nil {
+			return verb.Decision{}, err
+		}
+		marks.adopted = !marks.inherits
 	}
 	mask := a.Mask(in)
 	op, err := a.operation(in, kube.Item{Key: key, Object: stored}, marks, mask)
@@ -103,7 +108,7 @@ func (a *Applier) decide(in verb.Input, key kube.Key) (verb.Decision, error) {
 	return verb.Decision{
 		Change: &change.Change{Kind: change.KindApply, Reason: reason, Key: key, Object: stored, Op: op, Mask: mask},
 		Check: func(after kube.Object) (string, error) {
-			marks.known = true
+			marks.known, marks.inherits = true, false
 			if left, _, err := a.compare(op, marks, after, mask); left == "" {
 				return "", err
 			}
@@ -140,6 +145,7 @@ func (a *Applier) operation(in verb.Input, stored kube.Item, marks marks, mask c
 		})
 	}
 	if !marks.adopted {
+		obj = a.WithLineage(in.Subject, kube.Item{Key: stored.Key, Object: obj})
 		obj = obj.Merged(kube.Nest(marks.makers[0].Label(), "metadata", "labels", state.MakerLabel(a.binding.Instance)))
 	} else if owners := obj.List("metadata", "ownerReferences"); a.spec.Owned {
 		// The garbage collector must not delete what pruning would spare.
@@ -204,6 +210,8 @@ func (a *Applier) compare(op change.Apply, marks marks, stored kube.Object, mask
 	}
 	record, _ := state.DecodeApplied(stored.Text("metadata", "annotations", marks.annotation())) // ownership has read it.
 	switch {
+	case marks.inherits:
+		return "takes it over", handover, nil
 	case !marks.known:
 		return "adopts it", handover, nil
 	case len(foreign) > 0:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/progress"
 	"github.com/kubetend/tend/engine/internal/state"
 )
 
@@ -26,9 +28,12 @@ type marks struct {
 	made bool
 	// in is the state namespace that the annotation names, if any.
 	in string
+	// inherits is set if the action takes the place of a maker that has given the child up.
+	inherits bool
 }
 
-func nameOf(key kube.Key) state.Name {
+// NameOf identifies an object at any version of its type.
+func NameOf(key kube.Key) state.Name {
 	return state.Name{Type: state.Type(key.Type.GroupResource()), Namespace: key.Namespace, Name: key.Name}
 }
 
@@ -38,7 +43,7 @@ func (a *Applier) makers(parent kube.Key) (makers []state.Maker) {
 	for _, rule := range a.binding.KnownAs {
 		for _, id := range a.binding.ActionIDs {
 			if id != "" {
-				makers = append(makers, state.Maker{Instance: a.binding.Instance, Rule: rule, Entry: id, Parent: nameOf(parent)})
+				makers = append(makers, state.Maker{Instance: a.binding.Instance, Rule: rule, Entry: id, Parent: NameOf(parent)})
 			}
 		}
 	}
@@ -48,7 +53,7 @@ func (a *Applier) makers(parent kube.Key) (makers []state.Maker) {
 // ownership reads the marks on a child. The field manager or the annotation will do to go on
 // applying, since another writer can wipe either. The label proves nothing.
 func (a *Applier) ownership(parent kube.Key, child kube.Item) (marks, error) {
-	t, obj := marks{child: nameOf(child.Key), makers: a.makers(parent)}, child.Object
+	t, obj := marks{child: NameOf(child.Key), makers: a.makers(parent)}, child.Object
 	for _, maker := range t.makers {
 		key := maker.Annotation(t.child)
 		record, err := state.DecodeApplied(obj.Text("metadata", "annotations", key))
@@ -84,9 +89,12 @@ func (a *Applier) candidates(parent kube.Key) (labels.Selector, error) {
 // made reports whether the action has made the child for this parent, and so may prune it.
 func (a *Applier) made(parent kube.Key, child kube.Item) bool {
 	t, err := a.ownership(parent, child)
-	// Manifests that were saved from a cluster have no managedFields.
-	untracked := child.Object.List("metadata", "managedFields") == nil
-	return err == nil && !t.adopted && (t.made || t.known && untracked)
+	// Manifests that were saved from a cluster have no managedFields, and the server can lose track of a writer.
+	untracked := func(maker state.Maker) bool {
+		key := maker.Annotation(t.child)
+		return child.Object.Field("metadata", "annotations", key) != nil && !progress.Foreign(child.Object, key)
+	}
+	return err == nil && !t.adopted && (t.made || t.known && slices.ContainsFunc(t.makers, untracked))
 }
 
 // adopted names another parent that has adopted the child, and the annotation that says so.
@@ -102,6 +110,21 @@ func (a *Applier) adopted(parent kube.Key, child kube.Item) string {
 	}
 	return ""
 }
+
+// madeFor names the parent for which another action of the instance has made an object, if one has.
+func (a *Applier) madeFor(obj kube.Object) string {
+	for key := range obj.Map("metadata", "annotations") {
+		if !strings.HasPrefix(key, state.AppliedPrefix(a.binding.Instance)) {
+			continue
+		}
+		if record, _ := state.DecodeApplied(obj.Text("metadata", "annotations", key)); record.For != "" && !record.Adopted {
+			return " (it was made for " + record.For + ")"
+		}
+	}
+	return ""
+}
+
+var ownerReferences = fieldpath.MakePathOrDie("metadata", "ownerReferences")
 
 var notContent = fieldpath.NewSet(fieldpath.MakePathOrDie("metadata"), fieldpath.MakePathOrDie("status"))
 
@@ -120,6 +143,12 @@ func (a *Applier) handOver(managers []kube.Manager, own string, t marks) (handed
 		case isOwn(m):
 			taker.Fields, renamed = taker.Fields.Union(m.Fields), renamed || m.Name != own
 			continue
+		case t.inherits && m.Applies && state.IsMaker(m.Name):
+			// The apply then removes the former maker's marks. What else it has set stays, and is nobody's.
+			annotation := fieldpath.MakePathOrDie("metadata", "annotations", state.AppliedPrefix(a.binding.Instance)+path.Base(m.Name))
+			taker.Fields = taker.Fields.Union(m.Fields.Difference(m.Fields.RecursiveDifference(fieldpath.NewSet(annotation, ownerReferences))))
+			renamed = true
+			continue
 		case m.Name == state.FieldManager || strings.HasPrefix(m.Name, state.ManagerPrefix):
 			ours = ours.Union(m.Fields)
 		case a.spec.Exclusive && m.Subresource == "":
@@ -131,8 +160,8 @@ func (a *Applier) handOver(managers []kube.Manager, own string, t marks) (handed
 		}
 		handed = append(handed, m)
 	}
-	for path := range theirs.Difference(ours).Difference(taker.Fields).Leaves().All() {
-		foreign = append(foreign, strings.TrimPrefix(path.String(), "."))
+	for field := range theirs.Difference(ours).Difference(taker.Fields).Leaves().All() {
+		foreign = append(foreign, strings.TrimPrefix(field.String(), "."))
 	}
 	if len(foreign) == 0 && !renamed {
 		return nil, nil

@@ -50,7 +50,7 @@ func (c *Chain) halt(r *Request) change.Attempt {
 	case verdict == holds.Counting:
 		return change.Failure(errCounting)
 	case reason != "" && !c.Ledger.Approved(r.Rule.Rule, r.Object.UID(), r.Now):
-		r.Withheld, r.Approvable = "halted: "+reason, true
+		r.Withheld, r.Approvable = "halted: "+reason+"; `tend approve "+r.Rule.Name+"` lets it go", true
 		return change.Failure(change.General(errors.New(r.Withheld)))
 	case limit.HaltAbove != nil && r.AfterWrites && !r.DryRun && !r.Rule.Ranking.Counts(r.Object.UID()):
 		// If objects went in the reconcile whose write made them due, none would ever be counted.
@@ -100,5 +100,5 @@ func (c *Chain) Paused(made *change.Change) string {
 	}) {
 		return ""
 	}
-	return pause.String()
+	return pause.String() + "; `tend resume` ends the pause"
 }

@@ -47,7 +47,7 @@ func (c *Chain) spared(r *Request) change.Attempt {
 		Item: kube.Item{Key: r.Key, Object: r.Object}, Circumstances: r.Circumstances,
 		Own: c.Own, Match: &r.Rule.Match, Archive: r.Archive, Now: r.Now,
 	})
-	r.Withheld = r.Spared.Text
+	r.Withheld, r.Approvable = r.Spared.Text, r.Spared.Approvable
 	switch r.Spared.Effect {
 	case Free:
 		return change.Attempt{}

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -26,8 +27,21 @@ type Circumstances struct {
 	Pruned bool
 	// InCleanup is set for the steps and prunes of a cleanup.
 	InCleanup bool
-	// Wanted says who else wants a child.
-	Wanted string
+	// Wanted says who else yields a child, and Adopted who has adopted it. Edited is set if the rule's last edit has cut it loose.
+	Wanted, Adopted string
+	Edited          bool
+	// Namespace is the object's, where its marks count.
+	Namespace kube.Item
+	// Dependents would go with the object. Unlisted says why they are unknown.
+	Dependents []kube.Item
+	Unlisted   error
+	// RolledBack says what a rollback has done to an annotation that decides.
+	RolledBack string
+	// Unguarded names a rule that may want a finalizer on the object, and cannot run.
+	Unguarded string
+	// Rule is the one that removes, and Approved is set if a person has let it remove this object.
+	Rule     string
+	Approved bool
 }
 
 // Effect is what a Reason does to the action that would remove the object.
@@ -40,7 +54,10 @@ const (
 	Skips
 	// Delays holds the removal until the reason's Until.
 	Delays
-	// Warns holds it with a warning, and Fails with an error, until a person acts.
+	// Defers holds a prune until a person acts. The later actions run, but no cleanup ends.
+	Defers
+	// Holds holds the removal until a person acts: quietly, with a warning or with an error.
+	Holds
 	Warns
 	Fails
 )
@@ -48,13 +65,19 @@ const (
 // Reason says why an object may not go. The zero value lets it.
 type Reason struct {
 	Effect Effect
-	Text   string
+	// Text says what holds the object, and how to end that.
+	Text string
+	// Approvable is set if `tend approve` ends it. Event, if set, is the reason of a Warning Event.
+	Approvable bool
+	Event      string
 	// Until is the latest time to which anyone has asked to keep the object. It may be past.
 	Until time.Time
 }
 
 // reasons has every reason to spare an object. The first that applies is given.
-var reasons = []func(Candidate) Reason{wantedElsewhere, protected, holdsTend, unarchivable, ownMarks, parentMarks}
+var reasons = []func(Candidate) Reason{
+	wantedElsewhere, protected, holdsTend, unarchivable, ownMarks, parentMarks, namespaceMarks, dependentsMarks, rolledBack, unguarded, edited,
+}
 
 // Spared is the one answer to "may this object go?".
 func Spared(c Candidate) (first Reason) {
@@ -62,13 +85,17 @@ func Spared(c Candidate) (first Reason) {
 	for _, ask := range reasons {
 		reason := ask(c)
 		until = kube.Later(until, reason.Until)
-		// One that no time ends says more than a delay.
-		if first.Effect == Free || first.Effect == Delays && (reason.Effect > Delays || reason.Until.After(first.Until)) {
+		if reason.outlasts(first) {
 			first = reason
 		}
 	}
 	first.Until = until
 	return first
+}
+
+// outlasts reports whether a reason says more than an earlier one. One that no time ends says more than a delay.
+func (r Reason) outlasts(earlier Reason) bool {
+	return earlier.Effect == Free || earlier.Effect == Delays && (r.Effect > Delays || r.Effect == Delays && r.Until.After(earlier.Until))
 }
 
 func because(effect Effect, text string) Reason {
@@ -79,7 +106,9 @@ func because(effect Effect, text string) Reason {
 }
 
 // wantedElsewhere spares a child that someone would make again, without its data.
-func wantedElsewhere(c Candidate) Reason { return because(Skips, c.Wanted) }
+func wantedElsewhere(c Candidate) Reason {
+	return cmp.Or(because(Defers, c.Wanted), because(Skips, c.Adopted))
+}
 
 func protected(c Candidate) Reason {
 	if c.InCleanup && c.Parent.Object == nil {
@@ -112,36 +141,76 @@ func ownMarks(c Candidate) Reason { return marks(c.Object, c.Now) }
 // unless a near miss may have been meant to stop the rule altogether.
 func parentMarks(c Candidate) Reason {
 	reason := marks(c.Parent.Object, c.Now)
-	if c.InCleanup || c.Pruned && reason.Effect != Warns {
+	if c.InCleanup || reason.Effect == Holds || c.Pruned && reason.Effect != Warns {
 		return Reason{}
 	}
-	if reason.Effect != Free {
-		reason.Text = "it goes because of " + c.Parent.Key.String() + ", where " + reason.Text
+	return reason.of("it goes because of ", c.Parent.Key)
+}
+
+// of says that a reason lies with another object.
+func (r Reason) of(relation string, other kube.Key) Reason {
+	if r.Effect != Free {
+		r.Text = relation + other.String() + ", where " + r.Text
 	}
-	return reason
+	return r
+}
+
+func namespaceMarks(c Candidate) Reason {
+	return marks(c.Namespace.Object, c.Now).of("it is in ", c.Namespace.Key)
+}
+
+// dependentsMarks gives the reason that lasts longest.
+func dependentsMarks(c Candidate) (longest Reason) {
+	if c.Unlisted != nil {
+		return because(Fails, "cannot tell what would go with it, so it stays; `cascade: unchecked` deletes it unseen: "+c.Unlisted.Error())
+	}
+	for _, dependent := range c.Dependents {
+		if reason := marks(dependent.Object, c.Now); reason.Effect != Free && !dependent.Object.Deleting() && reason.outlasts(longest) {
+			longest = reason.of("it would take along ", dependent.Key)
+		}
+	}
+	return longest
+}
+
+func rolledBack(c Candidate) Reason {
+	if c.RolledBack == "" || c.Approved {
+		return Reason{}
+	}
+	return Reason{Effect: Warns, Text: c.RolledBack + "; set that annotation again, or run `tend approve " + c.Rule + "`", Approvable: true, Event: "RollbackHeld"}
+}
+
+func unguarded(c Candidate) Reason {
+	if c.Unguarded == "" {
+		return Reason{}
+	}
+	return because(Warns, "rule "+c.Unguarded+" cannot run, and may want its finalizer on it; repair that rule")
+}
+
+func edited(c Candidate) Reason {
+	if !c.Edited || c.Approved {
+		return Reason{}
+	}
+	return Reason{Effect: Defers, Text: "an edit of the rule would prune it; undo the edit, or run `tend approve " + c.Rule + "`", Approvable: true, Event: "PruneHeld"}
 }
 
 // marks reads what people have written on an object to keep it.
 func marks(obj kube.Object, now time.Time) Reason {
 	until, err := obj.KeepUntil()
 	switch nearMiss := obj.NearMiss(); {
+	case obj.Ignored():
+		return because(Holds, kube.IgnoreAnnotation+" holds it; remove that annotation to end this")
 	case nearMiss != "":
 		return because(Warns, nearMiss)
 	case err != nil:
 		return because(Fails, err.Error())
 	case now.Before(until):
-		return Reason{Delays, kube.KeepUntilAnnotation + " holds it until " + kube.Timestamp(until), until}
+		return Reason{Effect: Delays, Text: kube.KeepUntilAnnotation + " holds it until " + kube.Timestamp(until) + "; remove that annotation to end this", Until: until}
 	}
 	return Reason{Until: until}
 }
 
-// Marked says how someone has asked to keep an object that no rule is about to remove, if someone has.
-func Marked(obj kube.Object, now time.Time) string {
-	if obj.Ignored() {
-		return "protected by the annotation " + kube.IgnoreAnnotation
-	}
-	return marks(obj, now).Text
-}
+// Marked says how someone has asked to keep an object, if someone has.
+func Marked(obj kube.Object, now time.Time) string { return marks(obj, now).Text }
 
 // Protection says why a rule must not even change an object, if it must not. The Object is nil if it does not exist yet.
 func Protection(own kube.Own, match *rules.Match, item kube.Item) string {

@@ -23,6 +23,9 @@ type Ledger struct {
 	// Changed, if set, asks for a Snapshot to be stored. Deletes under limit.within then wait for Stored. It must not block.
 	Changed func()
 
+	// HasHistory is set if the ledger has followed a running instance, so that a rule which it does not know is an edit.
+	HasHistory bool
+
 	requests atomic.Pointer[state.Requests]
 
 	// mu guards the rest. It is taken before a ranking's lock, never after.
@@ -38,7 +41,8 @@ type Rule struct {
 	// Ranking is nil without keep and haltAbove.
 	Ranking *rank.Ranking
 	// Reads has the paths that the rule reads of each custom type, if it deletes.
-	Reads map[*kube.Type][][]string
+	Reads  map[*kube.Type][][]string
+	Prunes bool
 	// TimersSince is the earliest start of a `for` timer that counts.
 	TimersSince time.Time
 }
@@ -54,6 +58,7 @@ type entry struct {
 
 	deletes  deletes
 	versions versions
+	edit     edit
 }
 
 func (l *Ledger) entry(rule string) *entry {
@@ -98,8 +103,13 @@ func (l *Ledger) Enlist(inForce []Rule, now time.Time) {
 			e.deletes = deletes{}
 		}
 		e.versions.enlist(rule)
+		if !rule.Prunes {
+			e.edit = edit{}
+		} else if !l.HasHistory {
+			e.edit.counted = rule.LogicHash
+		}
 	}
-	l.lost = nil
+	l.lost, l.HasHistory = nil, true
 	l.followRenames()
 	maps.DeleteFunc(l.entries, func(_ string, e *entry) bool {
 		if e.rule.Rule == nil && e.absent.IsZero() {
@@ -123,6 +133,7 @@ func (l *Ledger) Restore(text string, now time.Time) error {
 		e := l.entry(name)
 		e.halt, e.absent, e.versions = kept.Halt, kept.Absent, versions{digest: kept.Digest, first: kept.Versions}
 		e.deletes.restore(kept, now)
+		e.edit.restore(kept.Edit)
 	}
 	return nil
 }
@@ -133,7 +144,7 @@ func (l *Ledger) Snapshot(now time.Time, last bool) state.Holds {
 	defer l.mu.Unlock()
 	snapshot := state.Holds{Version: state.Version, Rules: map[string]state.RuleHolds{}}
 	for name, e := range l.entries {
-		kept := state.RuleHolds{Halt: e.halt, Absent: e.absent}
+		kept := state.RuleHolds{Halt: e.halt, Absent: e.absent, Edit: e.edit.snapshot()}
 		if e.rule.Ranking != nil {
 			e.deletes.dropIdle(e.rule.Ranking, now)
 		}
@@ -141,7 +152,7 @@ func (l *Ledger) Snapshot(now time.Time, last bool) state.Holds {
 		if len(e.versions.first) > 0 {
 			kept.Versions, kept.Digest = maps.Clone(e.versions.first), e.versions.digest
 		}
-		if kept.Halt != nil || len(kept.Deleted)+len(kept.Deleting)+len(kept.Versions) > 0 {
+		if kept.Halt != nil || kept.Edit != nil || len(kept.Deleted)+len(kept.Deleting)+len(kept.Versions) > 0 {
 			snapshot.Rules[name] = kept
 		}
 	}

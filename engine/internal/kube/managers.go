@@ -95,3 +95,10 @@ func ManagedFields(managers []Manager) []any {
 	}
 	return list
 }
+
+// WritersOf returns the entries of metadata.managedFields that own a key of the labels or the annotations.
+func (o Object) WritersOf(section, key string) []Object {
+	return slices.DeleteFunc(o.Objects("metadata", "managedFields"), func(entry Object) bool {
+		return entry.Field("fieldsV1", "f:metadata", "f:"+section, "f:"+key) == nil
+	})
+}

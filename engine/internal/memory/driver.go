@@ -33,15 +33,18 @@ type Hooks struct {
 	Changed func(*change.Change)
 	// Reconciled is told the outcome of each reconcile of an object that exists.
 	Reconciled func(kube.Key, plan.Outcome)
+	// Unread, if set, returns the marked objects of every type, of which the cluster has only those that rules read.
+	Unread func(context.Context) (*Cluster, error)
 	// Explain asks every reconcile for its trace.
 	Explain bool
 }
 
 // Driver is the controller's loop, in a fixed order and without waiting.
 type Driver struct {
-	cluster *Cluster
-	program *bind.Program
-	hooks   Hooks
+	cluster      *Cluster
+	program      *bind.Program
+	hooks        Hooks
+	listContents plan.Contents
 	// follows says which objects are reconciled.
 	follows func(kube.Key) bool
 
@@ -89,6 +92,7 @@ func NewDriverFor(only kube.Key, cluster *Cluster, program *bind.Program, hooks 
 
 func newDriver(cluster *Cluster, program *bind.Program, hooks Hooks, follows func(kube.Key) bool) *Driver {
 	d := &Driver{cluster: cluster, program: program, hooks: hooks, follows: follows, subjects: make(map[kube.Key]*subject, cluster.size())}
+	d.listContents = d.contents
 	d.perObject = changesPerObject + changesPerEntry*program.Size()
 	cluster.changed = func(key kube.Key, before, after kube.Object) {
 		for _, affected := range append(d.subscriptions.Concerned(key.Type, before, after), key) {
@@ -180,7 +184,7 @@ func (d *Driver) reconcile(ctx context.Context, s *subject) {
 	obj, now := d.cluster.Get(s.key), d.cluster.now
 	outcome := plan.Reconcile(ctx, d.program, plan.Input{
 		Key: s.key, Object: obj, Now: now, Memory: &s.memory,
-		Readers: view.Readers{Cache: (*notingReader)(d), Unwatched: d.cluster}, Writer: (*writer)(d), Archiver: NoArchive{}, Explain: d.hooks.Explain,
+		Readers: view.Readers{Cache: (*notingReader)(d), Unwatched: d.cluster}, Writer: (*writer)(d), Archiver: NoArchive{}, Contents: d.listContents, Explain: d.hooks.Explain,
 	})
 	for _, other := range outcome.Others {
 		d.Enqueue(other)

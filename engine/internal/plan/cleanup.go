@@ -101,6 +101,8 @@ func (c *cleanup) wait(step string, res change.Attempt, applies, hadChance bool)
 	c.draft.needed = append(c.draft.needed, c.spec.Finalizer)
 	c.journal.Trace("cleanup for %s is at %s", c.spec.Finalizer, step)
 	switch {
+	case c.steps.stuck:
+		c.journal.stuck(step)
 	case overdue && !begun && !attempted && res.Err != nil:
 		c.journal.Step, c.journal.Stuck = step, true // Its error is reported already.
 	case overdue && (hadChance || res.Err != nil || res.Status == change.Held && applies):

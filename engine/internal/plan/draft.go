@@ -13,6 +13,8 @@ type draft struct {
 	view.Overlay
 	// stopped is set once the object is deleted or turns out to be stale.
 	stopped bool
+	// undecided is set if some rule could not tell whether it wants its finalizer on the object.
+	undecided bool
 	// claimed has the conditions that an earlier action has spoken for.
 	claimed []conditionKey
 	// needed has the finalizers that some cleanup still needs.
@@ -26,7 +28,7 @@ type conditionKey struct {
 
 // fork returns a draft that can change without a trace in this one.
 func (d *draft) fork() draft {
-	return draft{view.Overlay{Item: d.Item, Writes: slices.Clip(d.Writes)}, d.stopped, slices.Clip(d.claimed), slices.Clip(d.needed)}
+	return draft{view.Overlay{Item: d.Item, Writes: slices.Clip(d.Writes)}, d.stopped, d.undecided, slices.Clip(d.claimed), slices.Clip(d.needed)}
 }
 
 // absorb lets the rest of the reconcile see what has become of a change.

@@ -62,10 +62,13 @@ func (f *finalizers) keepOne(a *bind.Action) change.Attempt {
 	v := f.views.View(view.Mode{})
 	switch wanted, err := wantsFinalizer(v, a); {
 	case err != nil:
-		f.undecided = f.undecided || !a.ContinueOnError
+		f.undecided, f.draft.undecided = f.undecided || !a.ContinueOnError, true
 		f.owed = f.owed || !has && !f.rule.Dry && errors.Is(err, change.ErrPending)
 		return change.Failure(err)
 	case !wanted && has && !a.Verb.(*rules.AddFinalizer).KeepOnUnmatch:
+		if waits, res := f.awaitsRepair(v); waits {
+			return res
+		}
 		// Without the finalizer, a deletion now would leave the children behind.
 		left, err := abandoned(v)
 		if err != nil || slices.ContainsFunc(left, func(x removal.Removal) bool { return x.Spared.Effect != guard.Skips }) {
@@ -121,7 +124,7 @@ func (w *workspace) awaitFinalizers(item kube.Item) change.Result {
 	}
 	for _, t := range subject.Versions {
 		key := kube.Key{Type: t, Namespace: item.Key.Namespace, Name: item.Key.Name}
-		if key == w.in.Key && len(w.draft.Writes) == 0 {
+		if key == w.in.Key && len(w.draft.Writes) == 0 && !w.draft.undecided {
 			continue
 		}
 		for _, rule := range w.program.Subject(t).Rules {
@@ -148,7 +151,7 @@ func (w *workspace) owesFinalizer(rule *bind.Rule, a *bind.Action, key kube.Key,
 		}
 		obj = found[0]
 	}
-	if wanted, err := wantsFinalizer(w.views.Aside(rule, kube.Item{Key: key, Object: obj}), a); wanted || errors.Is(err, change.ErrPending) {
+	if wanted, err := wantsFinalizer(w.views.Aside(rule, kube.Item{Key: key, Object: obj}), a); wanted || change.Inconclusive(err) {
 		return time.Minute
 	}
 	return 0

@@ -60,6 +60,9 @@ func (w *world) reconcile(key kube.Key, known *objectMemory) outcome {
 	return plan.Reconcile(w.t.Context(), w.program, plan.Input{
 		Key: key, Object: w.cache.Get(key), Now: w.now, Memory: known, ClockDoubt: w.clockDoubt,
 		Writer: writer{w, key}, Archiver: writer{w, key},
+		Contents: func(_ context.Context, of kube.Key, _ *kube.Type) ([]kube.Item, error) {
+			return w.server.Marked(of), w.fault(key, "contents")
+		},
 		Readers: view.Readers{
 			Cache: reader(func(query index.Query) ([]kube.Object, error) {
 				w.subscriptions.Add(key, query)
@@ -80,7 +83,7 @@ func (w *world) foresee(item kube.Item) []removal.Removal {
 			return nil
 		}
 	}
-	source := &view.Source{Readers: &view.Readers{Cache: w.cache}, Context: w.t.Context(), Program: w.program, Now: w.now, Overlay: &view.Overlay{}}
+	source := &view.Source{Readers: &view.Readers{Cache: w.cache, Unwatched: w.cache}, Context: w.t.Context(), Program: w.program, Rule: rule, Now: w.now, Overlay: &view.Overlay{}}
 	return removal.Foresee(source.Aside(rule, item), removal.Given{TimerStart: rule.Annotation.TimerStart(item)}).Removals
 }
 

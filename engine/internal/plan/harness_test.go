@@ -46,6 +46,8 @@ type world struct {
 	now     time.Time
 	config  config
 	catalog *manifest.Catalog
+	// missing is a plural that the cluster does not serve.
+	missing string
 	program *program
 
 	server, cache *memory.Cluster
@@ -118,12 +120,24 @@ func (w *world) reload(ruleList string, refilledKinds ...string) (again []string
 	w.must(err)
 	w.catalog, err = manifest.NewCatalog(nil, set)
 	w.must(err)
-	for _, t := range w.bind(set, w.catalog, refilledKinds) {
+	for _, t := range w.bind(set, lacking{w.catalog, w.missing}, refilledKinds) {
 		w.queueAll(t)
 		again = append(again, t.Kind)
 	}
 	slices.Sort(again)
 	return again
+}
+
+type lacking struct {
+	kube.Catalog
+	plural string
+}
+
+func (c lacking) Resolve(r rules.Resource) (*kube.Type, error) {
+	if r.Resource == c.plural {
+		return nil, kube.ErrNotInstalled
+	}
+	return c.Catalog.Resolve(r)
 }
 
 // restart starts a new process, which knows only what the old one stored.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/kubetend/tend/engine/internal/bind"
@@ -114,7 +115,8 @@ func (j *journal) stuck(step string) {
 func (j *journal) guarded(r *guard.Request) {
 	j.report.Others = append(j.report.Others, r.Wake...)
 	if r.Withheld != "" && r.Op != nil {
-		j.Held = append(j.Held, Held{r.Change, r.Withheld, r.Approvable})
+		spared, _, _ := strings.Cut(r.Spared.Text, ";")
+		j.Held = append(j.Held, Held{r.Change, r.Withheld, r.Approvable, spared})
 	}
 }
 

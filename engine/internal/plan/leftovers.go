@@ -59,13 +59,14 @@ func (l *leftovers) reportUnattended() {
 	}
 }
 
-// dropAnnotations removes those of rules that are gone, and what another writer has brought back.
+// dropAnnotations sets aside those of rules that are gone, and removes what another writer has brought back.
 // An object being deleted keeps them, in case the rule returns to finish its cleanup.
 func (l *leftovers) dropAnnotations() {
 	if l.draft.stopped || l.draft.Object.Deleting() {
 		return
 	}
-	stale := l.subject.Annotations.Stale(l.program.Owner(), l.draft.Object, func(rule, key string) bool { return l.program.Stale(l.draft.Item, rule, key) })
+	stale, next := l.subject.Annotations.Stale(l.program.Owner(), l.draft.Object, l.report.now, func(rule, key string) bool { return l.program.Stale(l.draft.Item, rule, key) })
+	l.report.wakeFor("", next)
 	if stale != nil {
 		l.tidy(guard.Origin{ID: "stale annotations"}, l.draft.annotate(stale, "its rule is gone, or "+progress.ForeignReason))
 	}

@@ -34,12 +34,22 @@ func (n notices) keep(actions []*bind.Action, active bool) {
 		if a.Notice == nil || n.draft.stopped || slices.Contains(f.Unknown, a) {
 			continue
 		}
-		if i := slices.IndexFunc(f.Removals, func(x removal.Removal) bool { return x.Action == a && x.Wanted() }); i >= 0 {
+		if i := slices.IndexFunc(f.Removals, func(x removal.Removal) bool { return x.Action == a }); i >= 0 && n.possible(&f.Removals[i]) {
 			n.keepOne(&f.Removals[i], active)
 		} else {
 			n.withdraw(a)
 		}
 	}
+}
+
+// possible reports whether a removal is going to come. What it would take along is listed once its notice is about to be given.
+func (n notices) possible(x *removal.Removal) bool {
+	_, stands := n.standing(x)
+	near := !stands && !n.opening(x.At).After(n.in.Now.Add(x.Action.Notice.Period))
+	if near || len(x.Dependents) > 0 || x.Unlisted != nil {
+		return n.listContents(x)
+	}
+	return x.Possible()
 }
 
 // opening is the first instant from t on at which the rule's window lets it act.

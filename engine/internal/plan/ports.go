@@ -20,6 +20,8 @@ type Input struct {
 	view.Readers
 	Writer   guard.Writer
 	Archiver guard.Archiver
+	// Contents is nil where no cascade is checked.
+	Contents Contents
 	// ClockDoubt, if set, holds deletes and releases that rest on the time.
 	ClockDoubt error
 	// Explain asks for Verdict.Trace.
@@ -79,4 +81,6 @@ type Held struct {
 	Cause  string
 	// Approvable is set if `tend approve` would let it go.
 	Approvable bool
+	// Spared is the start of the Cause, where that lies with this one object.
+	Spared string
 }

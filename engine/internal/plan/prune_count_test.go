@@ -12,7 +12,7 @@ const haltingCopies = `
   limit: {haltAbove: 1}
   actions:
     - when: "!has(object.data)"
-      apply: {prune: true, object: {apiVersion: v1, kind: Secret, metadata: {name: "${object.metadata.name}"}}}`
+      apply: {prune: {onEdit: true}, object: {apiVersion: v1, kind: Secret, metadata: {name: "${object.metadata.name}"}}}`
 
 func threeParents(t *testing.T) *world {
 	w := newWorld(t, haltingCopies)
@@ -21,7 +21,7 @@ func threeParents(t *testing.T) *world {
 	return w
 }
 
-func TestHaltAboveCountsTheParentsThatWouldPrune(t *testing.T) {
+func TestHaltAboveCountsWhatAnEditWouldPrune(t *testing.T) {
 	for name, slip := range map[string]string{
 		"in the selector": strings.Replace(haltingCopies, "labelSelector: copy", "labelSelector: copied", 1),
 		"in the entry":    strings.Replace(haltingCopies, "- when: \"!has(object.data)\"", "- when: has(object.data)", 1),

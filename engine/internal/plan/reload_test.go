@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -49,7 +50,8 @@ func TestReloadConcernsOnlyTheTypesOfRulesThatChanged(t *testing.T) {
 }
 
 func TestRefilledNamespacesConcernTheRulesThatReadThem(t *testing.T) {
-	const ruleList = secretsRule + `
+	const ruleList = `
+- {name: greet, resource: secrets, actions: [event: {reason: Seen}]}
 - {name: tidy, resource: configmaps, match: {namespaceSelector: tidy}, actions: [delete: {}]}`
 	if got := newWorld(t, ruleList).reload(ruleList, "Namespace"); !slices.Equal(got, []string{"ConfigMap"}) {
 		t.Errorf("%v are reconciled again, want ConfigMaps alone", got)
@@ -61,12 +63,16 @@ func TestUnchangedRuleKeepsItsHaltWithoutCountingAgain(t *testing.T) {
 	w.create(threeDue)
 	w.expectHalted("old", "3 of 3")
 
-	w.beforeRead = func(kind string) { t.Errorf("the reload has led to a read of %s", kind) }
+	reads := map[string]int{}
+	w.beforeRead = func(kind string) { reads[kind]++ }
 	w.reload(haltAboveTwo + secretsRule)
 	w.create("Secret a/x:")
 	w.expect("delete Secret a/x")
 	w.expectHalted("old", "3 of 3")
 
+	if !maps.Equal(reads, map[string]int{"Namespace": 1}) {
+		t.Errorf("the reload has led to the reads %v, want only that of the Secret's Namespace", reads)
+	}
 	w.beforeRead = nil
 	w.resync()
 	w.expectNothingFor(time.Hour)

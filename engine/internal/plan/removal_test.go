@@ -88,7 +88,7 @@ func (s *story) foreseen() map[string]removal.Removal {
 	for _, pod := range s.objects("Pod") {
 		for _, r := range s.foresee(pod) {
 			uid := r.Item.Object.UID()
-			if known, found := first[uid]; r.Wanted() && (!found || known.Dormant && !r.Dormant || known.Dormant == r.Dormant && r.At.Before(known.At)) {
+			if known, found := first[uid]; r.Possible() && (!found || known.Dormant && !r.Dormant || known.Dormant == r.Dormant && r.At.Before(known.At)) {
 				first[uid] = r
 			}
 		}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/kubetend/tend/engine/internal/bind"
@@ -37,7 +38,10 @@ func (r *runner) remove(v *view.View, a *bind.Action) change.Attempt {
 		case c == nil:
 			c = &confirmer{workspace: r.workspace, basis: r.basis, view: v}
 		}
+		r.listContents(x)
 		switch res := r.send(x, c); {
+		case x.Spared.Effect == guard.Defers && !r.mode.Cleanup:
+			r.journal.skipped = fmt.Sprintf("%s skips %s: %s", a.Label(), x.Item.Key, x.Spared.Text)
 		case a.Prunes:
 			all.add(res.In("pruning " + x.Item.Key.String()))
 		case a.Target != "":
@@ -46,8 +50,31 @@ func (r *runner) remove(v *view.View, a *bind.Action) change.Attempt {
 			return res
 		}
 	}
+	if a.Prunes && err == nil {
+		r.releaseEdit(v, a, removals)
+	}
 	all.add(change.Failure(err))
 	return r.overall(a, all)
+}
+
+// releaseEdit ends the hold of the rule's last edit on the children that an action yields again, or has pruned.
+func (r *runner) releaseEdit(v *view.View, a *bind.Action, removals []removal.Removal) {
+	ledger := r.program.Guards.Ledger
+	ledger.ReleaseEdit(r.rule.Guarded.Rule, ledger.HeldByEdit(r.rule.Name, func(yield func(string) bool) {
+		left := map[kube.Key]bool{}
+		for _, x := range removals {
+			left[x.Item.Key] = true
+		}
+		for _, write := range r.draft.Writes {
+			left[write.Key] = left[write.Key] && r.rule.Dry
+		}
+		inventory, _ := v.Children(a) // The removals have come from it.
+		for _, child := range inventory {
+			if !left[child.Key] && !yield(child.Object.UID()) {
+				return
+			}
+		}
+	}))
 }
 
 // await is for an object that has not expired yet.
@@ -71,6 +98,12 @@ func (r *runner) send(x *removal.Removal, c *confirmer) change.Attempt {
 		x.Change.Due = kube.Later(x.Change.Due, s.NoticeEnd)
 	}
 	res := r.submit(s)
+	if x.Heir.Type != nil {
+		r.journal.report.Others = append(r.journal.report.Others, x.Heir)
+	}
+	if (x.Wanted != "" || x.Unguarded != "") && r.in.Live != nil {
+		r.journal.WakeAt(r.in.Now.Add(lookAgain))
+	}
 	if s.Guard == guard.Notice && timed {
 		return change.Attempt{} // As before its expiry, the later actions run.
 	}

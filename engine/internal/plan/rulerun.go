@@ -56,6 +56,9 @@ func (r *ruleRun) noteBreak() {
 // act runs the rule's cleanups and its ordinary actions.
 func (r *ruleRun) act() {
 	r.journal.fail(r.record.TakeOver().Err)
+	if r.rule.Prunes {
+		_ = removal.CountEdit(&r.views) // A prune asks again, and fails with the reason.
+	}
 	if r.draft.stopped {
 		return
 	}
@@ -87,7 +90,11 @@ func (r *ruleRun) act() {
 		at, res := r.actions.runAll(actions)
 		condition.report(actions[at:], res)
 	case !r.draft.Object.Deleting():
-		r.journal.fail(r.actions.lapse(actions...).Err)
+		waits, res := r.awaitsRepair(selected)
+		if !waits {
+			res = r.actions.lapse(actions...)
+		}
+		r.journal.fail(res.Err)
 		r.pruneUnmatched()
 		condition.withdraw(selected)
 		condition.keepStatus(r.journal.Matched)

@@ -3,6 +3,8 @@ package plan
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/progress"
 	"github.com/kubetend/tend/engine/internal/removal"
+	"github.com/kubetend/tend/engine/internal/verb"
 	"github.com/kubetend/tend/engine/internal/view"
 	"github.com/kubetend/tend/rules"
 )
@@ -28,6 +31,8 @@ type runner struct {
 	defaults []*bind.Action
 	// withheld is set once a halt, a pause or a mark on an object has held a change back.
 	withheld bool
+	// stuck is set once the reason for such a hold lies with a third object, where nobody would look.
+	stuck bool
 }
 
 func (r *runner) view() *view.View { return r.views.View(r.mode) }
@@ -89,15 +94,14 @@ func (r *runner) run(a *bind.Action) change.Attempt {
 		return r.remove(v, a)
 	case isDefault && !r.mode.Cleanup && !slices.Contains(r.defaults, a):
 		r.defaults = append(r.defaults, a)
+	case r.barren(v, a):
+		return res
 	case a.ForEach != nil:
 		res = r.runEach(v, a)
 	case a.Target != "":
 		res = r.runOnTargets(v, a)
 	default:
-		res = r.perform(view.Step{View: v, Action: a, Item: v.Item})
-		if a.Waits && res.Done() {
-			r.basis.Passed = append(r.basis.Passed, removal.Passed{View: v, Action: a, Applied: true})
-		}
+		res = r.runOnce(v, a)
 	}
 	switch {
 	case a.Prunes && res.Done():
@@ -114,8 +118,25 @@ func (r *runner) run(a *bind.Action) change.Attempt {
 	return res
 }
 
-func (r *runner) perform(s view.Step) change.Attempt {
-	return (&step{Step: s, runner: r}).perform()
+// barren warns of an action that would make children without end.
+func (r *runner) barren(v *view.View, a *bind.Action) bool {
+	maker, makes := a.Decider.(verb.Maker)
+	if !makes || maker.Barren(v.Item) == "" {
+		return false
+	}
+	r.journal.report.add(Problem{Rule: r.rule.Name, Warning: true, Message: fmt.Sprintf("%s skips %s: %s", a.Label(), v.Key, maker.Barren(v.Item))})
+	return true
+}
+
+func (r *runner) runOnce(v *view.View, a *bind.Action) change.Attempt {
+	began, res := r.stamps(v, a, func() []string { return []string{a.ID} })
+	if res.Done() {
+		res = r.performAt(began[a.ID], view.Step{View: v, Action: a, Item: v.Item})
+	}
+	if a.Waits && res.Done() {
+		r.basis.Passed = append(r.basis.Passed, removal.Passed{View: v, Action: a, Applied: true})
+	}
+	return res
 }
 
 // targets returns an action's items, and forgets those that it no longer has.
@@ -133,12 +154,21 @@ func (r *runner) runOnTargets(v *view.View, a *bind.Action) change.Attempt {
 	if err != nil {
 		return change.Failure(err)
 	}
+	began, res := r.stamps(v, a, func() (ids []string) {
+		for _, target := range targets {
+			ids = append(ids, stampID(a, target))
+		}
+		return ids
+	})
+	if !res.Done() {
+		return res
+	}
 	var all attempts
 	for _, target := range targets {
 		if protection := v.Protection(target); protection != "" {
 			r.journal.skip(a, target.Key, protection)
 		} else {
-			all.add(r.perform(view.Step{View: v, Action: a, Item: target}).In(target.Key))
+			all.add(r.performAt(began[stampID(a, target)], view.Step{View: v, Action: a, Item: target}).In(target.Key))
 		}
 	}
 	return r.overall(a, all)
@@ -164,18 +194,24 @@ func (r *runner) runEach(v *view.View, a *bind.Action) change.Attempt {
 			return res
 		}
 	}
+	began, res := r.stamps(v, a, func() []string {
+		return slices.DeleteFunc(slices.Collect(maps.Keys(present)), func(id string) bool { return id == a.ID })
+	})
+	if !res.Done() {
+		return res
+	}
 	var all attempts
 	for i, e := range elements {
 		if r.draft.stopped {
 			return objectChanged
 		}
 		if bind.Is[*rules.Apply](a) {
-			all.add(r.perform(view.Step{View: v, Action: a, Item: v.Item, Element: &elements[i]}))
+			all.add(r.performAt(began[e.ID], view.Step{View: v, Action: a, Item: v.Item, Element: &elements[i]}))
 			continue
 		}
 		// Each write to the rule's object builds on the last.
 		latest := r.view()
-		all.add(r.perform(view.Step{View: latest, Action: a, Item: latest.Item, Element: &elements[i]}).In("element " + strconv.Itoa(e.Place)))
+		all.add(r.performAt(began[e.ID], view.Step{View: latest, Action: a, Item: latest.Item, Element: &elements[i]}).In("element " + strconv.Itoa(e.Place)))
 	}
 	r.basis.Passed = append(r.basis.Passed, removal.Passed{View: v, Action: a, Applied: true, Elements: elements})
 	return r.overall(a, all)
@@ -264,5 +300,6 @@ func (r *runner) request(a *bind.Action, id string, c *change.Change) *submissio
 func (r *runner) submit(s *submission) change.Attempt {
 	res := r.workspace.submit(s)
 	r.withheld = r.withheld || s.Withheld != ""
+	r.stuck = r.stuck || s.Spared.Effect != guard.Free && (len(s.Dependents) > 0 || s.Unlisted != nil || s.Wanted != "" && s.removal.Heir.Type == nil)
 	return res
 }

@@ -27,6 +27,9 @@ func (s *selection) active(hasActions bool) (bool, change.Attempt) {
 	if !qualifies || !hasActions {
 		return false, res
 	}
+	if res := s.record.Matches(); !res.Done() {
+		return false, res
+	}
 	if elapsed, res := s.timerElapsed(time.Time{}); !elapsed {
 		if res.Done() && slices.ContainsFunc(s.rule.Actions, destroysAtOnce) {
 			s.journal.Expiry = s.basis.TimerEnd
@@ -128,4 +131,18 @@ func (s *selection) windowOpen() (bool, change.Attempt) {
 		s.journal.Trace("window: closed until %s", kube.Timestamp(next))
 	}
 	return open, change.Attempt{}
+}
+
+// awaitsRepair reports whether an object that an edit of the rule has left out keeps its finalizer, steps and values for now.
+func (w *workspace) awaitsRepair(v *view.View) (bool, change.Attempt) {
+	if unmatched, _ := v.Unmatched(); !unmatched {
+		return false, change.Attempt{}
+	}
+	until, res := w.record.LeftOutByEdit(w.in.Now)
+	if w.in.Now.Before(until) {
+		w.journal.WakeAt(until)
+		w.journal.Trace("an edit has left it out, so it keeps its finalizer, finished steps and saved values until %s", kube.Timestamp(until))
+		return true, res
+	}
+	return !res.Done(), res
 }

@@ -15,7 +15,7 @@ func TestAChildThatAnotherEntryYieldsIsNotDeletedAndMadeAgain(t *testing.T) {
 	w.expect(applyS)
 	w.patch("ConfigMap a/x: {data: {tier: large}}")
 	w.expectNothingFor(time.Hour)
-	w.expectWarning("ConfigMap a/x", "apply small skips Secret a/s: not pruned, since the entry apply large yields it now")
+	w.expectWarning("ConfigMap a/x", "Secret a/s yet: not pruned, since the entry apply large yields it now")
 	w.expectError("ConfigMap a/x", "did not make it")
 
 	w.reload(applying(tier("small", "") + "," + tier("large", "adopt: true,")))
@@ -24,15 +24,17 @@ func TestAChildThatAnotherEntryYieldsIsNotDeletedAndMadeAgain(t *testing.T) {
 	w.expect("delete Secret a/s")
 }
 
-func TestAChildThatAnotherParentHasAdoptedIsNotPruned(t *testing.T) {
+func TestAChildThatAnotherParentHasAdoptedChangesHands(t *testing.T) {
 	w := team(t, membersRule("name: r", strings.Replace(cleanedUp, "prune:", "adopt: true, prune:", 1)), "addFinalizer ConfigMap a/x")
 	w.create("ConfigMap a/y: {labels: {team: a}, data: {members: bob}}")
 	w.expect("addFinalizer ConfigMap a/y", "apply Secret a/bob")
 	w.patch(bobLeaves)
-	w.expectNothingFor(time.Hour)
-	w.expectWarning("ConfigMap a/x", "skips Secret a/bob: not pruned, since ConfigMap a/y has adopted it")
+	w.expect("apply Secret a/bob")
+	w.expectNoProblems()
 	w.delete("ConfigMap a/x")
 	w.expect(pruneAnn, released)
+	w.delete("ConfigMap a/y")
+	w.expect(pruneBob, "removeFinalizer ConfigMap a/y")
 }
 
 func TestAnOrphanDoesNotGetItsOwnerBackFromAStaleCache(t *testing.T) {

@@ -1,12 +1,15 @@
 package plan
 
 import (
+	"github.com/kubetend/tend/engine/internal/bind"
 	"github.com/kubetend/tend/engine/internal/change"
 	"github.com/kubetend/tend/engine/internal/index"
 	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/removal"
 	"github.com/kubetend/tend/engine/internal/state"
 	"github.com/kubetend/tend/engine/internal/verb"
 	"github.com/kubetend/tend/engine/internal/view"
+	"github.com/kubetend/tend/rules"
 	"github.com/kubetend/tend/rules/expr"
 )
 
@@ -30,6 +33,9 @@ func (s *step) Claim(of kube.Key, conditionType string) bool {
 	return s.runner.draft.Claim(of, conditionType)
 }
 
+// GivenUp implements verb.Reconcile.
+func (s *step) GivenUp(child kube.Item) (bool, error) { return removal.GivenUp(s.View, child) }
+
 // decide asks the verb what it wants, and changes nothing.
 func (s *step) decide(callKey, settled string) (verb.Decision, error) {
 	in := s.Input()
@@ -51,7 +57,7 @@ func (s *step) perform() change.Attempt {
 		return change.Attempt{}
 	}
 	res := s.carryOut(s.decide("", known.settled))
-	if !res.Done() && r.rule.Children != nil && a.Applies() != nil {
+	if !res.Done() && r.rule.Children != nil && bind.Is[*rules.Apply](a) {
 		if child, err := s.Names(); err == nil {
 			r.views.Family.NoteOutdated(child)
 		}

@@ -50,8 +50,8 @@ func (w *workspace) submit(s *submission) change.Attempt {
 	switch {
 	case res.Done() && s.Kind != change.KindBookkeeping && w.journal.explain:
 		w.journal.Trace("%s %s: %s", s.Kind, s.Key, s.Reason)
-	case res.Status == change.Unconfirmed || s.Spared.Effect == guard.Warns:
-		w.journal.Warn(fmt.Sprintf("not deleting %s yet: %v", s.Key, res))
+	case res.Status == change.Unconfirmed || s.Spared.Effect == guard.Warns || s.Spared.Effect == guard.Defers:
+		w.journal.report.add(Problem{Rule: w.rule.Name, Message: fmt.Sprintf("not deleting %s yet: %v", s.Key, res), Warning: true, EventReason: w.journal.event(s.Spared.Event)})
 	case res.Status == change.Blocked:
 		w.journal.Warn(fmt.Sprintf("not evicting %s yet: %v", s.Key, res))
 	}
@@ -100,7 +100,7 @@ func (w *workspace) rank() {
 
 // assess works out the standing of an object as the cache has it. It returns nil if it cannot.
 func (w *workspace) assess(key kube.Key) *rank.Candidate {
-	v, err := w.views.Cached(key)
+	v, err := w.views.Cached(w.rule, key)
 	switch {
 	case err != nil && key.Type == w.in.Key.Type:
 		w.uncounted = change.General(err)

@@ -1,4 +1,5 @@
-// Package poll remembers what the calls of a rule have answered. Nothing of it is stored, so a new process asks again.
+// Package poll remembers what a rule has had to ask for, because no watch tells: the answers of calls, and the contents of Namespaces.
+// Nothing of it is stored, so a new process asks again.
 package poll
 
 import (
@@ -18,6 +19,8 @@ type State struct {
 	uid string
 	// Rounds has the latest round of each action with `every`, by its ID or that of its element.
 	Rounds map[string]Round
+	// Listings has, by the UID of a Namespace or a CRD, what was last found to hold its removal.
+	Listings map[string]Listing
 	// Uncalled has the names that calls would have saved, had they been made.
 	Uncalled []string
 	// Counted is set unless haltAbove has to wait for the object's first answer.
@@ -38,6 +41,13 @@ type Round struct {
 	Saved map[string]json.RawMessage
 }
 
+// Listing has the marked objects that would go with another, or why they are unknown. It stands until Stale.
+type Listing struct {
+	Marked []kube.Item
+	Err    error
+	Stale  time.Time
+}
+
 // Fresh reports whether the round has an answer that still counts.
 func (r Round) Fresh(now time.Time) bool {
 	return r.Answered && (r.Stale.IsZero() || now.Before(r.Stale))
@@ -54,9 +64,7 @@ func (a *Answers) Of(item kube.Item) State {
 // Update replaces an object's state with an edited copy.
 func (a *Answers) Update(item kube.Item, edit func(*State)) {
 	next := a.Of(item)
-	rounds := map[string]Round{}
-	maps.Copy(rounds, next.Rounds)
-	next.uid, next.Rounds = item.Object.UID(), rounds
+	next.uid, next.Rounds, next.Listings = item.Object.UID(), maps.Collect(maps.All(next.Rounds)), maps.Collect(maps.All(next.Listings))
 	edit(&next)
 	a.states.Store(item.Key, next)
 }

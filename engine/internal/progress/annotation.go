@@ -22,6 +22,8 @@ type Annotation struct {
 	KnownAs []string
 	// Used is set if the rule stores anything, and Notices if it gives any.
 	Used, Notices bool
+	// Registers is set if its actions save values, or make calls that its cleanup undoes.
+	Registers bool
 	// Condition is the rule's ConditionHash. A timer counts only if it started under that, and since ActiveSince.
 	Condition   string
 	ActiveSince time.Time
@@ -67,7 +69,7 @@ func (a *Annotation) read(obj kube.Object) (progress state.Progress, err error) 
 	if errors.Is(err, state.ErrNewer) {
 		return progress, fmt.Errorf("the annotation %s %w", keys[0], err)
 	}
-	if progress.Condition != a.Condition || progress.Since.Before(a.ActiveSince) {
+	if progress.Condition != a.Condition || progress.Since.Before(a.ActiveSince) || len(keys) > 0 && !ours(obj, keys[0]) {
 		progress.Condition = ""
 	}
 	a.renumber(&progress)
@@ -147,15 +149,19 @@ func AuthorFields(instance string) *expr.Fields {
 	return fields
 }
 
+// regrouped are the names under which the API server files fields whose managers it has dropped.
+var regrouped = []string{"ancient-changes", "before-first-apply"}
+
 // Foreign reports whether someone else than tend last wrote an annotation. A rollback or a saved manifest
-// can bring an old one back under the same UID. Where the server tracks no field managers, nobody can tell.
+// can bring an old one back under the same UID. Where the server has lost track of the writer, nobody can tell.
 func Foreign(obj kube.Object, annotation string) bool {
-	managers := obj.List("metadata", "managedFields")
-	if len(managers) == 0 || obj.Field("metadata", "annotations", annotation) == nil {
-		return false
-	}
-	return !slices.ContainsFunc(managers, func(element any) bool {
-		entry, _ := element.(map[string]any)
-		return entry["manager"] == state.FieldManager && kube.Object(entry).Field("fieldsV1", "f:metadata", "f:annotations", "f:"+annotation) != nil
+	return !ours(obj, annotation) && slices.ContainsFunc(obj.WritersOf("annotations", annotation), func(entry kube.Object) bool {
+		return !slices.Contains(regrouped, entry.Text("manager"))
 	})
+}
+
+// ours reports whether tend is known to have written an annotation, or the server tracks no field managers at all.
+func ours(obj kube.Object, annotation string) bool {
+	return len(obj.List("metadata", "managedFields")) == 0 ||
+		slices.ContainsFunc(obj.WritersOf("annotations", annotation), func(entry kube.Object) bool { return entry["manager"] == state.FieldManager })
 }

@@ -50,7 +50,7 @@ func (r *Record) update(reason string, edit func(*state.Progress) bool) change.A
 }
 
 // TakeOver stores the progress under today's names, so that renamedFrom can go and an action with a new id can be edited.
-// It also says whose the progress is, where an earlier release has not.
+// It also ends an absence, and says whose the progress is where that is missing.
 func (r *Record) TakeOver() change.Attempt {
 	obj := r.Subject.Item().Object
 	keys := r.Annotation.keys(obj)
@@ -59,10 +59,13 @@ func (r *Record) TakeOver() change.Attempt {
 	}
 	raw, err := state.Decode[state.Progress](obj.Text("metadata", "annotations", keys[0]))
 	unclaimed := err == nil && raw.In == "" && r.Annotation.Owner.StateNamespace != "" && !Foreign(obj, keys[0])
-	if errors.Is(err, state.ErrNewer) || !unclaimed && !r.Annotation.renumber(&raw) && slices.Equal(keys, []string{r.Annotation.key(obj)}) {
+	if errors.Is(err, state.ErrNewer) || !unclaimed && !r.Annotation.renumber(&raw) && raw.Absent.IsZero() && slices.Equal(keys, []string{r.Annotation.key(obj)}) {
 		return change.Attempt{}
 	}
-	return r.update("renamed", func(*state.Progress) bool { return true })
+	return r.update("taken over", func(p *state.Progress) bool {
+		p.Absent = time.Time{}
+		return true
+	})
 }
 
 // StartTimer returns when the `for` timer began, and starts it if need be.
@@ -122,6 +125,9 @@ func (r *Record) Save(id string, values map[string]json.RawMessage) change.Attem
 	for name, value := range values {
 		changed = changed || !bytes.Equal(progress.Saved[name], value)
 		put(&progress.Saved, name, value)
+	}
+	if r.Annotation.Registers && !r.Subject.Item().Object.Deleting() {
+		progress.MatchedUnder = r.Annotation.Condition
 	}
 	if id != "" {
 		delete(progress.Started, id)

@@ -49,20 +49,23 @@ func (s *OnObject) save(r *Record, progress state.Progress, reason string) chang
 	return r.Subject.Annotate(annotations, reason)
 }
 
-// Stale returns a patch that removes those of the instance's annotations which are stale, or nil.
-func (s *OnObject) Stale(owner Owner, obj kube.Object, stale func(rule, key string) bool) (annotations map[string]any) {
-	for key := range obj.Map("metadata", "annotations") {
-		if rule, ours := owner.RuleOf(obj, key); ours && stale(rule, key) {
-			if annotations == nil {
-				annotations = map[string]any{}
-			}
-			annotations[key] = nil
+// Stale returns a patch that sets aside, or removes, those of the instance's annotations which no rule reads. It is nil
+// if there is nothing to do before the time returned.
+func (s *OnObject) Stale(owner Owner, obj kube.Object, now time.Time, stale func(rule, key string) bool) (annotations map[string]any, next time.Time) {
+	for key, stored := range obj.Map("metadata", "annotations") {
+		if rule, ours := owner.RuleOf(obj, key); !ours || !stale(rule, key) {
+			continue
+		}
+		value, until := setAside(obj, key, now)
+		next = kube.Soonest(now, next, until)
+		if value != stored {
+			put(&annotations, key, value)
 		}
 	}
 	if anyNotice(obj, annotations) {
 		annotations[state.DeletesAtAnnotation] = s.deletesAt(obj, nil, state.Progress{})
 	}
-	return annotations
+	return annotations, next
 }
 
 func shownDeletesAt(obj kube.Object) any {

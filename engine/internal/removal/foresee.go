@@ -83,7 +83,7 @@ func (f *foresight) actions(v *view.View, actions []*bind.Action) {
 		return
 	case unmatched && !v.Object.Deleting():
 		g.Stage = Unmatched
-		actions = slices.DeleteFunc(Pruners(v.Rule), func(a *bind.Action) bool { return a.Applies() == nil })
+		actions = slices.DeleteFunc(Pruners(v.Rule), func(a *bind.Action) bool { return a.Makes() == nil })
 	default:
 		if runs, _ = v.Selects(); runs {
 			g.TimerEnd, runs = f.timerEnd(v.Rule, time.Time{})
@@ -152,11 +152,11 @@ func (f *foresight) follow(v *view.View, actions []*bind.Action, g Grounds) {
 		f.fail(err, actions[i:])
 		stops, delayed := waits || err != nil, notBefore
 		for _, r := range removals {
-			r.At = kube.Later(r.At, notBefore)
+			r.At, r.wantedAt = kube.Later(r.At, notBefore), kube.Later(r.wantedAt, notBefore)
 			f.Removals = append(f.Removals, r)
 			f.changesAt(r.At)
 			switch effect := r.Spared.Effect; {
-			case r.Change == nil, effect == guard.Skips, effect == guard.Fails && a.ContinueOnError:
+			case r.Change == nil, effect == guard.Skips, effect == guard.Defers && g.Stage != Cleanup, effect == guard.Fails && a.ContinueOnError:
 			case effect == guard.Delays && r.Item.Key != v.Key:
 				delayed = kube.Later(delayed, r.At)
 			case effect != guard.Free:

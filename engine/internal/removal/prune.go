@@ -1,7 +1,6 @@
 package removal
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -31,15 +30,11 @@ func prunes(v *view.View, a *bind.Action, stage Stage) ([]Removal, error) {
 	if len(inventory) == 0 {
 		return nil, nil
 	}
-	var others map[kube.Key]string
-	if stage == Selected {
-		others = yieldedByOthers(v.At(v.Now), a)
-	}
 	reason := "pruned: " + whyPruned(v.Key.String(), a, stage, wanted)
 	removals := make([]Removal, len(inventory))
 	for i, child := range inventory {
 		removals[i] = Removal{
-			Item: child.Item, Circumstances: guard.Circumstances{Pruned: true, Wanted: cmp.Or(child.Adopted, others[child.Key])},
+			Item: child.Item, Circumstances: guard.Circumstances{Pruned: true, Adopted: child.Adopted},
 			Change: &change.Change{
 				Kind: change.KindDelete, Reason: reason, Key: child.Key, Object: child.Object, Op: change.Delete{Propagation: metav1.DeletePropagationBackground},
 			},
@@ -77,22 +72,6 @@ func yields(v *view.View, a *bind.Action) (map[kube.Key]bool, error) {
 		names[e.Names] = true
 	}
 	return names, err
-}
-
-// yieldedByOthers says, of each object that another apply of the rule yields, why a must not prune it.
-// An action that cannot be evaluated yields nothing: it may depend on a call that comes after the prune.
-func yieldedByOthers(v *view.View, a *bind.Action) map[kube.Key]string {
-	reasons := map[kube.Key]string{}
-	for _, other := range v.Rule.Actions {
-		if other == a || other.Applies() != a.Applies() {
-			continue
-		}
-		keys, _ := yields(v, other)
-		for key := range keys {
-			reasons[key] = "not pruned, since the entry " + other.Label() + " yields it now"
-		}
-	}
-	return reasons
 }
 
 // Pruners lists a rule's actions that prune, from the last to the first. All children go in that order.

@@ -26,12 +26,17 @@ type Removal struct {
 	At     time.Time
 	Spared guard.Reason
 	guard.Circumstances
+	// Heir is the parent that is about to take a child over.
+	Heir kube.Key
 	// Dormant is set by Foresee while the rule's window is closed.
 	Dormant bool
+	// wantedAt is At, were nothing to spare it.
+	wantedAt time.Time
+	archived *rules.Archive
 }
 
-// Wanted reports whether time alone stands between the removal and the guards.
-func (r *Removal) Wanted() bool {
+// Possible reports whether time alone stands between the removal and the guards.
+func (r *Removal) Possible() bool {
 	return r.Spared.Effect == guard.Free || r.Spared.Effect == guard.Delays
 }
 
@@ -64,22 +69,22 @@ func Of(v *view.View, a *bind.Action, g Grounds) (removals []Removal, err error)
 	}
 	for i := range removals {
 		r := &removals[i]
-		r.Action, r.InCleanup, r.At = a, g.Stage == Cleanup, kube.Later(r.At, g.TimerEnd)
+		r.Action, r.Rule, r.InCleanup, r.wantedAt = a, v.Rule.Name, g.Stage == Cleanup, kube.Later(r.At, g.TimerEnd)
 		if r.Item.Key != v.Key {
 			r.Parent = v.Item
 		}
-		archive := a.Archive().For(rules.Resource{Group: r.Item.Key.Type.Group, Resource: r.Item.Key.Type.Resource}, len(v.Program().Namespaces) == 0)
-		r.archive(archive)
-		r.Spared = guard.Spared(guard.Candidate{
-			Item: r.Item, Circumstances: r.Circumstances, Own: v.Program().Guards.Own, Match: &v.Rule.Match, Archive: archive, Now: v.Now,
-		})
-		r.At = kube.Later(r.At, r.Spared.Until)
+		r.archive(a.Archive().For(rules.Resource{Group: r.Item.Key.Type.Group, Resource: r.Item.Key.Type.Resource}, len(v.Program().Namespaces) == 0))
+		if err := gather(v, r); err != nil {
+			return nil, err
+		}
+		r.Judge(v)
 	}
 	return removals, err
 }
 
 // archive has the change ask for a copy. Whether the default makes one shows only once the volumes have been read.
 func (r *Removal) archive(archive *rules.Archive) {
+	r.archived = archive
 	if r.Change == nil || archive == nil {
 		return
 	}
@@ -87,6 +92,14 @@ func (r *Removal) archive(archive *rules.Archive) {
 	if !archive.Default {
 		r.Change.Reason += " (archived for " + expr.FormatDuration(archive.KeepFor) + ")"
 	}
+}
+
+// Judge asks whether the object is spared under the removal's circumstances.
+func (r *Removal) Judge(v *view.View) {
+	r.Spared = guard.Spared(guard.Candidate{
+		Item: r.Item, Circumstances: r.Circumstances, Own: v.Program().Guards.Own, Match: &v.Rule.Match, Archive: r.archived, Now: v.Now,
+	})
+	r.At = kube.Later(r.wantedAt, r.Spared.Until)
 }
 
 func deletes(v *view.View, a *bind.Action, g Grounds) ([]Removal, error) {

@@ -3,6 +3,7 @@ package state
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 )
 
 const appliedVersion = 1
@@ -61,6 +62,9 @@ func MakerLabel(instance string) string { return AnnotationPrefix(instance) + "m
 // AppliedPrefix starts the key of every annotation that holds an Applied.
 func AppliedPrefix(instance string) string { return AnnotationPrefix(instance) + "applied_" }
 
+// LineageAnnotation names the actions that have made an object and its forebears.
+func LineageAnnotation(instance string) string { return AnnotationPrefix(instance) + "lineage" }
+
 // ManagerPrefix starts the name of every entry's field manager.
 const ManagerPrefix = "tend/"
 
@@ -86,4 +90,9 @@ func (m Maker) Manager(child Name, adopted bool) string {
 		return name + "/adopted"
 	}
 	return name
+}
+
+// IsMaker reports whether a field manager is that of an action which has made the object.
+func IsMaker(manager string) bool {
+	return strings.HasPrefix(manager, ManagerPrefix) && !strings.HasSuffix(manager, "/adopted")
 }

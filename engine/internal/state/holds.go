@@ -21,8 +21,17 @@ type RuleHolds struct {
 	// Versions has the version at which the rule with this Digest first read each custom type.
 	Versions map[string]string `json:"versions,omitempty"`
 	Digest   string            `json:"digest,omitempty"`
+	// Edit is set for a rule that prunes.
+	Edit *Edit `json:"edit,omitempty"`
 	// Absent is since when the rule has not been in force.
 	Absent time.Time `json:"absent,omitzero"`
+}
+
+// Edit has the prunes that one version of a rule holds, because it has not yielded their children.
+type Edit struct {
+	Counted string `json:"counted"`
+	// Held has a ShortUID for each child.
+	Held []string `json:"held,omitempty"`
 }
 
 // Halt says that limit.haltAbove has tripped.
@@ -57,6 +66,8 @@ type HeldList struct {
 type HeldObject struct {
 	Object string `json:"object"`
 	UID    string `json:"uid"`
+	// Cause is empty for what a halt holds.
+	Cause string `json:"cause,omitempty"`
 }
 
 // Newest implements Document.

@@ -20,7 +20,7 @@ type Progress struct {
 	Since     time.Time `json:"since,omitzero"`
 	Condition string    `json:"condition,omitempty"`
 	// Started maps the ID of an entry that is calling out to the resourceVersion
-	// at which it began to apply, which tells this call from the next.
+	// at which it began to apply, which tells this call from the next. For a patch that reads the time, it has when that began.
 	Started map[string]string `json:"started,omitempty"`
 	// Done has the IDs of the entries that have succeeded.
 	Done []string `json:"done,omitempty"`
@@ -30,6 +30,11 @@ type Progress struct {
 	Attempted map[string]time.Time `json:"attempted,omitempty"`
 	// Notices has the notices that have been given, by the ID of their entry.
 	Notices map[string]Notice `json:"notices,omitempty"`
+	// Absent is since when the rule has not been in force on the object's type.
+	Absent time.Time `json:"absent,omitzero"`
+	// MatchedUnder is the last condition that the object has passed, and LeftOut since when it has failed a later one.
+	MatchedUnder string    `json:"matchedUnder,omitempty"`
+	LeftOut      time.Time `json:"leftOut,omitzero"`
 }
 
 // Newest implements Document.

@@ -56,6 +56,14 @@ type State struct {
 	Annotated []Type `json:"annotated,omitempty"`
 	// Active has the live rules with a `for`, by name.
 	Active map[string]Activation `json:"active,omitempty"`
+	// Renames has the rules that have had other names, so that a rollback finds what is stored under the later one.
+	Renames map[string]Rename `json:"renames,omitempty"`
+}
+
+// Rename has a rule's former names. Absent is since when the rule has not been in force.
+type Rename struct {
+	From   []string  `json:"from"`
+	Absent time.Time `json:"absent,omitzero"`
 }
 
 // Type is a resource type at any version.

@@ -59,8 +59,17 @@ type RuleStatus struct {
 	// Cleaning counts unfinished cleanups, and Stuck those of them that need a person.
 	Cleaning int `json:"cleaning,omitempty"`
 	Stuck    int `json:"stuck,omitempty"`
+	// Held counts the changes that wait for a person or for keep-until, and Holds lists some of them.
+	Held  int    `json:"held,omitempty"`
+	Holds []Hold `json:"holds,omitempty"`
 	// Cleanups lists some of them, stuck ones first.
 	Cleanups []Cleanup `json:"cleanups,omitempty"`
+}
+
+// Hold is a change that is held back. Its Cause says how to end that.
+type Hold struct {
+	Object string `json:"object"`
+	Cause  string `json:"cause"`
 }
 
 // Cleanup is an object whose finalizer is held.

@@ -103,7 +103,7 @@ func (r Record) DryTimers() state.DryTimers {
 
 // Ledger returns a new ledger with the stored halts, pauses and approvals.
 func (r Record) Ledger(now time.Time) *holds.Ledger {
-	ledger := &holds.Ledger{}
+	ledger := &holds.Ledger{HasHistory: r.Data[state.StateKey] != ""}
 	ledger.Request(r.Data[state.RequestsKey])
 	_ = ledger.Restore(r.Data[state.HoldsKey], now) // What cannot be read halts the rules, with that as the reason.
 	return ledger

@@ -69,7 +69,7 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 		return nil, err
 	}
 	if !s.DryRun {
-		s.ledger.Changed = s.Changed
+		s.ledger.Changed, s.ledger.HasHistory = s.Changed, true
 		s.informer = s.Caches.Acquire(s, cache.ConfigMapSource(s.StateNamespace, s.client.Key.Name), cache.Handler{Changed: func(_, after kube.Object) {
 			s.takeRequests(after.Text("data", state.RequestsKey))
 			s.Changed()

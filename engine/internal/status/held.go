@@ -11,16 +11,16 @@ import (
 // maxHeldBytes is the room for all lists of held objects. Their approvals must fit in the ConfigMap too.
 const maxHeldBytes = 300 << 10
 
-// Held lists what each halted rule holds, with an equal share of the room for each.
+// Held lists what each rule holds until it is approved, with an equal share of the room for each.
 func (r *Records[W]) Held(standings []bind.Standing) map[string]state.HeldList {
-	halted := slices.DeleteFunc(standings, func(s bind.Standing) bool { return s.Halted == "" })
+	halted := slices.DeleteFunc(standings, func(s bind.Standing) bool { return s.Halted == "" && len(r.approvable()[s.Name]) == 0 })
 	lists := map[string]state.HeldList{}
 	for _, standing := range halted {
 		list, objects := standing.Held, r.approvable()[standing.Name]
 		list.Count = len(objects)
 		room := maxHeldBytes / len(halted)
 		for _, held := range objects {
-			room -= len(held.Object) + len(held.UID) + len(`{"object":"","uid":""},`)
+			room -= len(held.Object) + len(held.UID) + len(held.Cause) + len(`{"object":"","uid":""},`)
 			if room < 0 {
 				break
 			}
@@ -43,7 +43,7 @@ func (r *Records[W]) approvable() map[string][]state.HeldObject {
 		for _, verdict := range record.verdicts {
 			for _, held := range verdict.Held {
 				if held.Approvable {
-					r.held[verdict.Rule] = append(r.held[verdict.Rule], state.HeldObject{Object: held.Change.Key.String(), UID: held.Change.Object.UID()})
+					r.held[verdict.Rule] = append(r.held[verdict.Rule], state.HeldObject{Object: held.Change.Key.String(), UID: held.Change.Object.UID(), Cause: held.Spared})
 				}
 			}
 		}

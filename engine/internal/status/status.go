@@ -12,7 +12,7 @@ import (
 const (
 	// maxStatus leaves the state room in a ConfigMap, which holds 1 MiB.
 	maxStatus     = 640 << 10
-	maxCleanups   = 20
+	maxListed     = 20
 	maxStatusText = 1000
 )
 
@@ -40,7 +40,7 @@ func Rules(statuses []state.RuleStatus, tallies map[string]state.RuleStatus, inF
 // Encode gives up detail until the status fits. Names and counts always do.
 func Encode(status state.Status) string {
 	all := status.Rules
-	for text, cleanups := maxStatusText, maxCleanups; ; text, cleanups = text/2, cleanups/2 {
+	for text, cleanups := maxStatusText, maxListed; ; text, cleanups = text/2, cleanups/2 {
 		shorten := func(s string) string {
 			if text < 20 {
 				return ""
@@ -53,6 +53,10 @@ func Encode(status state.Status) string {
 			rule.Cleanups = slices.Clone(rule.Cleanups[:min(len(rule.Cleanups), cleanups)])
 			for j := range rule.Cleanups {
 				rule.Cleanups[j].Step = shorten(rule.Cleanups[j].Step)
+			}
+			rule.Holds = slices.Clone(rule.Holds[:min(len(rule.Holds), cleanups)])
+			for j := range rule.Holds {
+				rule.Holds[j].Cause = shorten(rule.Holds[j].Cause)
 			}
 			status.Rules[i] = rule
 		}

@@ -31,7 +31,7 @@ func (r *Records[W]) tallyDetails() map[string]state.RuleStatus {
 	latest := map[string]uint64{}
 	for key, record := range r.detailed {
 		for _, verdict := range record.verdicts {
-			r.tallied[verdict.Rule] = withCleanup(r.tallied[verdict.Rule], key, verdict)
+			r.tallied[verdict.Rule] = withHolds(withCleanup(r.tallied[verdict.Rule], key, verdict), verdict)
 		}
 		var failing []string
 		for _, problem := range record.problems {
@@ -47,6 +47,23 @@ func (r *Records[W]) tallyDetails() map[string]state.RuleStatus {
 		}
 	}
 	return r.tallied
+}
+
+// withHolds lists the first objects by name, and one for each cause.
+func withHolds(status state.RuleStatus, verdict plan.Verdict) state.RuleStatus {
+	for _, held := range verdict.Held {
+		status.Held++
+		status.Holds = append(status.Holds, state.Hold{Object: held.Change.Key.String(), Cause: held.Cause})
+		slices.SortFunc(status.Holds, func(a, b state.Hold) int { return cmp.Compare(a.Object, b.Object) })
+		causes := map[string]bool{}
+		status.Holds = slices.DeleteFunc(status.Holds, func(hold state.Hold) bool {
+			listed := causes[hold.Cause] || len(causes) == maxListed
+			causes[hold.Cause] = true
+			return listed
+		})
+		status.Holds = status.Holds[:min(len(status.Holds), maxListed)]
+	}
+	return status
 }
 
 func withCleanup(status state.RuleStatus, key kube.Key, verdict plan.Verdict) state.RuleStatus {
@@ -65,6 +82,6 @@ func withCleanup(status state.RuleStatus, key kube.Key, verdict plan.Verdict) st
 		return cmp.Compare(a.Object, b.Object)
 	})
 	status.Cleanups = slices.Insert(status.Cleanups, at, cleanup)
-	status.Cleanups = status.Cleanups[:min(len(status.Cleanups), maxCleanups)]
+	status.Cleanups = status.Cleanups[:min(len(status.Cleanups), maxListed)]
 	return status
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/kubetend/tend/engine/internal/index"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/live"
+	"github.com/kubetend/tend/engine/internal/plan"
 	"github.com/kubetend/tend/engine/internal/state"
 	"github.com/kubetend/tend/engine/internal/status"
 	"github.com/kubetend/tend/rules"
@@ -31,6 +32,7 @@ type binding struct {
 	session  *session
 	caches   cache.View
 	live     *live.Reader
+	contents plan.Contents
 	phases   *status.Phases
 	interest discovery.Interest
 	// needs identifies the permissions that set needs.
@@ -71,6 +73,7 @@ func (u *Unit) rebind(ctx context.Context, s *session, drain []state.Finalizer) 
 	}
 	next.needs = u.needsOf(next.set)
 	next.live = live.NewReader(u.clients.Reader, next.program.Needs())
+	next.contents = contents(u.clients.Reader)
 	next.interest = discovery.InterestOf(next.program, next.set, next.caches.Health)
 	stale := next.inherit(old, u.redefined)
 

@@ -18,12 +18,13 @@ type Create struct {
 	of   *kube.Type
 	// unbound says why the cluster has no such type.
 	unbound error
+	binding Binding
 }
 
 // NewCreate resolves the type of the verb's object.
 func NewCreate(v *rules.Create, b Binding) Create {
 	of, unbound := b.ResolveKind(v.APIVersion, v.Kind)
-	return Create{v, of, unbound}
+	return Create{v, of, unbound, b}
 }
 
 // Makes implements Maker.
@@ -46,7 +47,8 @@ func (v Create) Decide(in Input) (Decision, error) {
 		return Decision{}, err
 	}
 	return Decision{Change: &change.Change{
-		Kind: change.KindCreate, Reason: "absent, and wanted by " + in.Subject.Key.String(), Key: key, Op: change.Create{Object: wanted}, Mask: v.Mask(in),
+		Kind: change.KindCreate, Reason: "absent, and wanted by " + in.Subject.Key.String(), Key: key, Mask: v.Mask(in),
+		Op: change.Create{Object: v.WithLineage(in.Subject, kube.Item{Key: key, Object: wanted})},
 	}}, nil
 }
 

@@ -25,6 +25,8 @@ type Env interface {
 type Reconcile interface {
 	// Get returns another object, or nil if there is none.
 	Get(kube.Key) (kube.Object, error)
+	// GivenUp reports whether the action that has made an object would prune it.
+	GivenUp(kube.Item) (bool, error)
 	// Claim reports whether this action is the first to speak for a condition of an object.
 	Claim(of kube.Key, conditionType string) bool
 }
@@ -72,6 +74,8 @@ type Maker interface {
 	Reads() *expr.Fields
 	// Names evaluates only the name and the namespace of the object.
 	Names(Input) (kube.Key, error)
+	// Barren says why it makes nothing for a parent, if that would have no end.
+	Barren(parent kube.Item) string
 }
 
 // Binding is what verbs need to know of the instance and the cluster.
@@ -81,6 +85,8 @@ type Binding struct {
 	Owner         string
 	ResolveKind   func(apiVersion, kind string) (*kube.Type, error)
 	Conditionless *Conditionless
+	// MakesChildren reports whether some rule creates or applies objects for those of a type. It works once all rules are bound.
+	MakesChildren func(*kube.Type) bool
 	// KnownAs has the rule's name and ActionIDs the action's ID, each followed by the former ones.
 	KnownAs, ActionIDs []string
 }

@@ -237,6 +237,19 @@ func (v *View) findOrDoubt(query index.Query) ([]kube.Object, error) {
 	return found, err
 }
 
+// Peek asks the cache, for a safeguard that needs no confirmation. Only with watch does a change to the answer wake the object.
+func (v *View) Peek(query index.Query, watch bool) ([]kube.Object, error) {
+	reader := v.source.Unwatched
+	if watch {
+		reader = v.reader
+	}
+	found, err := reader.Find(v.source.Context, query)
+	if err != nil {
+		return nil, change.General(err)
+	}
+	return v.source.Overlay.over(query, found, v.seen), nil
+}
+
 // Get returns another object, or nil if there is none.
 func (v *View) Get(key kube.Key) (kube.Object, error) {
 	found, err := v.Find(index.ByKey(key))

@@ -101,14 +101,14 @@ func (s *Source) Aside(rule *bind.Rule, item kube.Item) *View {
 	return &View{Item: item, Rule: rule, Now: s.Now, source: s, reader: s.Cache, seen: len(s.Overlay.Writes), aside: true}
 }
 
-// Cached returns the view of an object as the cache has it, or nil if it has none. Only
+// Cached returns a rule's view of an object as the cache has it, or nil if it has none. Only
 // what the reconciled object's own view reads will wake that.
-func (s *Source) Cached(key kube.Key) (*View, error) {
+func (s *Source) Cached(rule *bind.Rule, key kube.Key) (*View, error) {
 	found, err := s.Unwatched.Find(s.Context, index.ByKey(key))
 	if err = cmp.Or(err, s.Context.Err()); err != nil || len(found) == 0 {
 		return nil, err
 	}
-	v := s.Aside(s.Rule, kube.Item{Key: key, Object: found[0]})
+	v := s.Aside(rule, kube.Item{Key: key, Object: found[0]})
 	v.seen = 0
 	if key != s.Overlay.Key {
 		v.reader = s.Unwatched

@@ -2,6 +2,7 @@ package view
 
 import (
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -69,6 +70,9 @@ func (v *View) ForCleanup() *View {
 
 // Program is the one that the rule is of.
 func (v *View) Program() *bind.Program { return v.source.Program }
+
+// Source has made the view.
+func (v *View) Source() *Source { return v.source }
 
 // Eval evaluates the rule's expressions on the object.
 func (v *View) Eval() *expr.Eval {
@@ -151,6 +155,12 @@ func (e uncalledError) Error() string {
 }
 
 func (uncalledError) Unwrap() error { return change.ErrPending }
+
+// IsUncalled reports whether an error says only that a call was not made.
+func IsUncalled(err error) bool {
+	_, is := errors.AsType[uncalledError](err)
+	return is
+}
 
 // saved is `saved` in expressions.
 func (v *View) saved() (map[string]any, error) {

@@ -1,0 +1,38 @@
+package rbac
+
+import (
+	"slices"
+
+	"github.com/kubetend/tend/rules"
+)
+
+// safeguards grants what tend reads before an action removes an object. "*" has all that already.
+func (g *grants) safeguards(a *rules.Action) {
+	for _, req := range a.Effects().Requests() {
+		if req.Only.Unmet || !slices.Equal(req.Verbs, []string{"delete"}) {
+			continue
+		}
+		for _, removed := range g.rule.TypesOf(req, a) {
+			builtin, known := rules.FindBuiltin(removed.Group, removed.Resource)
+			if req.On == rules.ItemType && slices.Contains(g.rule.Actions, a) && removed != rules.EveryType && (!known || builtin.Namespaced) {
+				g.on(rules.Resource{Resource: "namespaces"}, "", "get", "list", "watch")
+			}
+			switch name := removed.Resource + "." + removed.Group; {
+			case name == "deployments.apps":
+				g.on(rules.Resource{Group: "apps", Resource: "replicasets"}, "", "get", "list", "watch")
+			case a.CascadeUnchecked:
+			case name == "statefulsets.apps":
+				g.on(rules.Resource{Resource: "persistentvolumeclaims"}, "", "get", "list", "watch")
+			case name == "namespaces.", name == "customresourcedefinitions.apiextensions.k8s.io":
+				g.on(rules.EveryType, "", "list")
+			}
+		}
+	}
+}
+
+// ReadNamespaces is what every installation is given, so that a later rule which deletes can see the marks on Namespaces.
+func ReadNamespaces(namespaces []string) []Permission {
+	g := &grants{namespaces: namespaces, index: map[Permission]int{}, rule: &rules.Rule{}}
+	g.on(rules.Resource{Resource: "namespaces"}, "", "get", "list", "watch")
+	return g.list
+}
