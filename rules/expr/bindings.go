@@ -18,9 +18,7 @@ func (ev *Eval) WithItem(item any) *Eval { return ev.with(elementName, item) }
 
 // WithResponse returns an Eval in which response is the answer to a call, as plain JSON. With echoes set, it may repeat a secret.
 func (ev *Eval) WithResponse(response map[string]any, echoes bool) *Eval {
-	bound := ev.with(responseName, response)
-	bound.echoes = echoes
-	return bound
+	return ev.with(responseName, response).with(echoesName, echoes)
 }
 
 // WithDeletesAt returns an Eval in which deletesAt is t.

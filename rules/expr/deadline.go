@@ -30,8 +30,8 @@ var stopwatchStart = time.Now()
 // meter bounds the time and the memory of an evaluation.
 type meter struct {
 	usage
-	// maxSteps, if set, ends the evaluation sooner than the deadline.
-	maxSteps int
+	// stepsLeft, if set, ends the evaluation sooner than the deadline.
+	stepsLeft int
 	// costly is Inputs.Costly. effort counts the steps of all evaluations since it was last called.
 	costly func()
 	effort int
@@ -41,8 +41,8 @@ type meter struct {
 
 // usage is what one evaluation has taken so far.
 type usage struct {
-	// steps are those since the last check, and spent those before it.
-	steps, spent int
+	// steps are those since the last check.
+	steps int
 	// started is the stopwatch at the first check; zero before that.
 	started   time.Duration
 	allocated int
@@ -64,10 +64,13 @@ func (m *meter) spend(steps int) {
 	if m.steps < stepsPerCheck {
 		return
 	}
-	m.spent, m.steps = m.spent+m.steps, 0
-	if m.maxSteps > 0 && m.spent > m.maxSteps {
-		m.abort(ErrDeadline)
+	if m.stepsLeft > 0 {
+		if m.steps >= m.stepsLeft {
+			m.abort(ErrDeadline)
+		}
+		m.stepsLeft -= m.steps
 	}
+	m.steps = 0
 	if elapsed := time.Since(stopwatchStart); m.started == 0 {
 		m.started = elapsed
 	} else if elapsed-m.started > deadline {

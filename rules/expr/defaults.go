@@ -11,21 +11,21 @@ import (
 func (ev *Eval) Defaults(e *Expr) []string {
 	// Variables are computed again, so that their defaults count. Look-ups are not.
 	again := NewEval(ev.in)
-	again.bound, again.defaults = ev.bound, new([]string)
-	again.memo = &memo{namespace: ev.remembered().namespace, lookups: ev.remembered().lookups}
+	again.bound = ev.bound
+	again.memo = &memo{namespace: ev.remembered().namespace, lookups: ev.remembered().lookups, defaults: new([]string)}
 	if _, err := again.run(e); err != nil || ev.Exposure().of(e.seen.with(taintOf(e.flow))) != Public {
 		return nil
 	}
-	return *again.defaults
+	return *again.memo.defaults
 }
 
 // notingDefault passes on the operand of orValue, which is evaluated only if it is needed.
 func notingDefault(path string) operation {
 	return func(ev *Eval, args operands) ref.Val {
-		if ev.defaults != nil && len(*ev.defaults) < maxReasons {
+		if m := ev.memo; m != nil && m.defaults != nil && len(*m.defaults) < maxReasons {
 			note := cmp.Or(path, "a value") + " is missing, so its default " + show(args[0]) + " was used"
-			if !slices.Contains(*ev.defaults, note) {
-				*ev.defaults = append(*ev.defaults, note)
+			if !slices.Contains(*m.defaults, note) {
+				*m.defaults = append(*m.defaults, note)
 			}
 		}
 		return args[0]

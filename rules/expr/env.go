@@ -28,6 +28,7 @@ const (
 	itemName       = "@item"
 	elementName    = "@element"
 	responseName   = "@response"
+	echoesName     = "@echoes"
 	savedName      = "@saved"
 	deletesAtName  = "@deletesAt"
 	nowName        = "@now"

@@ -41,13 +41,9 @@ type Eval struct {
 	meter meter
 	memo  *memo
 	bound *bindings
-	// echoes is set if response is the answer to a call that carries a secret.
-	echoes bool
 	// next points to own or, in an Eval that a With method made, to that of the first.
 	next *nextChange
 	own  nextChange
-	// defaults is set while Defaults collects them.
-	defaults *[]string
 }
 
 // NewEval returns an Eval that has evaluated nothing yet.

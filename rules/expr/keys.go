@@ -84,7 +84,7 @@ func (k keying) of(item map[string]any) (keys []string, known bool) {
 		return nil, false
 	}
 	ev := NewEval(Inputs{})
-	ev.item, ev.meter.maxSteps = item, itemSteps
+	ev.item, ev.meter.stepsLeft = item, itemSteps
 	tree, err := ev.run(k.item)
 	if err != nil {
 		return nil, false

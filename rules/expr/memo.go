@@ -17,6 +17,8 @@ type memo struct {
 	variables map[*Expr]outcome
 	lookups   map[string]*lookup
 	warnings  []string
+	// defaults is set while Defaults collects them.
+	defaults *[]string
 }
 
 type outcome struct {

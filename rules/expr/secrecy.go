@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/cel-go/common/types"
+
 	"github.com/kubetend/tend/rules/typecheck"
 )
 
@@ -112,7 +114,8 @@ func (t *Template) Secrecy(x Exposure) Secrecy {
 // Exposure says which of the inputs are secret. An object of no known kind may be a Secret.
 func (ev *Eval) Exposure() Exposure {
 	kind, _ := ev.in.Object["kind"].(string)
-	return Exposure{Object: kind == "Secret" || kind == "", Response: ev.echoes, Saved: ev.in.SavedEchoes}
+	echoes, _ := ev.bound.find(echoesName)
+	return Exposure{Object: kind == "Secret" || kind == "", Response: echoes == types.True, Saved: ev.in.SavedEchoes}
 }
 
 // Hide returns a result of the expression, as plain JSON, with HiddenText for each part that is not public.
