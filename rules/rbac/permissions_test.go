@@ -53,7 +53,7 @@ func TestPermissionsAreTheLeastThatARuleNeeds(t *testing.T) {
 		"actions: [delete: {}]": "pods=read,delete namespaces=read",
 		"actions: [evict: {}]":  "pods=read pods/eviction=create",
 		"resource: deploy":      "deployments=read,delete namespaces=read replicasets=read",
-		"resource: sts\nactions: [delete: {cascade: unchecked}]": "statefulsets=read,delete namespaces=read",
+		"resource: sts\nactions: [delete: {archive: false, cascade: unchecked}]": "statefulsets=read,delete namespaces=read",
 		"resource: crd":                   "customresourcedefinitions=read,delete *=list",
 		"dryRun: true":                    "pods=read,delete namespaces=read",
 		"for: 1h\n" + event:               "pods=read,patch",
@@ -97,12 +97,12 @@ func TestPermissionsInNamespacesLeaveOutClusterScopedTypes(t *testing.T) {
 func TestArchiveNeedsTheStateSecretsAndANamespacesContents(t *testing.T) {
 	t.Parallel()
 	const stores = " home:secrets=list,create,update,delete"
-	const volumes = " persistentvolumes=read,patch"
+	const volumes, namespaces = " persistentvolumes=read,patch", " namespaces=read"
 	for text, want := range map[string]string{
-		"resource: pvc\nactions: [delete: {}]":                                                  "persistentvolumeclaims=read,delete" + stores + volumes,
-		"resource: pvc\nactions: [delete: {archive: {keepFor: 1d, volumes: false}}]":            "persistentvolumeclaims=read,delete" + stores,
-		"resource: deploy\nactions: [delete: {archive: 1d}]":                                    "deployments=read,delete" + stores + " replicasets=list",
-		"actions: [delete: {archive: 1d}]":                                                      "pods=read,delete" + stores,
+		"resource: pvc\nactions: [delete: {}]":                                                  "persistentvolumeclaims=read,delete" + stores + volumes + namespaces,
+		"resource: pvc\nactions: [delete: {archive: {keepFor: 1d, volumes: false}}]":            "persistentvolumeclaims=read,delete" + stores + namespaces,
+		"resource: deploy\nactions: [delete: {archive: 1d}]":                                    "deployments=read,delete" + stores + " replicasets=list,get,watch" + namespaces,
+		"actions: [delete: {archive: 1d}]":                                                      "pods=read,delete" + stores + namespaces,
 		"resource: ns\nmatch: {names: [a]}\nactions: [deleteExpired: {after: 1d, archive: 1d}]": "namespaces=read,delete" + stores + " *=list" + volumes + " persistentvolumeclaims=get",
 		"related: {a: {resource: ns, name: a}}\nactions: [delete: {target: a, archive: 1d}]":    "pods=read namespaces=read,delete" + stores + " *=list" + volumes + " persistentvolumeclaims=get",
 	} {
