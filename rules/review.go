@@ -67,7 +67,7 @@ func (a *Action) forces() bool {
 	return del != nil && a.Target == "" && del.GracePeriodSeconds != nil && *del.GracePeriodSeconds == 0
 }
 
-// warnOfRecursion points out an action whose every child is a parent in turn, of a child with a longer name.
+// warnOfRecursion points out an action whose every child is selected as a parent in turn.
 func (r review) warnOfRecursion() {
 	if r.rule.When != nil || !reflect.ValueOf(r.rule.Match).IsZero() {
 		return
@@ -83,7 +83,7 @@ func (r review) warnOfRecursion() {
 		const parent = "${object.metadata.name}"
 		name := child(r.nodes[a], a.Verb.Name(), "object", "metadata", "name")
 		if name != nil && name.Value != parent && strings.Contains(name.Value, parent) {
-			r.Warnf(name, "each %s that this entry makes gets one of its own, until the name is too long; leave them out with match or when", made.Kind)
+			r.Warnf(name, "the rule also selects each %s that this entry makes, and the entry skips those; leave them out with match or when", made.Kind)
 		}
 	}
 }
