@@ -8,19 +8,22 @@ import (
 	"github.com/kubetend/tend/rules/expr"
 )
 
-// Notice announces a delete or an eviction: Steps run one Period ahead of it.
+// Notice announces a delete, an eviction or a prune: Steps run one Period ahead of it.
 type Notice struct {
 	Period time.Duration
 	Steps  []*Action
 }
 
-// notice declares the key of the verbs that destroy.
+// notice declares the key of the verbs that remove.
 func (a *Action) notice(f *form) {
 	if a.isStep {
 		f.forbidden("notice", "cannot be used in a step")
 		return
 	}
-	f.optional("notice", "Announces it ahead, and waits for a period after that has succeeded.", pointer(&a.Notice, noticeSyntax).then(func(p *parser, n *yaml.Node) {
+	// The children that go are no longer elements of forEach.
+	_, prunes := a.Verb.(*Apply)
+	scope := func(s *expr.Scope) { s.Each, s.Pruned = nil, prunes }
+	f.optional("notice", "Announces it ahead, and waits for a period after that has succeeded.", pointer(&a.Notice, noticeSyntax).within(scope).then(func(p *parser, n *yaml.Node) {
 		if a.Target != "" {
 			p.Errorf(n, "notice cannot be used with target, since it is recorded on the object that goes: write a rule on the target's type")
 		}
@@ -32,7 +35,7 @@ func noticeSyntax(notice *Notice) value {
 	return mapping(func(f *form) {
 		f.required("period", "How long after the steps have succeeded the object stays, at least.", positiveDuration(&notice.Period))
 		steps := nonEmpty(actionsSyntax(&notice.Steps, true))
-		f.required("steps", "What to do, in order. They can read deletesAt.", steps.within(func(s *expr.Scope) { s.DeletesAt = true }))
+		f.required("steps", "What to do, in order. They can read deletesAt, and for a prune the list pruned.", steps.within(func(s *expr.Scope) { s.DeletesAt = true }))
 		f.check(func(p *parser, _ *yaml.Node) {
 			for _, step := range notice.Steps {
 				if step.Effects().Destroys {
@@ -43,11 +46,11 @@ func noticeSyntax(notice *Notice) value {
 	})
 }
 
-// withNotice adds what a notice does to the effects of a verb that destroys.
-func (a *Action) withNotice(e Effects) Effects {
+// withNotice adds what a notice does to the effects of a verb that removes. The keys of path lead to it.
+func (a *Action) withNotice(path string, e Effects) Effects {
 	record := patchObject
-	record.Only = withKey("notice", a.Notice != nil)
-	e.requests, e.StepsPath = append(e.requests, record), "notice.steps"
+	record.Only = withKey(path, a.Notice != nil)
+	e.requests, e.StepsPath = append(e.requests, record), path+".steps"
 	if a.Notice != nil {
 		e.steps = a.Notice.Steps
 	}

@@ -36,13 +36,16 @@ func (v *Apply) pruneOptions(a *Action) value {
 	return mapping(func(f *form) {
 		f.optional("onEdit", "Also prune, with no approval, what an edit of the rule leaves out.", boolean(&v.PruneOnEdit))
 		a.cascade(f)
+		f.optional("archive", "Stores a copy before the prune, and keeps it this long, for `tend restore`. "+archiveDefaultDoc,
+			archiveSyntax(&v.PruneArchive, func(*parser) []Resource { return []Resource{resourceOfKind(v.APIVersion, v.Kind)} }))
+		a.notice(f)
 	}).then(func(*parser, *yaml.Node) { v.Prune = true })
 }
 
-func (v *Apply) effects(*Action) Effects {
+func (v *Apply) effects(a *Action) Effects {
 	of := resourceOfKind(v.APIVersion, v.Kind)
-	return Effects{Prunes: v.Prune, requests: []Request{
+	return a.withNotice("prune.notice", Effects{Prunes: v.Prune, requests: []Request{
 		{On: ManifestType, Resource: of, Verbs: []string{"get", "list", "watch", "create", "patch"}},
 		{On: ManifestType, Resource: of, Verbs: []string{"delete"}, Only: withKey("prune", v.Prune), ArchivePath: "prune.archive", Archive: v.PruneArchive},
-	}}
+	}})
 }

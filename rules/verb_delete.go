@@ -44,5 +44,5 @@ func (a *Action) cascade(f *form) {
 
 func (v *Delete) effects(a *Action) Effects {
 	requests := []Request{{On: ItemType, Verbs: []string{"delete"}, ArchivePath: "archive", Archive: v.Archive}}
-	return a.withNotice(Effects{Destroys: true, requests: requests})
+	return a.withNotice("notice", Effects{Destroys: true, requests: requests})
 }

@@ -29,5 +29,5 @@ func (v *Evict) syntax(a *Action) value {
 }
 
 func (*Evict) effects(a *Action) Effects {
-	return a.withNotice(Effects{Destroys: true, requests: []Request{{On: ItemType, Subresource: "eviction", Verbs: []string{"create"}}}})
+	return a.withNotice("notice", Effects{Destroys: true, requests: []Request{{On: ItemType, Subresource: "eviction", Verbs: []string{"create"}}}})
 }

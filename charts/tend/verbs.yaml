@@ -44,10 +44,11 @@ verbs:
     requests:
       - {operand: manifest, verbs: get list watch create}
   apply:
-    steps: ""
+    steps: "prune.notice.steps"
     requests:
       - {operand: manifest, verbs: get list watch create patch}
       - {operand: manifest, verbs: delete, archive: prune.archive, only: {key: prune, value: "*"}}
+      - {operand: object, verbs: patch, only: {key: prune.notice, value: "*"}}
   event:
     steps: ""
     requests:

@@ -24,6 +24,9 @@ func (ev *Eval) WithResponse(response map[string]any, echoes bool) *Eval {
 // WithDeletesAt returns an Eval in which deletesAt is t.
 func (ev *Eval) WithDeletesAt(t time.Time) *Eval { return ev.with(deletesAtName, t.UTC()) }
 
+// WithPruned returns an Eval in which pruned has these names.
+func (ev *Eval) WithPruned(names []string) *Eval { return ev.with(prunedName, names) }
+
 func (ev *Eval) with(name string, value any) *Eval {
 	bound := ev.bound.with(name, types.DefaultTypeAdapter.NativeToValue(value))
 	return &Eval{in: ev.in, meter: meter{costly: ev.in.Costly}, memo: ev.remembered(), next: ev.next, bound: bound}
@@ -47,7 +50,7 @@ func (ev *Eval) binding(name string) ref.Val {
 	return types.DefaultTypeAdapter.NativeToValue(saved)
 }
 
-var publicNames = map[string]string{elementName: "item", responseName: "response", deletesAtName: "deletesAt"}
+var publicNames = map[string]string{elementName: "item", responseName: "response", deletesAtName: "deletesAt", prunedName: "pruned"}
 
 // JSON evaluates to plain JSON, as a template that is one ${} does.
 func (ev *Eval) JSON(e *Expr) (any, error) {

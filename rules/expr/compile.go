@@ -44,8 +44,8 @@ type Scope struct {
 	Random bool
 	// Each is the list, compiled as Items, that item is an element of where Item is empty.
 	Each *Expr
-	// Response, Saved and DeletesAt allow the names response, saved and deletesAt.
-	Response, Saved, DeletesAt bool
+	// Response, Saved, DeletesAt and Pruned allow the names response, saved, deletesAt and pruned.
+	Response, Saved, DeletesAt, Pruned bool
 }
 
 // CompileError is a fault in the text of an expression or template.

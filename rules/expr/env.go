@@ -31,6 +31,7 @@ const (
 	echoesName     = "@echoes"
 	savedName      = "@saved"
 	deletesAtName  = "@deletesAt"
+	prunedName     = "@pruned"
 	nowName        = "@now"
 	evalName       = "@eval"
 	variablePrefix = "@variable:"
@@ -79,6 +80,7 @@ var baseEnvironment = sync.OnceValue(func() environment {
 		cel.Variable(responseName, object),
 		cel.Variable(savedName, object),
 		cel.Variable(deletesAtName, cel.TimestampType),
+		cel.Variable(prunedName, cel.ListType(cel.StringType)),
 		cel.Variable(namespaceName, cel.DynType),
 		cel.Variable(nowName, cel.TimestampType),
 		declare(relatedCall, cel.ListType(cel.DynType), cel.StringType),

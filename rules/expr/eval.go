@@ -178,7 +178,7 @@ func (a *activation) ResolveName(name string) (any, bool) {
 			return types.NewErr("there is no item here"), true
 		}
 		return ev.item, true
-	case elementName, responseName, savedName, deletesAtName:
+	case elementName, responseName, savedName, deletesAtName, prunedName:
 		return ev.binding(name), true
 	case namespaceName:
 		return ev.namespace(), true

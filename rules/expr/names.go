@@ -17,7 +17,7 @@ import (
 type names struct {
 	variables, related, items []nameUse
 	children                  []childUse
-	// scoped are the uses of response, saved, deletesAt and random().
+	// scoped are the uses of response, saved, deletesAt, pruned and random().
 	scoped []nameUse
 }
 
@@ -106,7 +106,7 @@ func (r *resolver) visitIdent(e ast.Expr, bound *locals[bool]) {
 	switch name := globalName(e, bound); name {
 	case "variables", "related", "children":
 		r.fail(e, "write %s.NAME", name)
-	case "response", "saved", "deletesAt":
+	case "response", "saved", "deletesAt", "pruned":
 		r.scoped = append(r.scoped, nameUse{name, e})
 		e.SetKindCase(factory.NewIdent(e.ID(), "@"+name))
 	case "item", "object", "namespaceObject", "now":
@@ -182,6 +182,8 @@ func (n names) narrow(scope Scope, tree *syntax) (Scope, *CompileError) {
 			tree.fail(use.at, "random() exists only in the object of a create, which is written once; other entries read that as children.ID")
 		case use.name == "deletesAt" && !scope.DeletesAt:
 			tree.fail(use.at, "deletesAt exists only in the steps of a notice")
+		case use.name == "pruned" && !scope.Pruned:
+			tree.fail(use.at, "pruned exists only in the steps of a prune's notice")
 		}
 	}
 	return used, tree.err

@@ -102,7 +102,7 @@ The templates below fill in a shared dict, since a template returns only text.
         {{- include "tend.grantRequest" (list $ $name $spec .) -}}
       {{- end -}}
       {{- $steps := $spec -}}
-      {{- range splitList "." $verb.steps }}{{ $steps = get ($steps | default dict) . }}{{ end -}}
+      {{- range splitList "." $verb.steps }}{{ $steps = get (ternary $steps dict (kindIs "map" $steps)) . }}{{ end -}}
       {{- include "tend.grantActions" (set (omit $ "actions") "actions" ($steps | default list)) -}}
     {{- end -}}
   {{- end -}}
@@ -114,7 +114,9 @@ The templates below fill in a shared dict, since a template returns only text.
   {{- $spec := index . 2 -}}
   {{- $request := last . -}}
   {{- $only := $request.only | default (dict "key" "" "value" "") -}}
-  {{- $given := get $spec $only.key | toString -}}
+  {{- $given := $spec -}}
+  {{- range splitList "." $only.key }}{{ $given = get (ternary $given dict (kindIs "map" $given)) . }}{{ end -}}
+  {{- $given = toString $given -}}
   {{- if or (eq $only.value $given) (and (eq $only.value "*") $given (ne $given "false")) -}}
     {{- $types := $in.subjects -}}
     {{- if eq $request.operand "fixed" -}}

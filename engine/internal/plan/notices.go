@@ -8,6 +8,7 @@ import (
 	"github.com/kubetend/tend/engine/internal/bind"
 	"github.com/kubetend/tend/engine/internal/change"
 	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/progress"
 	"github.com/kubetend/tend/engine/internal/removal"
 	"github.com/kubetend/tend/engine/internal/state"
 	"github.com/kubetend/tend/engine/internal/view"
@@ -22,16 +23,18 @@ type notices struct {
 
 // keep looks ahead, so it also runs while `for` or the window hold the actions back.
 func (n notices) keep(actions []*bind.Action, active bool) {
-	if n.draft.stopped || !n.withdrawVoid() || !n.rule.Annotation.Notices || !n.journal.Matched || n.rule.For > 0 && n.basis.TimerEnd.IsZero() {
+	if n.draft.stopped || !n.withdrawVoid() || !n.rule.Annotation.Notices {
+		return
+	}
+	n.keepForPrunes(actions, active)
+	if n.draft.stopped || !n.journal.Matched || n.rule.For > 0 && n.basis.TimerEnd.IsZero() {
 		return
 	}
 	v := n.views.Aside(n.rule, n.draft.Item)
 	defer v.Conclude()
-	f := removal.Foresee(v, removal.Given{
-		TimerStart: n.basis.TimerEnd.Add(-n.rule.For), Answered: func(poll *bind.Action) bool { return slices.Contains(n.calls.answered, poll) },
-	})
+	f := removal.Foresee(v, n.given())
 	for _, a := range actions {
-		if a.Notice == nil || n.draft.stopped || slices.Contains(f.Unknown, a) {
+		if a.Notice == nil || a.Prunes || n.draft.stopped || slices.Contains(f.Unknown, a) {
 			continue
 		}
 		if i := slices.IndexFunc(f.Removals, func(x removal.Removal) bool { return x.Action == a }); i >= 0 && n.possible(&f.Removals[i]) {
@@ -40,6 +43,14 @@ func (n notices) keep(actions []*bind.Action, active bool) {
 			n.withdraw(a)
 		}
 	}
+}
+
+func (n notices) given() removal.Given {
+	given := removal.Given{Answered: func(poll *bind.Action) bool { return slices.Contains(n.calls.answered, poll) }}
+	if !n.basis.TimerEnd.IsZero() {
+		given.TimerStart = n.basis.TimerEnd.Add(-n.rule.For)
+	}
+	return given
 }
 
 // possible reports whether a removal is going to come. What it would take along is listed once its notice is about to be given.
@@ -67,6 +78,15 @@ func (n notices) opening(t time.Time) time.Time {
 func (n notices) standing(x *removal.Removal) (notice state.Notice, stands bool) {
 	notice, stands = n.record.Notice(x.Action.ID)
 	return notice, stands && !n.opening(x.At).After(notice.Told.Add(x.Action.Notice.Period))
+}
+
+// ends returns end for the removals of one action. A prune's record is read once for all its children.
+func (n notices) ends(a *bind.Action) func(*removal.Removal) time.Time {
+	if !a.Prunes {
+		return n.end
+	}
+	stored := n.record.PruneNotices(a.ID)
+	return func(x *removal.Removal) time.Time { return pruneNotices{n, a}.end(stored, x) }
 }
 
 // end is when the notice of a removal has run; zero if none stands.
@@ -124,11 +144,23 @@ func (n notices) mayAnnounce(x *removal.Removal, active bool) bool {
 }
 
 func (n notices) give(x *removal.Removal, deletesAt time.Time) {
-	steps := runner{workspace: n.workspace, calls: n.calls, basis: &removal.Basis{}, mode: view.Mode{DeletesAt: deletesAt}, failed: "NoticeFailed"}
-	if _, res := steps.runAll(x.Action.Steps); res.Done() && !n.draft.stopped {
-		steps.runAll(steps.defaults)
-		n.show(x, state.Notice{Given: kube.Later(kube.RoundUp(n.in.Now), n.rule.Annotation.ActiveSince), Told: deletesAt})
+	if n.runSteps(x.Action, view.Mode{DeletesAt: deletesAt}) {
+		n.show(x, state.Notice{Given: n.givenAt(), Told: deletesAt})
 	}
+}
+
+// runSteps reports whether all of a notice's have succeeded.
+func (n notices) runSteps(a *bind.Action, mode view.Mode) bool {
+	steps := runner{workspace: n.workspace, calls: n.calls, basis: &removal.Basis{}, mode: mode, failed: "NoticeFailed"}
+	if _, res := steps.runAll(a.Steps); !res.Done() || n.draft.stopped {
+		return false
+	}
+	steps.runAll(steps.defaults)
+	return true
+}
+
+func (n notices) givenAt() time.Time {
+	return kube.Later(kube.RoundUp(n.in.Now), n.rule.Annotation.ActiveSince)
 }
 
 // show stores a notice that has been given, with the time of the removal as it now stands.
@@ -175,7 +207,7 @@ func (n notices) withdrawVoid() bool {
 		}
 	}
 	res := n.record.KeepNotices(func(id string) bool {
-		return slices.ContainsFunc(n.rule.Actions, func(a *bind.Action) bool { return a.ID == id && a.Notice != nil })
+		return slices.ContainsFunc(n.rule.Actions, func(a *bind.Action) bool { return a.ID == progress.ActionOf(id) && a.Notice != nil })
 	}, n.rule.Annotation.Notices && n.journal.Matched)
 	if n.rule.Annotation.Notices || !errors.Is(res.Err, state.ErrNewer) {
 		n.journal.fail(res.In("notice").Err)

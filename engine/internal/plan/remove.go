@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/kubetend/tend/engine/internal/bind"
 	"github.com/kubetend/tend/engine/internal/change"
@@ -26,6 +27,10 @@ func (r *runner) remove(v *view.View, a *bind.Action) change.Attempt {
 	removals, err := removal.Of(v, a, r.basis.Grounds)
 	var all attempts
 	var c *confirmer
+	var noticeEnd func(*removal.Removal) time.Time
+	if a.Notice != nil {
+		noticeEnd = notices{r.workspace, r.calls, r.basis}.ends(a)
+	}
 	for i := range removals {
 		x := &removals[i]
 		switch {
@@ -39,7 +44,7 @@ func (r *runner) remove(v *view.View, a *bind.Action) change.Attempt {
 			c = &confirmer{workspace: r.workspace, basis: r.basis, view: v}
 		}
 		r.listContents(x)
-		switch res := r.send(x, c); {
+		switch res := r.send(x, c, noticeEnd); {
 		case x.Spared.Effect == guard.Defers && !r.mode.Cleanup:
 			r.journal.skipped = fmt.Sprintf("%s skips %s: %s", a.Label(), x.Item.Key, x.Spared.Text)
 		case a.Prunes:
@@ -88,13 +93,14 @@ func (r *runner) await(x *removal.Removal) {
 	}
 }
 
-func (r *runner) send(x *removal.Removal, c *confirmer) change.Attempt {
+func (r *runner) send(x *removal.Removal, c *confirmer, noticeEnd func(*removal.Removal) time.Time) change.Attempt {
 	a, timed := x.Action, bind.Is[*rules.DeleteExpired](x.Action)
 	s := r.request(a, a.ID, x.Change)
 	s.confirmer, s.removal, s.values = c, x, func() string { return r.values(c.view, a) }
 	s.Circumstances, s.Timed, s.Unfinalized = x.Circumstances, timed || r.rule.Timed(), r.awaitFinalizers(x.Item)
-	if a.Notice != nil {
-		s.NeedsNotice, s.NoticeEnd = true, notices{r.workspace, r.calls, r.basis}.end(x)
+	// Whoever has deleted the parent does not wait for a notice of its children.
+	if a.Notice != nil && !x.InCleanup {
+		s.NeedsNotice, s.NoticeEnd = true, noticeEnd(x)
 		x.Change.Due = kube.Later(x.Change.Due, s.NoticeEnd)
 	}
 	res := r.submit(s)
@@ -104,8 +110,8 @@ func (r *runner) send(x *removal.Removal, c *confirmer) change.Attempt {
 	if (x.Wanted != "" || x.Unguarded != "") && r.in.Live != nil {
 		r.journal.WakeAt(r.in.Now.Add(lookAgain))
 	}
-	if s.Guard == guard.Notice && timed {
-		return change.Attempt{} // As before its expiry, the later actions run.
+	if s.Guard == guard.Notice && (timed || a.Prunes) {
+		return change.Attempt{} // As before it fell due, the later actions run.
 	}
 	return res
 }

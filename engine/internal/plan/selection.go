@@ -71,7 +71,7 @@ func (s *selection) disqualify() change.Attempt {
 		return change.Attempt{}
 	}
 	for _, a := range s.rule.Actions {
-		if a.Notice != nil {
+		if a.Notice != nil && !a.Prunes {
 			s.record.VoidNotice(a.ID)
 		}
 	}

@@ -23,9 +23,10 @@ func TestManifestLacksWhatWasAssigned(t *testing.T) {
 	for archived, want := range map[string]string{
 		`{kind: Pod, metadata: {finalizers: [a.io/b], generation: 2}, status: {phase: Running}, spec: {nodeName: a, priority: 0,
   volumes: [name: kube-api-access-abcde, name: data], containers: [volumeMounts: [name: kube-api-access-abcde, name: data]]}}`: `{kind: Pod, spec: {volumes: [name: data], containers: [volumeMounts: [name: data]]}}`,
-		`{kind: PersistentVolumeClaim, spec: {volumeName: chosen}}`:                               `{kind: PersistentVolumeClaim, spec: {volumeName: chosen}}`,
-		`{kind: PersistentVolume, spec: {claimRef: {name: a, uid: b, resourceVersion: c}}}`:       `{kind: PersistentVolume, spec: {claimRef: {name: a}}}`,
-		`{kind: ServiceAccount, metadata: {name: a}, secrets: [name: a-token-abcde, name: mine]}`: `{kind: ServiceAccount, metadata: {name: a}, secrets: [name: mine]}`,
+		`{kind: Role, metadata: {annotations: {a.kubetend.io/lineage: b, a.kubetend.io/applied_0: c, a.kubetend.io/rule.0: d}}}`: `{kind: Role, metadata: {annotations: {a.kubetend.io/lineage: b, a.kubetend.io/applied_0: c}}}`,
+		`{kind: PersistentVolumeClaim, spec: {volumeName: chosen}}`:                                                              `{kind: PersistentVolumeClaim, spec: {volumeName: chosen}}`,
+		`{kind: PersistentVolume, spec: {claimRef: {name: a, uid: b, resourceVersion: c}}}`:                                      `{kind: PersistentVolume, spec: {claimRef: {name: a}}}`,
+		`{kind: ServiceAccount, metadata: {name: a}, secrets: [name: a-token-abcde, name: mine]}`:                                `{kind: ServiceAccount, metadata: {name: a}, secrets: [name: mine]}`,
 		`{kind: Secret, type: kubernetes.io/service-account-token, data: {token: a},
   metadata: {annotations: {kubernetes.io/service-account.uid: b}}}`: `{kind: Secret, type: kubernetes.io/service-account-token, data: {}}`,
 		`{apiVersion: batch/v1, kind: Job, spec: {manualSelector: true, selector: {}}}`: `{apiVersion: batch/v1, kind: Job, spec: {manualSelector: true, selector: {}}}`,

@@ -15,6 +15,9 @@ func HasNotice(annotation string) bool {
 type Notice struct {
 	Given time.Time `json:"given"`
 	// Told is the time that the steps announced. DeletesAt is that time or, if the date has moved since, a later one.
-	Told      time.Time `json:"told"`
+	Told time.Time `json:"told"`
+	// It is zero for a prune, in which the object itself stays.
 	DeletesAt time.Time `json:"deletesAt"`
+	// Children has a ShortUID for each child whose prune it announces. Such a notice is stored before its steps run, with no Given.
+	Children []string `json:"children,omitempty"`
 }

@@ -80,8 +80,9 @@ type Source struct {
 type Mode struct {
 	// Cleanup views also show the saved values of actions that are gone. Live ones read other objects from the API server.
 	Cleanup, Live bool
-	// DeletesAt is set for the steps of a notice.
+	// DeletesAt is set for the steps of a notice, and Pruned too for those of a prune's.
 	DeletesAt time.Time
+	Pruned    *[]string
 }
 
 // View returns the view of the reconciled object after all writes so far.

@@ -88,6 +88,9 @@ func (v *View) Eval() *expr.Eval {
 		if !v.Mode.DeletesAt.IsZero() {
 			v.evaluation = v.evaluation.WithDeletesAt(v.Mode.DeletesAt)
 		}
+		if v.Mode.Pruned != nil {
+			v.evaluation = v.evaluation.WithPruned(*v.Mode.Pruned)
+		}
 	}
 	return v.evaluation
 }
