@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/kubetend/tend/engine/internal/kube"
@@ -59,7 +60,12 @@ func (p *binder) checkTypes(rule *Rule) {
 	testsKind := slices.ContainsFunc(rule.Uses, func(use *typecheck.Use) bool {
 		return (use.Key() == "kind" || use.Key() == "apiVersion") && use.Holder() == typecheck.Object
 	})
-	misspelt := c.fields(c.everySubject(all))
+	inputs := maps.Clone(c.others)
+	for name, lookup := range rule.Related {
+		inputs[typecheck.Lookup(name)] = slices.Concat(inputs[typecheck.Lookup(name)], c.formerVersions(p.resolveAll(lookup.Resources).All))
+	}
+	inputs[typecheck.Object] = c.everySubject(all)
+	misspelt := c.fields(inputs)
 	var sound []*kube.Type
 	var err error
 	for i, t := range rule.Subjects {
@@ -84,7 +90,21 @@ func (c *typeCheck) everySubject(served []typecheck.Source) []typecheck.Source {
 	if c.rule.Wildcard || len(served)+len(omitted) < len(c.rule.Resources)+len(c.rule.Omitted) {
 		return nil
 	}
-	return slices.Concat(served, omitted)
+	return slices.Concat(served, omitted, c.formerVersions(c.rule.Subjects))
+}
+
+// formerVersions are those at which the rule used to read some types. A field that only a new version
+// lacks is no misspelling: the ledger halts the rule's removals for it, and its cleanups go on.
+func (c *typeCheck) formerVersions(types []*kube.Type) (sources []typecheck.Source) {
+	for _, t := range types {
+		former := *t
+		former.Version = c.program.Guards.Ledger.FormerVersion(c.rule.Rule, t)
+		if former.Version != "" && c.program.Schema != nil {
+			schema, _ := c.program.Schema(kube.Intern(former)) // One that is gone may have had any field.
+			sources = append(sources, typecheck.Source{Name: t.String(), Schema: func() *typecheck.Schema { return schema }})
+		}
+	}
+	return sources
 }
 
 func (c *typeCheck) sourcesNamed(resources []rules.Resource) []typecheck.Source {
@@ -154,14 +174,14 @@ func (c *typeCheck) comparisons(subjects []typecheck.Source) (first error) {
 }
 
 // fields reports the fields that no type has. It returns why a rule that can remove must not run.
-func (c *typeCheck) fields(subjects []typecheck.Source) (first error) {
-	checker := c.checker(subjects)
+func (c *typeCheck) fields(inputs map[string][]typecheck.Source) (first error) {
+	checker := typecheck.NewChecker(inputs)
 	var reported []string
 	for _, use := range c.rule.Uses {
 		message, near := checker.Unknown(use)
 		if message != "" && !c.asksServer {
 			// The server may be newer than tend.
-			c.asksServer, checker = true, c.checker(subjects)
+			c.asksServer, checker = true, typecheck.NewChecker(inputs)
 			message, near = checker.Unknown(use)
 		}
 		if near != "" {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/rules"
 )
 
 // versions notices that a deleting rule has come to read a type at another version, which may lack its fields.
@@ -54,6 +55,18 @@ func (v *versions) changed(rule Rule) (types []*kube.Type) {
 	}
 	slices.SortFunc(types, func(a, b *kube.Type) int { return strings.Compare(a.String(), b.String()) })
 	return types
+}
+
+// FormerVersion is the other version at which a rule, unedited since, has read a type; "" for none.
+func (l *Ledger) FormerVersion(rule *rules.Rule, t *kube.Type) string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, name := range append([]string{rule.Name}, rule.RenamedFrom...) {
+		if e := l.entries[name]; e != nil && e.versions.digest == rule.LogicHash && e.versions.first[t.String()] != t.Version {
+			return e.versions.first[t.String()]
+		}
+	}
+	return ""
 }
 
 // SchemaHold says why a type's new version holds the rule's deletes. Without a reason,
