@@ -25,6 +25,8 @@ func TestWhatOperatorsMayNotWrite(t *testing.T) {
 		{making("apply", "", "Secret", "metadata: {name: n}, stringData: {a: '${random(8)}'}"), "only in the object of a create"},
 		{making("create", "", "Secret", "metadata: {name: '${hash(random(8))}'}"), "cannot come from random()"},
 		{"variables: {a: random(8)}", "only in the object of a create"},
+		{making("apply", "replace: true,", "PersistentVolumeClaim", "metadata: {name: n}"), "never replaced"},
+		{making("apply", "replace: true,", "Secret", "metadata: {name: n}, stringData: {at: '${now}'}"), "again and again"},
 		{making("apply", "owned: true,", "Namespace", "metadata: {name: n}"), "warning: Kubernetes deletes an owned Namespace"},
 	} {
 		if got := outcome("", "widgets.example.com", c.fields); !strings.Contains(got, c.want) || c.want == "" && got != "" {

@@ -9,6 +9,8 @@ type Effects struct {
 	Destroys bool
 	// Prunes is set if the action deletes objects that it has made.
 	Prunes bool
+	// Replaces is set if it deletes such an object to make it again.
+	Replaces bool
 	// Records is set if the action keeps its progress in the annotation on the rule's object.
 	Records bool
 	// Stamps is set if it keeps there when it began to apply, which stands for `now`.
@@ -34,8 +36,8 @@ func (a *Action) Effects() Effects {
 	return a.Verb.effects(a)
 }
 
-// Removes reports whether the action deletes, evicts or prunes.
-func (e Effects) Removes() bool { return e.Destroys || e.Prunes }
+// Removes reports whether the action deletes, evicts, prunes or replaces.
+func (e Effects) Removes() bool { return e.Destroys || e.Prunes || e.Replaces }
 
 // Steps are the actions of a cleanup, or of a notice.
 func (a *Action) Steps() []*Action { return a.Effects().steps }
@@ -49,7 +51,7 @@ func (r *Rule) AllActions() []*Action {
 	return all
 }
 
-// Removes reports whether any action or step of the rule deletes, evicts or prunes.
+// Removes reports whether any action or step of the rule deletes, evicts, prunes or replaces.
 func (r *Rule) Removes() bool {
 	return slices.ContainsFunc(r.AllActions(), func(a *Action) bool { return a.Effects().Removes() })
 }

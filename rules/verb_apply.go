@@ -1,11 +1,15 @@
 package rules
 
-import "go.yaml.in/yaml/v3"
+import (
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+)
 
 // Apply keeps an object equal to its template, by server-side apply.
 type Apply struct {
 	Create
-	Adopt, Exclusive, Prune bool
+	Adopt, Exclusive, Replace, Prune bool
 	// PruneArchive is nil when no copy of a pruned child is stored.
 	PruneArchive *Archive
 	// PruneOnEdit lets an edit of the rule prune without an approval.
@@ -21,6 +25,7 @@ func (v *Apply) syntax(a *Action) value {
 		v.PruneArchive = defaultArchive()
 		f.optional("adopt", "Also manage an object of that name that the entry did not make. It is never pruned.", boolean(&v.Adopt))
 		f.optional("exclusive", "Also remove what other writers added outside metadata and status.", boolean(&v.Exclusive))
+		f.optional("replace", "After a change to an immutable field, delete the object and make it again.", boolean(&v.Replace).then(v.checkReplace))
 		f.optional("prune", "Delete the entry's objects that it no longer yields.", either(yaml.MappingNode, v.pruneOptions(a), boolean(&v.Prune)))
 	}).then(func(p *parser, n *yaml.Node) {
 		for key := range entries(child(n, "object", "metadata")) {
@@ -42,10 +47,21 @@ func (v *Apply) pruneOptions(a *Action) value {
 	}).then(func(*parser, *yaml.Node) { v.Prune = true })
 }
 
+func (v *Apply) checkReplace(p *parser, n *yaml.Node) {
+	switch of := resourceOfKind(v.APIVersion, v.Kind).groupResource(); {
+	case !v.Replace:
+	case slices.Contains(holdsData, of) || of == "customresourcedefinitions.apiextensions.k8s.io":
+		p.Errorf(n, "a %s is never replaced, since all that it holds would go with it", v.Kind)
+	case v.Object.Reads().Now:
+		p.Errorf(n, "the object reads the time, so it would be replaced again and again")
+	}
+}
+
 func (v *Apply) effects(a *Action) Effects {
 	of := resourceOfKind(v.APIVersion, v.Kind)
-	return a.withNotice("prune.notice", Effects{Prunes: v.Prune, requests: []Request{
+	return a.withNotice("prune.notice", Effects{Prunes: v.Prune, Replaces: v.Replace, requests: []Request{
 		{On: ManifestType, Resource: of, Verbs: []string{"get", "list", "watch", "create", "patch"}},
 		{On: ManifestType, Resource: of, Verbs: []string{"delete"}, Only: withKey("prune", v.Prune), ArchivePath: "prune.archive", Archive: v.PruneArchive},
+		{On: ManifestType, Resource: of, Verbs: []string{"delete"}, Only: Option{"replace", "true", !v.Replace}},
 	}})
 }

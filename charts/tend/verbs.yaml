@@ -48,6 +48,7 @@ verbs:
     requests:
       - {operand: manifest, verbs: get list watch create patch}
       - {operand: manifest, verbs: delete, archive: prune.archive, only: {key: prune, value: "*"}}
+      - {operand: manifest, verbs: delete, only: {key: replace, value: "true"}}
       - {operand: object, verbs: patch, only: {key: prune.notice, value: "*"}}
   event:
     steps: ""

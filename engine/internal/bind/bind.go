@@ -51,7 +51,7 @@ func Bind(set *rules.Set, catalog kube.Catalog, config Config) *Program {
 
 func (p *binder) bindRule(parsed *rules.Rule) *Rule {
 	rule := &Rule{
-		Rule: parsed, Dry: p.DryRun || parsed.DryRun && !p.Live, Lookups: map[string]Types{}, NearFields: map[string]string{}, Answers: &poll.Answers{},
+		Rule: parsed, Dry: p.DryRun || parsed.DryRun && !p.Live, Lookups: map[string]Types{}, NearFields: map[string]string{}, Answers: &poll.Answers{}, Refusals: &children.Refusals{},
 		Annotation: progress.Annotation{
 			Owner: p.Owner(), KnownAs: p.knownAs(parsed), Used: parsed.For > 0, Condition: parsed.ConditionHash, FormerIDs: map[string]string{},
 		},

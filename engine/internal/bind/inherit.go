@@ -39,6 +39,7 @@ func (p *Program) Inherit(previous *Program, refilled func(*kube.Type) bool) (ag
 			(rule.Ranking == nil || slices.Equal(rule.Subjects, old.Subjects) && !slices.ContainsFunc(rule.Subjects, refilled))
 		if unchanged[rule] {
 			rule.Guarded.Limiter, rule.Ranking, rule.Answers, rule.Annotation.DryTimers = old.Guarded.Limiter, old.Ranking, old.Answers, old.Annotation.DryTimers
+			rule.Refusals = old.Refusals
 		} else if old.Guarded.Limiter != nil && rule.Guarded.Limiter != nil {
 			rule.Guarded.Limiter = old.Guarded.Limiter
 		}

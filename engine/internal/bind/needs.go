@@ -107,7 +107,7 @@ func (p *binder) bindReads(rule *Rule) {
 				p.lookUp(rule, changed, maker.Reads())
 			}
 		}
-		if a.Destroys || a.Prunes && a.Makes() != nil {
+		if a.Destroys || a.Removes() && a.Makes() != nil {
 			p.bindSafeguards(rule, a, changed, !slices.Contains(rule.Actions, a))
 		}
 	}

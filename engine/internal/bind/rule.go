@@ -35,8 +35,9 @@ type Rule struct {
 	Annotation progress.Annotation
 	Guarded    guard.Rule
 	// Ranking is nil without keep and haltAbove.
-	Ranking *rank.Ranking
-	Answers *poll.Answers
+	Ranking  *rank.Ranking
+	Answers  *poll.Answers
+	Refusals *children.Refusals
 	// Claims is nil unless the rule creates or applies.
 	Claims *children.Claims
 

@@ -53,7 +53,7 @@ func (p *binder) bindSafeguards(rule *Rule, a *Action, removed []*kube.Type, inC
 // AnnotationsRead are those that the rule reads of the objects which an action removes, or nil.
 func (r *Rule) AnnotationsRead(a *Action) *expr.Fields {
 	fields := r.Reads.Object
-	if a.Target != "" || a.Prunes {
+	if a.Target != "" || !a.Destroys {
 		fields = r.Reads.Related[a.Target]
 	}
 	for _, key := range []string{"metadata", "annotations"} {

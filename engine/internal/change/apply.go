@@ -2,6 +2,7 @@ package change
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/kubetend/tend/engine/internal/kube"
 )
@@ -16,6 +17,8 @@ type Apply struct {
 	// Handover, if set, is a merge patch to send first. It gives the Manager the
 	// fields of other managers, so that the apply removes those that the Object lacks.
 	Handover kube.Object
+	// Replaceable is set if a refusal to change an immutable field is no failure, but gives the Result MustReplace.
+	Replaceable bool
 }
 
 // Effects implements Op.
@@ -26,4 +29,12 @@ func (op Apply) execute(ctx context.Context, x Executor, c *Change) (Result, err
 }
 
 // NeverReplaced ends the message about an Apply that the object cannot take.
-const NeverReplaced = "tend does not delete an object to change an immutable field"
+const NeverReplaced = "tend does not delete an object to change an immutable field, unless its entry has made it and has replace: true"
+
+// MustReplace is the Result of a Replaceable apply that the object cannot take.
+func MustReplace() Result { return Result{Status: Immutable, Reason: "until it is replaced"} }
+
+// SuccessorRefused is the error of a Delete whose Successor the server would not create.
+func SuccessorRefused(cause error) error { return fmt.Errorf("%s: %w", successorRefused, cause) }
+
+const successorRefused = "not deleted, since a dry run of the new one fails"

@@ -120,7 +120,7 @@ var fixedPhrases = regexp.MustCompile(strings.Join([]string{
 	`admission webhook "[^"]*" denied the request`, `failed calling webhook "[^"]*"`, `ValidatingAdmissionPolicy '[^']*'`,
 	`^namespaces "[^"]*" not found`, `because it is being terminated`, `exceeded quota: [\w.-]+`, `violates PodSecurity "[^"]*"`,
 	`field is immutable`, `pod updates may not change fields`, `unknown field`, `field not declared in schema`, `expected (string|numeric|boolean|list|map)`,
-	`no \w+ subresource`, `is not a valid name`, NeverReplaced, TestRefusal,
+	`no \w+ subresource`, `is not a valid name`, NeverReplaced, successorRefused, TestRefusal,
 }, "|"))
 
 // withheldError words a server's error anew. Its cause still tells which kind of error it is.

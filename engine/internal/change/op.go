@@ -61,6 +61,8 @@ func (op MergePatch) execute(ctx context.Context, x Executor, c *Change) (Result
 type Delete struct {
 	Propagation        metav1.DeletionPropagation
 	GracePeriodSeconds *int64
+	// Successor is set for a replacement. Nothing is deleted unless a dry run shows that its object can be created.
+	Successor *Apply
 }
 
 // Effects implements Op.

@@ -28,6 +28,8 @@ const (
 	Blocked
 	// Unconfirmed means that a live read contradicts the cache.
 	Unconfirmed
+	// Immutable means that only a new object can have the change.
+	Immutable
 )
 
 // Result is what became of a change that did not fail. The zero value is Done.

@@ -155,6 +155,7 @@ func (a *Applier) operation(in verb.Input, stored kube.Item, marks marks, mask c
 	return change.Apply{
 		Object:  obj.Merged(kube.Nest(record.String(), "metadata", "annotations", marks.annotation())),
 		Manager: marks.makers[0].Manager(marks.child, marks.adopted), Digest: record.Digest,
+		Replaceable: a.replaceable(stored.Object, marks, record.Digest),
 	}, nil
 }
 

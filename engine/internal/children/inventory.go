@@ -19,6 +19,15 @@ type Child struct {
 
 // Inventory lists the action's children of a parent, in order. It leaves out those that are being deleted.
 func (a *Applier) Inventory(parent kube.Item, scope kube.Scope, find func(index.Query) ([]kube.Object, error)) ([]Child, error) {
+	return a.list(parent, scope, find, false)
+}
+
+// Leaving lists those that are being deleted.
+func (a *Applier) Leaving(parent kube.Item, scope kube.Scope, find func(index.Query) ([]kube.Object, error)) ([]Child, error) {
+	return a.list(parent, scope, find, true)
+}
+
+func (a *Applier) list(parent kube.Item, scope kube.Scope, find func(index.Query) ([]kube.Object, error), deleting bool) ([]Child, error) {
 	of, err := a.Makes()
 	if err != nil {
 		return nil, change.General(err)
@@ -41,7 +50,7 @@ func (a *Applier) Inventory(parent kube.Item, scope kube.Scope, find func(index.
 			return nil, err
 		}
 		for _, obj := range found {
-			if child := (kube.Item{Key: kube.KeyOf(of, obj), Object: obj}); !obj.Deleting() && a.made(parent.Key, child) && !a.orphaned(parent.Object, obj) {
+			if child := (kube.Item{Key: kube.KeyOf(of, obj), Object: obj}); obj.Deleting() == deleting && a.made(parent.Key, child) && !a.orphaned(parent.Object, obj) {
 				children = append(children, Child{child, a.adopted(parent.Key, child)})
 			}
 		}

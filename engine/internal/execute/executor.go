@@ -33,6 +33,11 @@ func (x Executor) MergePatch(ctx context.Context, c *change.Change, op change.Me
 
 // Delete implements change.Executor.
 func (x Executor) Delete(ctx context.Context, c *change.Change, op change.Delete) (change.Result, error) {
+	if op.Successor != nil {
+		if err := x.tryOut(ctx, c, *op.Successor); err != nil {
+			return change.Result{}, change.SuccessorRefused(err)
+		}
+	}
 	return write(ctx, c, func(ctx context.Context) (kube.Object, error) { return x.API.delete(ctx, c, op, x.Fields) })
 }
 

@@ -25,10 +25,24 @@ var unsafeInYAML = regexp.MustCompile(`[\x7f-\x9f\x{feff}\x{fffe}\x{ffff}]`)
 // Apply implements change.Executor.
 func (x Executor) Apply(ctx context.Context, c *change.Change, op change.Apply) (change.Result, error) {
 	result, err := write(ctx, c, func(ctx context.Context) (kube.Object, error) { return x.API.apply(ctx, c, op, x.Fields) })
+	if op.Replaceable && refusesImmutable(err) {
+		return change.MustReplace(), nil
+	}
 	if c.Object != nil && apierrors.IsInvalid(err) {
 		err = fmt.Errorf("%w; %s", err, change.NeverReplaced)
 	}
 	return result, err
+}
+
+// tryOut sends a dry run of the creation of an object whose name is still taken. The server finds that out last, after validation and admission.
+func (x Executor) tryOut(ctx context.Context, c *change.Change, successor change.Apply) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	_, err := x.API.create(ctx, c.Key, successor.Object, true, x.Fields)
+	if apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	return err
 }
 
 func (a *API) apply(ctx context.Context, c *change.Change, op change.Apply, fields *expr.Fields) (kube.Object, error) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -19,6 +18,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
 	"github.com/kubetend/tend/engine/internal/change"
+	"github.com/kubetend/tend/engine/internal/children"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/state"
 )
@@ -66,7 +66,9 @@ func (x executor) Apply(_ context.Context, c *change.Change, op change.Apply) (c
 	if before == nil {
 		return stored(x.cluster.Create(c.Key.Type, after, x.cluster.now))
 	}
-	if field := immutableChange(c.Key.Type, before, after); field != "" {
+	if field := children.ImmutableChange(c.Key.Type, before, after); field != "" && op.Replaceable {
+		return change.MustReplace(), nil
+	} else if field != "" {
 		return change.Result{}, fmt.Errorf("%s: field is immutable; %s", field, change.NeverReplaced)
 	}
 	if specChanged(c.Key.Type, before, after) {
@@ -154,28 +156,4 @@ func asTyped(t *kube.Type, a, b kube.Object) (typedA, typedB *typed.TypedValue, 
 		err = parse(parser.Type("custom"))
 	}
 	return typedA, typedB, err
-}
-
-// immutableChange names a field that the server would not let change. It knows the commonest only.
-func immutableChange(t *kube.Type, before, after kube.Object) string {
-	var fields []string
-	switch t.String() {
-	case "configmaps", "secrets":
-		if before["immutable"] == true {
-			fields = []string{"immutable", "data", "binaryData"}
-		}
-		if after["type"] != nil && before["type"] != nil {
-			fields = append(fields, "type")
-		}
-	case "rolebindings.rbac.authorization.k8s.io", "clusterrolebindings.rbac.authorization.k8s.io":
-		fields = []string{"roleRef.kind", "roleRef.name"}
-	case "deployments.apps", "statefulsets.apps", "daemonsets.apps", "replicasets.apps":
-		fields = []string{"spec.selector"}
-	}
-	for _, field := range fields {
-		if path := strings.Split(field, "."); !reflect.DeepEqual(before.Field(path...), after.Field(path...)) {
-			return field
-		}
-	}
-	return ""
 }

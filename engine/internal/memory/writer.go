@@ -77,6 +77,11 @@ func (x executor) MergePatch(_ context.Context, c *change.Change, op change.Merg
 }
 
 func (x executor) Delete(_ context.Context, c *change.Change, op change.Delete) (change.Result, error) {
+	if op.Successor != nil {
+		if err := checkMetadata(op.Successor.Object); err != nil {
+			return change.Result{}, change.SuccessorRefused(err)
+		}
+	}
 	return stored(x.cluster.Delete(c.Key, rules.Delete{Propagation: op.Propagation, GracePeriodSeconds: op.GracePeriodSeconds}, x.cluster.now))
 }
 

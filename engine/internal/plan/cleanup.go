@@ -54,7 +54,7 @@ func (c *cleanup) run() []release {
 		var at int
 		if at, res = c.steps.runAll(c.action.Steps); !res.Done() {
 			step, hadChance = fmt.Sprintf("step %d (%s)", at+1, c.action.Steps[at].Name()), tried(c.action.Steps[at], res)
-		} else if res = c.steps.pruneAll(); !res.Done() {
+		} else if res = c.tearDown(); !res.Done() {
 			step, hadChance = "pruning", !res.Momentary()
 		} else {
 			return []release{{c.spec.Finalizer, "cleanup done"}}

@@ -19,6 +19,7 @@ var removers = map[string]string{
 	"deleteExpired": "deleteExpired: {after: 5h, NOTICE}",
 	"evict":         "evict: {NOTICE}",
 	"target":        "{delete: {target: secrets}, when: \"item.metadata.name != 's3'\"}",
+	"replace":       "apply: {replace: true, object: {apiVersion: v1, kind: Secret, metadata: {name: 'of-${object.metadata.name}'}, immutable: true, stringData: {of: '${object.metadata.annotations.claims} ${hash(object.metadata.labels)} ${size(related.secrets)}'}}}",
 	"prune":         "{forEach: \"object.metadata.annotations.claims.split(',')\", apply: {prune: true, object: {apiVersion: v1, kind: ServiceAccount, metadata: {name: '${object.metadata.name}-${item}'}}}}",
 }
 

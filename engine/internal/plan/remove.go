@@ -34,6 +34,8 @@ func (r *runner) remove(v *view.View, a *bind.Action) change.Attempt {
 	for i := range removals {
 		x := &removals[i]
 		switch {
+		case x.Successor() != nil:
+			continue // Only the server's refusal of an apply brings it about.
 		case x.Change == nil:
 			r.await(x)
 			continue
@@ -167,7 +169,7 @@ func (c *confirmer) confirm(x *removal.Removal) (confirmation guard.Confirmation
 			if c.made.Disqualified && c.rule.For > 0 {
 				c.record.VoidTimer()
 			}
-			if c.made.Done() && (x.Action.Prunes || x.Action.Target != "") {
+			if c.made.Done() && (x.Pruned || x.Action.Target != "") {
 				c.made.Attempt = c.confirmSubject()
 			}
 		}

@@ -157,6 +157,7 @@ func (r *ruleRun) conclude() {
 func (r *ruleRun) forget() {
 	r.leaveLines()
 	r.rule.Answers.Forget(r.in.Key)
+	r.rule.Refusals.Forget(r.in.Key)
 }
 
 // leaveLines gives up the turns that the object no longer waits for.

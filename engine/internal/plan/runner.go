@@ -31,6 +31,8 @@ type runner struct {
 	defaults []*bind.Action
 	// withheld is set once a halt, a pause or a mark on an object has held a change back.
 	withheld bool
+	// refused has the applies of the action at hand that need a replacement.
+	refused []refusedApply
 	// stuck is set once the reason for such a hold lies with a third object, where nobody would look.
 	stuck bool
 }
@@ -103,6 +105,7 @@ func (r *runner) run(a *bind.Action) change.Attempt {
 	default:
 		res = r.runOnce(v, a)
 	}
+	res = r.replaceRefused(v, a, res)
 	switch {
 	case a.Prunes && res.Done():
 		return r.remove(v, a)

@@ -145,7 +145,14 @@ func (s *step) sendApply(made *change.Change) change.Attempt {
 			return res
 		}
 	}
-	res := s.send(made)
+	res := change.Attempt{Result: change.MustReplace()}
+	if !r.knownRefused(made) {
+		res = s.send(made)
+	}
+	if res.Status == change.Immutable {
+		r.refused = append(r.refused, refusedApply{s.Step, made})
+		return change.Attempt{}
+	}
 	s.remember(made, res)
 	if change.IsGeneral(res.Err) {
 		return res

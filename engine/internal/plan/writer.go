@@ -95,6 +95,8 @@ func (w *sender) send(s *submission) change.Attempt {
 	tried := cmp.Or(made.CallKey, made.Object.ResourceVersion())
 	if op, applies := made.Op.(change.Apply); applies {
 		tried += op.Digest
+	} else if op, _ := made.Op.(change.Delete); op.Successor != nil {
+		tried += op.Successor.Digest
 	}
 	if known.failures > 0 && known.failedOn == tried && now.Before(known.retryAt) {
 		w.report.wakeFor("", known.retryAt)

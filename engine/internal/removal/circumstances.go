@@ -31,6 +31,9 @@ func gather(v *view.View, r *Removal) (err error) {
 			return err
 		}
 	}
+	if r.Successor() != nil {
+		return nil // It takes nothing with it that holds data, and whoever wants the object gets it back.
+	}
 	if r.Action.ChecksCascade() {
 		if err := gatherDependents(v, r); err != nil {
 			return err

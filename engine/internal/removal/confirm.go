@@ -33,7 +33,7 @@ type Confirmation struct {
 	guard.Confirmation
 	// Disqualified is set if the object no longer passes match or when.
 	Disqualified bool
-	// versions has the resourceVersion of each object that is still to go.
+	// versions has the version of the removal of each object that is still to go.
 	versions map[kube.Key]string
 }
 
@@ -41,9 +41,17 @@ type Confirmation struct {
 func (c *Confirmation) Of(r *Removal) guard.Confirmation {
 	confirmation := c.Confirmation
 	if version, found := c.versions[r.Item.Key]; c.Done() && c.versions != nil {
-		confirmation.Attempt = agrees(found && version == r.Item.Object.ResourceVersion(), nil)
+		confirmation.Attempt = agrees(found && version == r.version(), nil)
 	}
 	return confirmation
+}
+
+// version tells a removal from any other of its object: at another resourceVersion, or for another successor or none.
+func (r *Removal) version() string {
+	if successor := r.Successor(); successor != nil {
+		return r.Item.Object.ResourceVersion() + " " + successor.Digest
+	}
+	return r.Item.Object.ResourceVersion()
 }
 
 // agrees is the result of one part of a confirmation.
@@ -67,7 +75,7 @@ func (b *Basis) Confirm(v *view.View, a *bind.Action) (c Confirmation) {
 	c.Attempt, c.versions = change.Failure(err), map[kube.Key]string{}
 	for _, r := range removals {
 		if r.Change != nil && r.Spared.Effect == guard.Free {
-			c.versions[r.Item.Key] = r.Item.Object.ResourceVersion()
+			c.versions[r.Item.Key] = r.version()
 		}
 	}
 	return c

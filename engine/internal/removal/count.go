@@ -142,7 +142,7 @@ func countSoon(v *view.View, c *rank.Candidate, f Forecast, given Given) {
 func reach(v *view.View, c *rank.Candidate) (uids []string) {
 	for _, a := range v.Rule.All() {
 		switch {
-		case a.Prunes:
+		case a.Prunes || a.Replaces:
 			inventory, _ := v.Children(a)
 			for _, child := range inventory {
 				uids = append(uids, child.Object.UID())

@@ -157,6 +157,7 @@ func (f *foresight) follow(v *view.View, actions []*bind.Action, g Grounds) {
 			f.changesAt(r.At)
 			switch effect := r.Spared.Effect; {
 			case r.Change == nil, effect == guard.Skips, effect == guard.Defers && g.Stage != Cleanup, effect == guard.Fails && a.ContinueOnError:
+			case g.Stage == Cleanup && a.Prunes: // A spared child holds back no other.
 			case effect == guard.Delays && r.Item.Key != v.Key:
 				delayed = kube.Later(delayed, r.At)
 			case effect != guard.Free:

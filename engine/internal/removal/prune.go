@@ -4,8 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/kubetend/tend/engine/internal/bind"
 	"github.com/kubetend/tend/engine/internal/change"
 	"github.com/kubetend/tend/engine/internal/children"
@@ -36,7 +34,7 @@ func prunes(v *view.View, a *bind.Action, stage Stage) ([]Removal, error) {
 		removals[i] = Removal{
 			Item: child.Item, Circumstances: guard.Circumstances{Pruned: true, Adopted: child.Adopted},
 			Change: &change.Change{
-				Kind: change.KindDelete, Reason: reason, Key: child.Key, Object: child.Object, Op: change.Delete{Propagation: metav1.DeletePropagationBackground},
+				Kind: change.KindDelete, Reason: reason, Key: child.Key, Object: child.Object, Op: change.Delete{Propagation: propagation(v, a, child.Key.Type, stage)},
 			},
 		}
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/kubetend/tend/rules/expr"
 )
 
-// Removal is a delete, an eviction or a prune that a rule wants, now or later.
+// Removal is a delete, an eviction, a prune or a replacement that a rule wants, now or later.
 type Removal struct {
 	Action *bind.Action
 	Item   kube.Item
@@ -62,8 +62,8 @@ type Grounds struct {
 // Of returns what one action removes once it is reached, spared objects included.
 func Of(v *view.View, a *bind.Action, g Grounds) (removals []Removal, err error) {
 	switch {
-	case a.Prunes:
-		removals, err = prunes(v, a, g.Stage)
+	case a.Prunes || a.Replaces:
+		removals, err = ofChildren(v, a, g.Stage)
 	case a.Destroys:
 		removals, err = deletes(v, a, g)
 	}
@@ -73,7 +73,9 @@ func Of(v *view.View, a *bind.Action, g Grounds) (removals []Removal, err error)
 		if r.Item.Key != v.Key {
 			r.Parent = v.Item
 		}
-		r.archive(a.Archive().For(rules.Resource{Group: r.Item.Key.Type.Group, Resource: r.Item.Key.Type.Resource}, len(v.Program().Namespaces) == 0))
+		if r.Successor() == nil {
+			r.archive(a.Archive().For(rules.Resource{Group: r.Item.Key.Type.Group, Resource: r.Item.Key.Type.Resource}, len(v.Program().Namespaces) == 0))
+		}
 		if err := gather(v, r); err != nil {
 			return nil, err
 		}

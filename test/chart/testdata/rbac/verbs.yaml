@@ -62,12 +62,17 @@ rules:
           notice:
             period: 1h
             steps: [{create: {object: {apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: a}}}}]
+  - name: status
+    resource: reporters.example.com
+    status: {seen: true}
+    actions: [wait: {until: "true", message: never}]
   - name: apply
     resource: replicationcontrollers
     reportTo: Ready
     rbac: {bind: [ClusterRole/edit, Role/*], escalate: [Role/deployer]}
     actions:
       - apply: {prune: false, object: {apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: a}}}
+      - apply: {replace: true, object: {apiVersion: example.com/v1, kind: Replaced, metadata: {name: a}}}
       - id: pruned
         forEach: "['a']"
         apply: {prune: true, object: {apiVersion: example.com/v1, kind: Child, metadata: {name: "${item}"}}}
