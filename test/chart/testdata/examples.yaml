@@ -336,6 +336,15 @@ idle-previews:
   objects:
     - "{apiVersion: v1, kind: Namespace, metadata: {name: $NAMESPACE, labels: {environment: $NAMESPACE}}}"
   actions: [http, delete]
+blue-green:
+  objects:
+    - "{apiVersion: platform.example.com/v1, kind: BlueGreen, metadata: {name: a}, spec: {image: web}}"
+  actions: [apply, setCondition]
+web-app:
+  objects:
+    - "{apiVersion: platform.example.com/v1, kind: WebApp, metadata: {name: a}, spec: {image: web}}"
+  delete: a
+  actions: [addFinalizer, create, apply, setCondition, delete]
 tenant:
   clusterOnly: Tenants are cluster-scoped
   replace:
