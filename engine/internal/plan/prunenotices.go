@@ -66,7 +66,7 @@ func (p pruneNotices) keep(removals []removal.Removal, active bool) {
 	var untold []*removal.Removal
 	for i := range removals {
 		x := &removals[i]
-		if x.Action != p.action {
+		if x.Action != p.action || x.Successor() != nil {
 			continue
 		}
 		at := slices.IndexFunc(stored, func(notice state.Notice) bool { return p.covers(notice, x) })

@@ -100,8 +100,8 @@ func (r *runner) send(x *removal.Removal, c *confirmer, noticeEnd func(*removal.
 	s := r.request(a, a.ID, x.Change)
 	s.confirmer, s.removal, s.values = c, x, func() string { return r.values(c.view, a) }
 	s.Circumstances, s.Timed, s.Unfinalized = x.Circumstances, timed || r.rule.Timed(), r.awaitFinalizers(x.Item)
-	// Whoever has deleted the parent does not wait for a notice of its children.
-	if a.Notice != nil && !x.InCleanup {
+	// Whoever has deleted the parent does not wait for a notice of its children, and a replaced one comes back.
+	if a.Notice != nil && !x.InCleanup && x.Successor() == nil {
 		s.NeedsNotice, s.NoticeEnd = true, noticeEnd(x)
 		x.Change.Due = kube.Later(x.Change.Due, s.NoticeEnd)
 	}

@@ -86,7 +86,7 @@ func (r replacer) replace(x *removal.Removal, c *confirmer, again view.Step) (re
 		r.journal.skip(r.action, x.Item.Key, x.Spared.Text)
 		return res, false
 	}
-	res = r.send(x, c)
+	res = r.send(x, c, nil)
 	if !res.Done() || r.rule.Dry {
 		return res.In("replacing " + x.Item.Key.String()), false
 	}

@@ -14,7 +14,7 @@ rules:
       # Pruned by the cleanup, and not owned: Kubernetes would delete an owned Namespace past every guard.
       - id: namespace
         apply:
-          prune: true
+          prune: {archive: {keepFor: 14d, secrets: true}}
           object: {apiVersion: v1, kind: Namespace, metadata: {name: "${variables.home}"}}
       # Members come next, so that no failure further down delays a revocation.
       - id: members
