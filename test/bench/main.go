@@ -48,6 +48,7 @@ var rows = []row{
 	{"million", millionRow},
 	{"slope", slopeRow},
 	{"apply", applyRow},
+	{"drift", driftRow},
 	{"receipts", receiptsRow},
 	{"history", historyRow},
 }

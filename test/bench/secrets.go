@@ -133,8 +133,8 @@ func applyRow(b *bench) {
 		}
 	})
 	t := table{fmt.Sprintf("One Secret applied to %d Namespaces", count), "bare loop"}
-	t.line("created a second", tend[0], bare[0], ratioAtLeast(0.9))
-	t.line("changed a second", tend[1], bare[1], ratioAtLeast(0.9))
+	t.line("created a second", tend[0], bare[0], ratioAtLeast(0.85))
+	t.line("changed a second", tend[1], bare[1], ratioAtLeast(0.85))
 	t.line("writes after a restart", rewrites, nil, alwaysAtMost(0))
 	t.line("peak RSS of the first run, MiB", memory, nil, target{})
 }

@@ -121,6 +121,7 @@ func (p *binder) bindAction(rule *Rule, parsed *rules.Action) *Action {
 	}
 	if apply, is := parsed.Verb.(*rules.Apply); is {
 		a.Decider = children.NewApplier(apply, binding)
+		a.noteInputs(apply, rule.Related)
 	} else {
 		a.Decider = verb.Bind(parsed.Verb, binding)
 	}

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -89,6 +90,21 @@ type Action struct {
 	Decider verb.Verb
 	// Steps are a cleanup's or a notice's.
 	Steps []*Action
+	// Versioned is set for an apply that reads only the object and the items of Lookups.
+	Versioned bool
+	Lookups   []string
+}
+
+// noteInputs finds out what an apply's manifests are made from.
+func (a *Action) noteInputs(apply *rules.Apply, related map[string]*rules.Lookup) {
+	reads := apply.Object.Reads()
+	for _, e := range []*expr.Expr{a.ForEach, a.When} {
+		if e != nil {
+			reads.Merge(e.Reads())
+		}
+	}
+	a.Lookups = slices.Sorted(maps.Keys(reads.Related))
+	a.Versioned = !reads.Now && !reads.Saved && reads.Namespace == nil && !slices.ContainsFunc(a.Lookups, func(name string) bool { return related[name] == nil })
 }
 
 // Name is the verb's.

@@ -27,19 +27,19 @@ func (a *Applier) Leaving(parent kube.Item, scope kube.Scope, find func(index.Qu
 	return a.list(parent, scope, find, true)
 }
 
-func (a *Applier) list(parent kube.Item, scope kube.Scope, find func(index.Query) ([]kube.Object, error), deleting bool) ([]Child, error) {
+// Labelled returns, in no order, all that carries the label of the action's children of a parent. That proves nothing.
+func (a *Applier) Labelled(parent kube.Key, scope kube.Scope, find func(index.Query) ([]kube.Object, error)) (items []kube.Item, err error) {
 	of, err := a.Makes()
 	if err != nil {
 		return nil, change.General(err)
 	}
-	candidates, err := a.candidates(parent.Key)
+	candidates, err := a.candidates(parent)
 	if err != nil {
 		return nil, err
 	}
 	if len(scope) == 0 {
 		scope = kube.Scope{""}
 	}
-	var children []Child
 	for _, namespace := range scope {
 		query := index.Query{Type: of, Namespace: namespace, Labels: candidates}
 		if of.IsNamespace() {
@@ -49,10 +49,23 @@ func (a *Applier) list(parent kube.Item, scope kube.Scope, find func(index.Query
 		if err != nil {
 			return nil, err
 		}
+		items = slices.Grow(items, len(found))
 		for _, obj := range found {
-			if child := (kube.Item{Key: kube.KeyOf(of, obj), Object: obj}); obj.Deleting() == deleting && a.made(parent.Key, child) && !a.orphaned(parent.Object, obj) {
-				children = append(children, Child{child, a.adopted(parent.Key, child)})
-			}
+			items = append(items, kube.Item{Key: kube.KeyOf(of, obj), Object: obj})
+		}
+	}
+	return items, nil
+}
+
+func (a *Applier) list(parent kube.Item, scope kube.Scope, find func(index.Query) ([]kube.Object, error), deleting bool) ([]Child, error) {
+	labelled, err := a.Labelled(parent.Key, scope, find)
+	if err != nil {
+		return nil, err
+	}
+	var children []Child
+	for _, child := range labelled {
+		if child.Object.Deleting() == deleting && a.made(parent.Key, child) && !a.orphaned(parent.Object, child.Object) {
+			children = append(children, Child{child, a.adopted(parent.Key, child)})
 		}
 	}
 	slices.SortFunc(children, func(a, b Child) int { return a.Key.Compare(b.Key) })

@@ -17,6 +17,8 @@ type applied map[kube.Key]appliedResult
 
 type appliedResult struct {
 	obj kube.Object
+	// of is set if obj is known to be just what those inputs ask for.
+	of inputs
 	// superseded are the resourceVersions that it has replaced; an empty one stands for no object.
 	superseded []string
 	// until is set when it is first needed.
@@ -31,6 +33,20 @@ func (a *applied) note(made *change.Change, result kube.Object) {
 	}
 	superseded := append(slices.Clip((*a)[made.Key].superseded), made.Object.ResourceVersion())
 	(*a)[made.Key] = appliedResult{obj: result, superseded: superseded, fresh: true}
+}
+
+// vouch notes that the latest result is just what the inputs ask for.
+func (a applied) vouch(key kube.Key, of inputs) {
+	if known, found := a[key]; found {
+		known.of = of
+		a[key] = known
+	}
+}
+
+// echoes reports whether a child is still the result of an apply that the same inputs have asked for.
+func (a applied) echoes(child kube.Item, of inputs) bool {
+	known := a[child.Key]
+	return known.of.same(of) && child.Object != nil && known.obj.ResourceVersion() == child.Object.ResourceVersion()
 }
 
 // over returns the result of an apply in place of what it has superseded, so that nothing is sent twice, and until when.

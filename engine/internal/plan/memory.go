@@ -18,6 +18,7 @@ type Memory struct {
 	progress  progress.Memory
 	overruns  int
 	applied   applied
+	siblings  map[guard.Origin]*siblings
 }
 
 // history is what has become of one action on one item.
@@ -38,7 +39,7 @@ type history struct {
 
 // Blank reports whether the zero value would do as well.
 func (m *Memory) Blank() bool {
-	return len(m.histories) == 0 && m.progress.Blank() && m.overruns == 0 && len(m.applied) == 0
+	return len(m.histories) == 0 && m.progress.Blank() && m.overruns == 0 && len(m.applied) == 0 && len(m.siblings) == 0
 }
 
 // clone returns a memory that can change without a trace in this one.
@@ -47,7 +48,7 @@ func (m *Memory) clone() *Memory {
 	for origin, known := range histories {
 		histories[origin] = maps.Clone(known)
 	}
-	return &Memory{m.uid, histories, m.progress.Clone(), m.overruns, maps.Clone(m.applied)}
+	return &Memory{m.uid, histories, m.progress.Clone(), m.overruns, maps.Clone(m.applied), maps.Clone(m.siblings)}
 }
 
 // belongTo forgets all about an earlier object of the same name.
@@ -90,4 +91,22 @@ func (m *Memory) keepOnly(origin guard.Origin, items []kube.Item) {
 		present[item.Key] = true
 	}
 	maps.DeleteFunc(m.histories[origin], func(key kube.Key, _ history) bool { return !present[key] })
+}
+
+func (m *Memory) keepSiblings(origin guard.Origin, known *siblings) {
+	if m.siblings == nil {
+		m.siblings = map[guard.Origin]*siblings{}
+	}
+	known.fresh, m.siblings[origin] = true, known
+}
+
+// expire drops, at the end of a reconcile, what that has neither made nor needed.
+func (m *Memory) expire(now time.Time) {
+	m.applied.expire(now)
+	for origin, known := range m.siblings {
+		if !known.fresh {
+			delete(m.siblings, origin)
+		}
+		known.fresh = false
+	}
 }

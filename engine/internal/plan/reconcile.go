@@ -86,7 +86,7 @@ func (c *reconcile) run() {
 	for i := range c.runs {
 		c.runs[i].conclude()
 	}
-	c.Memory.applied.expire(c.Now)
+	c.Memory.expire(c.Now)
 	// Other evaluation errors last until something changes; this one may be a busy machine.
 	if c.report.overran && c.Live != nil {
 		c.Memory.overruns++

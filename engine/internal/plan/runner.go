@@ -31,6 +31,8 @@ type runner struct {
 	defaults []*bind.Action
 	// withheld is set once a halt, a pause or a mark on an object has held a change back.
 	withheld bool
+	// inputs are those of the apply at hand.
+	inputs inputs
 	// refused has the applies of the action at hand that need a replacement.
 	refused []refusedApply
 	// stuck is set once the reason for such a hold lies with a third object, where nobody would look.
@@ -98,6 +100,8 @@ func (r *runner) run(a *bind.Action) change.Attempt {
 		r.defaults = append(r.defaults, a)
 	case r.barren(v, a):
 		return res
+	case bind.Is[*rules.Apply](a):
+		return r.apply(v, a)
 	case a.ForEach != nil:
 		res = r.runEach(v, a)
 	case a.Target != "":
@@ -105,7 +109,23 @@ func (r *runner) run(a *bind.Action) change.Attempt {
 	default:
 		res = r.runOnce(v, a)
 	}
-	res = r.replaceRefused(v, a, res)
+	if a.Prunes && res.Done() {
+		return r.remove(v, a)
+	}
+	return res
+}
+
+// apply brings an action's children up to date, and then prunes the others.
+func (r *runner) apply(v *view.View, a *bind.Action) change.Attempt {
+	r.inputs = inputsOf(v, a)
+	if a.ForEach == nil {
+		return r.afterApplies(v, a, r.runOnce(v, a))
+	}
+	return listRun{r, v, a}.run(func() change.Attempt { return r.afterApplies(v, a, r.runEach(v, a)) })
+}
+
+func (r *runner) afterApplies(v *view.View, a *bind.Action, applied change.Attempt) change.Attempt {
+	res := r.replaceRefused(v, a, applied)
 	switch {
 	case a.Prunes && res.Done():
 		return r.remove(v, a)

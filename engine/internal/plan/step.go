@@ -51,6 +51,9 @@ func (s *step) perform() change.Attempt {
 	if a.Records {
 		return s.performOnce()
 	}
+	if s.echoes() {
+		return change.Attempt{}
+	}
 	known := r.in.Memory.recall(r.origin(s.ID()), s.Item.Key)
 	if a.Advisory() && known.done == eventIdentity(r.rule.Dry) {
 		r.journal.Trace("%s: already raised", a.Name())
@@ -67,6 +70,20 @@ func (s *step) perform() change.Attempt {
 		return change.Attempt{}
 	}
 	return res
+}
+
+// echoes reports whether the step's child has only come back from its own write, and so needs no decision.
+func (s *step) echoes() bool {
+	r := s.runner
+	if r.inputs.action != s.Action || len(r.in.Memory.applied) == 0 {
+		return false
+	}
+	key, err := s.Names()
+	if err != nil || !r.in.Memory.applied[key].of.same(r.inputs) {
+		return false
+	}
+	obj, err := s.Get(key)
+	return err == nil && r.in.Memory.applied.echoes(kube.Item{Key: key, Object: obj}, r.inputs)
 }
 
 // performOnce runs a step unless the object says that it has succeeded, and records when it has.
@@ -123,6 +140,10 @@ func (s *step) carryOut(decision verb.Decision, err error) change.Attempt {
 	}
 	settled, err := decision.Check(res.Object)
 	r.in.Memory.remember(r.origin(s.ID()), s.Item.Key, history{settled: settled})
+	// Whether an adopted child changes hands rests on its other parent.
+	if settled == "" && err == nil && r.inputs.action == s.Action && !s.Action.Verb.(*rules.Apply).Adopt {
+		r.in.Memory.applied.vouch(decision.Change.Key, r.inputs)
+	}
 	return change.Failure(err)
 }
 
