@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/rules"
@@ -196,7 +197,8 @@ func (c *typeCheck) fields(inputs map[string][]typecheck.Source) (first error) {
 			note(&c.program.findings.Warnings, d)
 			continue
 		}
-		if near == "" {
+		// The message may have advice already, and condition() reads fields that the text does not spell.
+		if !strings.Contains(message, ";") && strings.Contains(use.At.Source, use.Key()) {
 			d.Message += fmt.Sprintf("; if a type may lack it, write [?'%s']", use.Key())
 		}
 		note(&c.program.findings.Errors, d)

@@ -67,7 +67,7 @@ func load(t *testing.T, text string) *rules.Set {
 
 func bound(t *testing.T, resource, when string) *bind.Program {
 	t.Helper()
-	set := load(t, fmt.Sprintf(`rules: [{name: a, resource: %s, when: %q, actions: [delete: {}],
+	set := load(t, fmt.Sprintf(`rules: [{name: a, resource: %s, when: %q, actions: [event: {reason: A}],
   variables: {ready: "condition(object, 'Ready')"}, related: {pods: {resource: pods}, all: {resource: [pods, jobs]}}}]`, resource, when))
 	catalog := catalogOf(t, set)
 	return bind.Bind(set, catalog, bind.Config{Schema: Offline(catalog.CRD)})
