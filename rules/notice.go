@@ -1,11 +1,13 @@
 package rules
 
 import (
+	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/kubetend/tend/rules/expr"
+	"github.com/kubetend/tend/rules/yamldoc"
 )
 
 // Notice announces a delete, an eviction or a prune: Steps run one Period ahead of it.
@@ -31,7 +33,28 @@ func (a *Action) notice(f *form) {
 	}))
 }
 
+// noticeSyntax takes a period alone for a notice whose one step is a Warning Event.
 func noticeSyntax(notice *Notice) value {
+	full := fullNoticeSyntax(notice)
+	short := positiveDuration(&notice.Period).then(func(p *parser, n *yaml.Node) {
+		message := deleteMessage
+		if p.scope.Pruned {
+			message = pruneMessage
+		}
+		roots, _ := yamldoc.Parse(strings.NewReader(`steps: [event: {type: Warning, reason: DeletionScheduled, message: "` + message + `"}]`)) // It is valid.
+		written := yamldoc.CopyTo(roots[0], n)
+		yamldoc.Put(written, "period", n)
+		full.read(p, written)
+	})
+	return either(yaml.MappingNode, full, short)
+}
+
+const (
+	deleteMessage = "This will be deleted at ${deletesAt}. To keep it longer, annotate it with kubetend.io/keep-until=YYYY-MM-DD."
+	pruneMessage  = "At ${deletesAt}, these children will be deleted: ${pruned.join(', ')}"
+)
+
+func fullNoticeSyntax(notice *Notice) value {
 	return mapping(func(f *form) {
 		f.required("period", "How long after the steps have succeeded the object stays, at least.", positiveDuration(&notice.Period))
 		steps := nonEmpty(actionsSyntax(&notice.Steps, true))

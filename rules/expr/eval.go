@@ -133,6 +133,12 @@ type evalError struct {
 
 func (e *evalError) Unwrap() error { return e.error }
 
+// IsEvaluationError reports whether an error is that of an expression.
+func IsEvaluationError(err error) bool {
+	_, is := errors.AsType[*evalError](err)
+	return is
+}
+
 func (e *Expr) errorf(format string, args ...any) error {
 	return &evalError{error: e.locate(fmt.Errorf(format, args...))}
 }

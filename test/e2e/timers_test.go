@@ -101,7 +101,12 @@ func TestTimerResetsOnABreakAnEditAndARollback(t *testing.T) {
 	before := len(w.writes(widget))
 	w.reload(tend, idleFor("2s", edited))
 	w.deletedNoEarlierThan(widget, start.Add(2*time.Second))
-	w.equal("writes after a change of duration", len(w.writes(widget))-before, 1)
+	after := w.writes(widget)[before:]
+	for _, write := range after[:len(after)-1] {
+		if patch := string(write.RequestObject); !strings.Contains(patch, "deletes-at") || strings.Contains(patch, "since") {
+			t.Errorf("a change of duration has written more than the new time: %s", patch)
+		}
+	}
 }
 
 func TestErrorOnTheObjectResetsATimer(t *testing.T) {
@@ -138,7 +143,9 @@ func TestTimerIsNotInherited(t *testing.T) {
 	for _, ref := range []testenv.Ref{replicaSet, restored} {
 		w.deletedNoEarlierThan(ref, copied.Add(4*time.Second))
 		for key, value := range original.GetAnnotations() {
-			w.equal("the copied annotation", w.get(ref).GetAnnotations()[key], value)
+			if !strings.HasPrefix(key, "kubetend.io/deletes-") {
+				w.equal("the copied annotation", w.get(ref).GetAnnotations()[key], value)
+			}
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -121,7 +122,7 @@ func TestScan(t *testing.T) {
 		if found["Job "+namespace+"/migrated"] != "finished-jobs" {
 			t.Errorf("what can be read is not judged: %v", found)
 		}
-		if table := user.Tend(t, "scan").OK(t); !strings.Contains(table, "Skipped: cronjobs.batch\n") || !strings.Contains(table, "there may be more") ||
+		if table := user.Tend(t, "scan").OK(t); !regexp.MustCompile(`(?m)^Skipped: .*cronjobs\.batch`).MatchString(table) || !strings.Contains(table, "there may be more") ||
 			!strings.Contains(table, "because: listing is forbidden with these credentials\n") {
 			t.Errorf("the table does not say what was skipped:\n%s", table)
 		}

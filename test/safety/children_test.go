@@ -73,7 +73,9 @@ func TestElevenFieldManagersRepeatNoStep(t *testing.T) {
 	job, now := testenv.RefOf(&cluster.List(t, jobs)[0]), time.Now().UTC().Format(time.RFC3339)
 	cluster.Patch(t, job, `status: {startTime: "`+now+`", completionTime: "`+now+`", succeeded: 1,
   conditions: [{type: SuccessCriteriaMet, status: "True"}, {type: Complete, status: "True"}]}`, "status")
-	cluster.WaitFor(t, red, "has the step as done", func(obj *unstructured.Unstructured) bool { return strings.Contains(fmt.Sprint(obj.GetAnnotations()), `"done"`) })
+	cluster.WaitFor(t, red, "has the step as done", func(obj *unstructured.Unstructured) bool {
+		return strings.Contains(fmt.Sprint(obj.GetAnnotations()), `"done"`)
+	})
 	time.Sleep(time.Second) // The server merges the oldest, by the second.
 	for i := range 11 {
 		cluster.Admin.Exec(t, cluster.Kubectl(), "-n", s.ns, "label", "configmap", "red", fmt.Sprint("l", i, "=x"), fmt.Sprint("--field-manager=m", i)).OK(t)

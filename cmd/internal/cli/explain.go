@@ -35,12 +35,16 @@ The name is looked for in every namespace. TYPE/NAMESPACE/NAME picks one; so doe
 			if len(args) == 0 || len(args) > 2 {
 				return errors.New("name one object, as in `tend explain job/build-1 -f rules.yaml`")
 			}
-			read := f.input
-			if !cmd.Flags().Changed("filename") && !cmd.Flags().Changed("configmap") {
-				read = f.objectFlags.input
+			var input sim.Input
+			var err error
+			if f.rules.given() {
+				input, err = f.input(cmd, g)
+			} else {
+				input, err = f.withInstance(cmd, g, nil)
 			}
-			input, err := read(cmd, g)
-			if err != nil {
+			// What holds a deletion can be told without an instance.
+			undecided := err
+			if err != nil && !errors.Is(err, errSeveralInstances) {
 				return err
 			}
 			progress := newProgressLine(cmd.ErrOrStderr())
@@ -51,6 +55,9 @@ The name is looked for in every namespace. TYPE/NAMESPACE/NAME picks one; so doe
 				return err
 			}
 			if input.Rules == nil && !explanation.Deleting {
+				if undecided != nil {
+					return undecided
+				}
 				return fmt.Errorf("%s is not being deleted, and no rules given: pass -f PATH or --configmap NAMESPACE/NAME", explanation.Object)
 			}
 			return printExplanation(cmd, output, explanation, input)

@@ -60,7 +60,7 @@ It reads the instance's history ConfigMaps, and needs no rules.`,
 			if err != nil {
 				return err
 			}
-			cluster, err := g.cluster()
+			cluster, err := g.findInstance(cmd)
 			if err != nil {
 				return err
 			}

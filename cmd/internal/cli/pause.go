@@ -66,7 +66,7 @@ func (g *globals) wholeInstance(cmd *cobra.Command) (engine.Cluster, error) {
 	if len(g.namespaces) > 0 {
 		return engine.Cluster{}, fmt.Errorf("%s covers a whole instance; for one that runs in %[2]s, pass --state-namespace %[2]s", cmd.Name(), g.namespaces[0])
 	}
-	return g.cluster()
+	return g.findInstance(cmd)
 }
 
 func ruleNames(names []string) string {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubetend/tend/engine"
 	"github.com/kubetend/tend/engine/sim"
+	"github.com/kubetend/tend/rules"
 )
 
 // inputFlags say which rules, objects and time plan and explain work from.
@@ -40,12 +41,34 @@ func (f *inputFlags) input(cmd *cobra.Command, g *globals) (in sim.Input, err er
 	if slices.Contains(f.objects, "-") && slices.Contains(f.rules.paths, "-") {
 		return in, errors.New("standard input can hold the rules or the objects, not both")
 	}
-	set, err := f.rules.load(cmd, g)
-	if err != nil {
+	var set *rules.Set
+	if f.rules.given() || len(f.objects) > 0 {
+		if set, err = f.rules.load(cmd, g); err != nil {
+			return in, err
+		}
+	}
+	in, err = f.withInstance(cmd, g, set)
+	if in.Rules == nil && (err == nil || in.Cluster.Config == nil) {
+		_, err = f.rules.origin(cmd)
+	}
+	return in, err
+}
+
+// withInstance finds the instance whose timers and halts count. With no rules given, it takes those of that instance, if it can.
+func (f *inputFlags) withInstance(cmd *cobra.Command, g *globals, set *rules.Set) (sim.Input, error) {
+	in, err := f.objectFlags.input(cmd, g)
+	in.Rules = set
+	if err != nil || len(f.objects) > 0 {
 		return in, err
 	}
-	in, err = f.objectFlags.input(cmd, g)
-	in.Rules = set
+	in.Cluster, err = g.findInstance(cmd)
+	switch {
+	case set != nil: // These need no instance.
+		return in, nil
+	case err != nil:
+		return in, err
+	}
+	in.Rules, err = engine.RulesInForce(cmd.Context(), in.Cluster)
 	return in, err
 }
 

@@ -59,7 +59,7 @@ func (f *restoreFlags) run(cmd *cobra.Command, g *globals, args []string) error 
 	if options.Deletes, err = f.deletes.deletes(cmd, args); err != nil {
 		return err
 	}
-	if options.Cluster, err = g.cluster(); err != nil {
+	if options.Cluster, err = g.findInstance(cmd); err != nil {
 		return err
 	}
 	// A restore goes on even if nobody reads its output.

@@ -165,7 +165,7 @@ func TestFirstEntryDecidesACondition(t *testing.T) {
 
 func TestAnnotationOfARemovedRuleIsTakenOff(t *testing.T) {
 	w := halfwayTimer(t)
-	if len(w.get("ConfigMap a/x").Map("metadata", "annotations")) != 1 {
+	if len(w.get("ConfigMap a/x").Map("metadata", "annotations")) != 3 { // With deletes-at and deletes-by.
 		t.Fatalf("the timer is not stored: %v", w.get("ConfigMap a/x"))
 	}
 	w.reload("[]")

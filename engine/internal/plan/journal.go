@@ -36,8 +36,13 @@ func (r *report) add(problem Problem) {
 
 // fail reports an error, if there is one.
 func (r *report) fail(rule string, err error, eventReason string) {
+	r.failAs(Problem{Rule: rule, EventReason: eventReason}, err)
+}
+
+func (r *report) failAs(problem Problem, err error) {
 	if err != nil {
-		r.add(Problem{Rule: rule, Message: err.Error(), General: change.IsGeneral(err), EventReason: eventReason})
+		problem.Message, problem.General = err.Error(), change.IsGeneral(err)
+		r.add(problem)
 		r.overran = r.overran || errors.Is(err, expr.ErrDeadline)
 	}
 }
@@ -75,7 +80,10 @@ func (j *journal) fail(err error) { j.alert(err, "") }
 
 // alert also asks for a Warning Event.
 func (j *journal) alert(err error, eventReason string) {
-	j.report.fail(j.rule.Name, err, j.event(eventReason))
+	if err != nil {
+		ofContent := !j.rule.Dry && expr.IsEvaluationError(err) && !change.Inconclusive(err)
+		j.report.failAs(Problem{Rule: j.rule.Name, EventReason: j.event(eventReason), OfContent: ofContent}, err)
+	}
 }
 
 // event is the reason of an Event, unless the rule is dry and raises none.

@@ -61,13 +61,24 @@ func (l *leftovers) reportUnattended() {
 
 // dropAnnotations sets aside those of rules that are gone, and removes what another writer has brought back.
 // An object being deleted keeps them, in case the rule returns to finish its cleanup.
-func (l *leftovers) dropAnnotations() {
+func (l *leftovers) dropAnnotations(sign progress.Sign) {
 	if l.draft.stopped || l.draft.Object.Deleting() {
 		return
 	}
 	stale, next := l.subject.Annotations.Stale(l.program.Owner(), l.draft.Object, l.report.now, func(rule, key string) bool { return l.program.Stale(l.draft.Item, rule, key) })
 	l.report.wakeFor("", next)
 	if stale != nil {
+		sign.Amend(stale, l.draft.Object)
 		l.tidy(guard.Origin{ID: "stale annotations"}, l.draft.annotate(stale, "its rule is gone, or "+progress.ForeignReason))
+	}
+}
+
+// showDeletesAt follows a time that has moved with no change to any rule's progress, as with keep-until.
+func (l *leftovers) showDeletesAt(sign progress.Sign, announces bool) {
+	if l.draft.stopped || l.draft.Object.Deleting() || l.program.DryRun {
+		return
+	}
+	if annotations := sign.Update(l.draft.Object, l.subject.Annotations.All, announces); annotations != nil {
+		l.tidy(guard.Origin{ID: "deletes-at"}, l.draft.annotate(annotations, "the time of its removal has changed"))
 	}
 }

@@ -3,6 +3,7 @@ package plan_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 )
@@ -55,7 +56,11 @@ func TestNoticeComesOnePeriodAhead(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, c.rule)
 			w.create(preview)
-			w.expectShown(0)
+			if strings.HasPrefix(name, "for") {
+				w.expectShown(c.date)
+			} else {
+				w.expectShown(0)
+			}
 			w.expectAfter(c.date-day, told(c.date))
 			w.expectShown(c.date)
 			w.restart(c.rule)

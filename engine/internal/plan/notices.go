@@ -208,7 +208,7 @@ func (n notices) withdrawVoid() bool {
 	}
 	res := n.record.KeepNotices(func(id string) bool {
 		return slices.ContainsFunc(n.rule.Actions, func(a *bind.Action) bool { return a.ID == progress.ActionOf(id) && a.Notice != nil })
-	}, n.rule.Annotation.Notices && n.journal.Matched)
+	})
 	if n.rule.Annotation.Notices || !errors.Is(res.Err, state.ErrNewer) {
 		n.journal.fail(res.In("notice").Err)
 	}

@@ -57,6 +57,8 @@ type Problem struct {
 	General bool
 	// EventReason, if set, asks for a Warning Event on the object.
 	EventReason string
+	// OfContent marks an expression of a live rule that fails on this object, which its owner can mend.
+	OfContent bool
 }
 
 // Verdict is where one object stands under one rule.

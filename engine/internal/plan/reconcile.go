@@ -6,7 +6,7 @@
 //  1. Rank: bring keep and haltAbove up to date.
 //  2. Finalizers: add and remove them. While one is missing, no later phase changes anything.
 //  3. Act: run cleanups, then actions in order, then give and withdraw notices.
-//  4. Finish: write default conditions, and release the finalizers of finished cleanups.
+//  4. Finish: write default conditions, and release the finalizers of finished cleanups. Bring deletes-at up to date.
 //  5. Conclude: say when to come back, and which calls go on.
 package plan
 
@@ -81,7 +81,8 @@ func (c *reconcile) run() {
 		c.each((*ruleRun).act)
 		c.each((*ruleRun).finish)
 		left.reportUnattended()
-		left.dropAnnotations()
+		left.dropAnnotations(c.sign())
+		left.showDeletesAt(c.sign(), c.announces())
 	}
 	for i := range c.runs {
 		c.runs[i].conclude()

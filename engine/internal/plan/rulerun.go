@@ -36,7 +36,7 @@ func (r *ruleRun) begin(c *reconcile, rule *bind.Rule) {
 		Readers: &c.Readers, Context: c.ctx, Program: c.program, Rule: rule, Now: c.Now, Overlay: &w.draft.Overlay, Journal: &w.journal, Explain: c.Explain,
 	}
 	w.views.Family.Recent = w
-	w.record = progress.Record{Annotation: &rule.Annotation, Subject: w, Store: &c.subject.Annotations, Memory: &c.Memory.progress}
+	w.record = progress.Record{Annotation: &rule.Annotation, Subject: w, Store: &c.subject.Annotations, Memory: &c.Memory.progress, Sign: c.sign()}
 	if rule.Dry {
 		w.record.Store = progress.InMemory(w.rank)
 	}

@@ -51,13 +51,11 @@ func (r *Record) WithdrawNotice(id string, isStep func(id string) bool) (withdra
 	return withdrawn, res
 }
 
-// KeepNotices withdraws all notices but those of some actions. With shown, it also removes a deletes-at that
-// no notice stands behind, as on a restored or rolled-back object.
-func (r *Record) KeepNotices(keep func(id string) bool, shown bool) change.Attempt {
+// KeepNotices withdraws all notices but those of some actions.
+func (r *Record) KeepNotices(keep func(id string) bool) change.Attempt {
 	return r.update("notice withdrawn", func(p *state.Progress) bool {
-		before, obj := len(p.Notices), r.Subject.Item().Object
+		before := len(p.Notices)
 		maps.DeleteFunc(p.Notices, func(id string, _ state.Notice) bool { return !keep(id) })
-		onObject, live := r.Store.(*OnObject)
-		return len(p.Notices) < before || shown && live && shownDeletesAt(obj) != nil && onObject.deletesAt(obj, r.Annotation, *p) == nil
+		return len(p.Notices) < before
 	})
 }

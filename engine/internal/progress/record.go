@@ -36,6 +36,7 @@ type Record struct {
 	Subject    Subject
 	Store      Store
 	Memory     *Memory
+	Sign       Sign
 }
 
 func (r *Record) rule() string { return r.Annotation.KnownAs[0] }

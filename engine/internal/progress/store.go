@@ -30,7 +30,7 @@ func (*OnObject) load(r *Record) (state.Progress, error) {
 	return r.Annotation.read(r.Subject.Item().Object)
 }
 
-func (s *OnObject) save(r *Record, progress state.Progress, reason string) change.Attempt {
+func (*OnObject) save(r *Record, progress state.Progress, reason string) change.Attempt {
 	obj := r.Subject.Item().Object
 	key, annotations := r.Annotation.key(obj), r.Annotation.Erased(obj)
 	progress.In = cmp.Or(r.Annotation.Owner.StateNamespace, progress.In)
@@ -43,15 +43,13 @@ func (s *OnObject) save(r *Record, progress state.Progress, reason string) chang
 			return res
 		}
 	}
-	if r.Annotation.Notices && (len(progress.Notices) > 0 || shownDeletesAt(obj) != nil) || anyNotice(obj, annotations) {
-		annotations[state.DeletesAtAnnotation] = s.deletesAt(obj, r.Annotation, progress)
-	}
+	r.Sign.addTo(&annotations, obj, r.Annotation, progress)
 	return r.Subject.Annotate(annotations, reason)
 }
 
 // Stale returns a patch that sets aside, or removes, those of the instance's annotations which no rule reads. It is nil
 // if there is nothing to do before the time returned.
-func (s *OnObject) Stale(owner Owner, obj kube.Object, now time.Time, stale func(rule, key string) bool) (annotations map[string]any, next time.Time) {
+func (*OnObject) Stale(owner Owner, obj kube.Object, now time.Time, stale func(rule, key string) bool) (annotations map[string]any, next time.Time) {
 	for key, stored := range obj.Map("metadata", "annotations") {
 		if rule, ours := owner.RuleOf(obj, key); !ours || !stale(rule, key) {
 			continue
@@ -62,43 +60,5 @@ func (s *OnObject) Stale(owner Owner, obj kube.Object, now time.Time, stale func
 			put(&annotations, key, value)
 		}
 	}
-	if anyNotice(obj, annotations) {
-		annotations[state.DeletesAtAnnotation] = s.deletesAt(obj, nil, state.Progress{})
-	}
 	return annotations, next
-}
-
-func shownDeletesAt(obj kube.Object) any {
-	return obj.Field("metadata", "annotations", state.DeletesAtAnnotation)
-}
-
-// anyNotice reports whether a patch of annotations replaces the record of a notice.
-func anyNotice(obj kube.Object, annotations map[string]any) bool {
-	for key := range annotations {
-		if state.HasNotice(obj.Text("metadata", "annotations", key)) {
-			return true
-		}
-	}
-	return false
-}
-
-// deletesAt is the value of that annotation once a rule, which may be nil, has this progress: the earliest time of all rules, or nil.
-func (s *OnObject) deletesAt(obj kube.Object, changed *Annotation, changedTo state.Progress) any {
-	var first time.Time
-	for _, rule := range s.All {
-		progress := changedTo
-		if rule != changed {
-			if !rule.Notices || rule.DryTimers != nil {
-				continue
-			}
-			progress, _ = rule.read(obj) // That rule reports what is wrong with it.
-		}
-		for _, notice := range progress.Notices {
-			first = kube.Soonest(time.Time{}, first, notice.DeletesAt)
-		}
-	}
-	if first.IsZero() {
-		return nil
-	}
-	return kube.Timestamp(first)
 }

@@ -166,14 +166,18 @@ func (r sweeper) removalFor(s sweep, obj kube.Object, finalizers []state.Finaliz
 			m.finalizers = append(m.finalizers, finalizer.Name)
 		}
 	}
+	by := obj.Text("metadata", "annotations", state.DeletesByAnnotation)
 	for key := range obj.Map("metadata", "annotations") {
 		text := obj.Text("metadata", "annotations", key)
 		if len(s.annotated) > 0 && strings.HasPrefix(key, state.AnnotationPrefix(r.instance)) && !state.OfAnother(text, r.namespace) {
 			m.annotations = append(m.annotations, key)
-			if state.HasNotice(text) {
+			if state.HasNotice(text) && by == "" {
 				m.annotations = append(m.annotations, state.DeletesAtAnnotation)
 			}
 		}
+	}
+	if len(s.annotated) > 0 && (by == state.DeletesBy(r.namespace, r.instance, false) || by == state.DeletesBy(r.namespace, r.instance, true)) {
+		m.annotations = append(m.annotations, state.DeletesAtAnnotation, state.DeletesByAnnotation)
 	}
 	m.annotations = slices.Compact(slices.Sorted(slices.Values(m.annotations)))
 	return m

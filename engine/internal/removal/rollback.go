@@ -34,7 +34,7 @@ func rolledBack(v *view.View, r *Removal) (string, error) {
 			return guard.Marked(kube.Nest(on.Field("metadata", "annotations", key), "metadata", "annotations", key), v.Now) != ""
 		}
 		domain, _, _ := strings.Cut(key, "/")
-		bookkeeping := key == state.DeletesAtAnnotation || key == "kubernetes.io/change-cause" ||
+		bookkeeping := key == state.DeletesAtAnnotation || key == state.DeletesByAnnotation || key == "kubernetes.io/change-cause" ||
 			strings.HasSuffix(domain, ".kubetend.io") || domain == "deployment.kubernetes.io" || domain == "kubectl.kubernetes.io"
 		return !bookkeeping && read != nil && read.Child(key) != nil
 	}

@@ -28,7 +28,8 @@ func manifest(archived kube.Object, keepUntil time.Time) *unstructured.Unstructu
 		"creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "ownerReferences", "finalizers")
 	spec, annotations := obj.Map("spec"), obj.Map("metadata", "annotations")
 	for key := range annotations {
-		if instance, isState := instanceOf(key); isState && !isAppliedMark(key) && key != state.LineageAnnotation(instance) || key == state.DeletesAtAnnotation {
+		if instance, isState := instanceOf(key); isState && !isAppliedMark(key) && key != state.LineageAnnotation(instance) ||
+			key == state.DeletesAtAnnotation || key == state.DeletesByAnnotation {
 			delete(annotations, key)
 		}
 	}

@@ -2,8 +2,19 @@ package state
 
 import "time"
 
-// DeletesAtAnnotation shows people when an announced delete comes. No decision reads it.
+// DeletesAtAnnotation shows people when a timer or a notice ends in a delete. No decision reads it.
 const DeletesAtAnnotation = "kubetend.io/deletes-at"
+
+// DeletesByAnnotation says which instance has written DeletesAtAnnotation.
+const DeletesByAnnotation = "kubetend.io/deletes-by"
+
+// DeletesBy is its value. That on a ReplicaSet differs, to tell it from a copy of the Deployment's.
+func DeletesBy(stateNamespace, instance string, onReplicaSet bool) string {
+	if onReplicaSet {
+		return stateNamespace + "/" + instance + ", for this ReplicaSet"
+	}
+	return stateNamespace + "/" + instance
+}
 
 // HasNotice reports whether the text of a rule's annotation records a notice.
 func HasNotice(annotation string) bool {

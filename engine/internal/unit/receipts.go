@@ -53,6 +53,7 @@ func (r *reconcile) receipt(c *change.Change, outcome change.Result, err error) 
 	case !c.DryRun:
 		r.receipts.unanswered.Delete(receipt.UID)
 		r.receipts.Add(*receipt)
+		r.news.removal(c.Key, receipt)
 		if archives {
 			r.archive.Forget(c)
 		}
@@ -96,6 +97,7 @@ func (s *reconciler) settleReceipt(key kube.Key, uid string, now kube.Object) {
 	if found, awaited := s.receipts.unanswered.LoadAndDelete(uid); awaited {
 		receipt := found.(*history.Receipt)
 		s.receipts.Add(*receipt)
+		s.news.removal(key, receipt)
 		s.options.Logger.Info("gone after a request that got no answer",
 			slices.Concat([]any{"rule", receipt.Rule, "object", key.String(), "reason", receipt.Reason}, logged(receipt))...)
 	}

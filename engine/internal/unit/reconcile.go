@@ -205,5 +205,7 @@ func (r *reconcile) report(problem plan.Problem, obj kube.Object) {
 	r.options.Logger.Log(r.ctx, level, message, "rule", problem.Rule, "object", r.item.Key.String(), "error", kube.Truncate(problem.Message, status.MaxLogged))
 	if problem.EventReason != "" {
 		r.raise(r.ctx, r.item.Key, obj.UID(), change.Event{Type: "Warning", Reason: problem.EventReason, Message: "rule " + problem.Rule + ": " + problem.Message})
+	} else if problem.OfContent {
+		r.news.failure(r.item.Key, obj.UID(), problem)
 	}
 }

@@ -51,6 +51,7 @@ type reconciler struct {
 	archive       *archive.Archive
 	volumes       *volume.Keeper
 	receipts      receipts
+	news          announcer
 
 	ctx context.Context
 	// doubted is set once a reconcile has run with the clock in doubt.
@@ -74,6 +75,8 @@ func (s *session) start() error {
 		s.running.Go(func() { s.volumes.Run(s.ctx) })
 	}
 	s.running.Go(func() { s.receipts.Run(s.ctx) })
+	s.news = newAnnouncer(o.Instance, o.StateNamespace)
+	s.running.Go(s.sendNews)
 	s.running.Go(func() { s.queue.RunTimers(s.ctx) })
 	for i := range s.using {
 		s.running.Go(func() { s.runWorker(&s.using[i]) })
@@ -91,6 +94,7 @@ func (s *session) stop() {
 	s.running.Wait()
 	s.calls.Wait()
 	s.flushReceipts()
+	s.flushNews()
 }
 
 func (s *session) runWorker(using *atomic.Pointer[binding]) {

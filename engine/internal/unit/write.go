@@ -8,6 +8,7 @@ import (
 	"github.com/kubetend/tend/engine/internal/change"
 	"github.com/kubetend/tend/engine/internal/execute"
 	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/status"
 )
 
 // Apply carries out one change, and logs and counts it.
@@ -93,6 +94,9 @@ func (r *reconcile) account(c *change.Change, outcome change.Result, err error, 
 		level := slog.LevelInfo
 		if c.Repeat {
 			level = slog.LevelDebug
+		}
+		if values := c.PatchedValues(); values != "" {
+			details = append(details, "values", kube.Truncate(values, status.MaxLogged))
 		}
 		r.options.Logger.Log(r.ctx, level, message, append([]any{"rule", c.Rule, "action", string(c.Kind), "object", c.Key.String(), "reason", c.Reason}, details...)...)
 	}

@@ -67,7 +67,7 @@ func (v *View) search(lookup *rules.Lookup, of bind.Types) ([]kube.Item, error) 
 		return nil, change.General(of.Err)
 	}
 	if lookup.MayRead {
-		return v.mayRead(of.All)
+		return newAccess(v, of.All).readers()
 	}
 	query, err := v.query(lookup)
 	if err != nil {

@@ -18,22 +18,17 @@ type access struct {
 // workloadKinds has Pods last. They are many, and are only asked for an account that no workload has.
 var workloadKinds = []string{"Deployment", "StatefulSet", "DaemonSet", "CronJob", "Job", "ReplicationController", "ReplicaSet", "Pod"}
 
-// mayRead is readers. In a scan, those too only cast doubt.
-func (v *View) mayRead(types []*kube.Type) ([]kube.Item, error) {
-	items, err := v.readers(types)
-	if len(items) > 0 && v.source.Doubts != nil {
-		v.source.Doubts.Reader(v.Rule.Name, items[0].Key)
-		return nil, nil
-	}
-	return items, err
-}
-
-// readers finds, for each ServiceAccount of the object's namespace that a binding lets read the object, one workload that runs under it.
-func (v *View) readers(types []*kube.Type) (items []kube.Item, err error) {
+func newAccess(v *View, types []*kube.Type) access {
 	a := access{v, map[string]*kube.Type{}}
 	for _, t := range types {
 		a.types[t.Kind] = t
 	}
+	return a
+}
+
+// readers finds, for each ServiceAccount of the object's namespace that a binding lets read the object, one workload that runs under it.
+// In a scan, those only cast doubt.
+func (a access) readers() (items []kube.Item, err error) {
 	accounts, err := a.accounts()
 	if err != nil {
 		return nil, err
@@ -44,6 +39,10 @@ func (v *View) readers(types []*kube.Type) (items []kube.Item, err error) {
 			return nil, err
 		}
 		items = append(items, found...)
+	}
+	if doubts := a.view.source.Doubts; doubts != nil && len(items) > 0 {
+		doubts.Reader(a.view.Rule.Name, items[0].Key)
+		return nil, nil
 	}
 	return items, nil
 }
