@@ -58,7 +58,7 @@ func (w *world) standing(rule string) standing {
 // reconcile runs the planner once on the cache's version of an object.
 func (w *world) reconcile(key kube.Key, known *objectMemory) outcome {
 	return plan.Reconcile(w.t.Context(), w.program, plan.Input{
-		Key: key, Object: w.cache.Get(key), Now: w.now, Memory: known, ClockDoubt: w.clockDoubt,
+		Key: key, Object: w.cache.Get(key), Now: w.now, Memory: known, ClockDoubt: w.clockDoubt, PruneGrace: w.pruneGrace,
 		Writer: writer{w, key}, Archiver: writer{w, key},
 		Contents: func(_ context.Context, of kube.Key, _ *kube.Type) ([]kube.Item, error) {
 			return w.server.Marked(of), w.fault(key, "contents")

@@ -40,6 +40,7 @@ type world struct {
 	// ("delete Pod a/web"), a read ("cache Pod", "live Pod") or a rule's turn to send one ("admit NAME").
 	faults     map[string]error
 	clockDoubt error
+	pruneGrace time.Duration
 	// bodies has what endpoints answer, by a part of their URL.
 	bodies map[string]string
 

@@ -19,6 +19,7 @@ type Memory struct {
 	overruns  int
 	applied   applied
 	siblings  map[guard.Origin]*siblings
+	graces    graces
 }
 
 // history is what has become of one action on one item.
@@ -39,7 +40,7 @@ type history struct {
 
 // Blank reports whether the zero value would do as well.
 func (m *Memory) Blank() bool {
-	return len(m.histories) == 0 && m.progress.Blank() && m.overruns == 0 && len(m.applied) == 0 && len(m.siblings) == 0
+	return len(m.histories) == 0 && m.progress.Blank() && m.overruns == 0 && len(m.applied) == 0 && len(m.siblings) == 0 && len(m.graces) == 0
 }
 
 // clone returns a memory that can change without a trace in this one.
@@ -48,7 +49,7 @@ func (m *Memory) clone() *Memory {
 	for origin, known := range histories {
 		histories[origin] = maps.Clone(known)
 	}
-	return &Memory{m.uid, histories, m.progress.Clone(), m.overruns, maps.Clone(m.applied), maps.Clone(m.siblings)}
+	return &Memory{m.uid, histories, m.progress.Clone(), m.overruns, maps.Clone(m.applied), maps.Clone(m.siblings), maps.Clone(m.graces)}
 }
 
 // belongTo forgets all about an earlier object of the same name.

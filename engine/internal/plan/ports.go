@@ -22,6 +22,8 @@ type Input struct {
 	Archiver guard.Archiver
 	// Contents is nil where no cascade is checked.
 	Contents Contents
+	// PruneGrace is zero where objects change only between reconciles of all, as in a plan.
+	PruneGrace time.Duration
 	// ClockDoubt, if set, holds deletes and releases that rest on the time.
 	ClockDoubt error
 	// Explain asks for Verdict.Trace.

@@ -31,6 +31,7 @@ func (r *runner) remove(v *view.View, a *bind.Action) change.Attempt {
 	if a.Notice != nil {
 		noticeEnd = notices{r.workspace, r.calls, r.basis}.ends(a)
 	}
+	graceEnds := r.noteDropped(a, removals)
 	for i := range removals {
 		x := &removals[i]
 		switch {
@@ -41,6 +42,10 @@ func (r *runner) remove(v *view.View, a *bind.Action) change.Attempt {
 			continue
 		case x.Spared.Effect == guard.Skips:
 			r.journal.skip(a, x.Item.Key, x.Spared.Text)
+			continue
+		case r.in.Now.Before(graceEnds[x.Item.Key]):
+			r.journal.WakeAt(graceEnds[x.Item.Key])
+			all.add(change.Waiting(change.Deferred, "another parent may yet want "+x.Item.Key.String()))
 			continue
 		case c == nil:
 			c = &confirmer{workspace: r.workspace, basis: r.basis, view: v}
