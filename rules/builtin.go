@@ -141,3 +141,9 @@ func (b *Builtin) Spellings() []string {
 func (b *Builtin) spelled(name string) bool {
 	return slices.Contains(b.Spellings(), strings.ToLower(name))
 }
+
+// DecidesOnClaims reports whether removing an object of a type may take a claim or its volume along. Operators own claims as StatefulSets do.
+func DecidesOnClaims(group, resource string) bool {
+	_, builtin := FindBuiltin(group, resource)
+	return !builtin || group == "apps" && resource == "statefulsets" || group == "" && resource == "persistentvolumes"
+}

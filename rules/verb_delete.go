@@ -35,10 +35,10 @@ func (v *Delete) options(a *Action, f *form) {
 	a.notice(f)
 }
 
-// cascade declares the key that turns off the look at what would go with a Namespace, a CRD or a StatefulSet.
+// cascade declares the key that turns off the look at what would go with an object.
 func (a *Action) cascade(f *form) {
 	var word string
-	f.optional("cascade", "With unchecked, a spared object that would go with a Namespace, a CRD or a StatefulSet does not hold its removal.",
+	f.optional("cascade", "With unchecked, a spared object that would go with the one removed does not hold that back.",
 		oneOf(&word, "unchecked").then(func(*parser, *yaml.Node) { a.CascadeUnchecked = true }))
 }
 

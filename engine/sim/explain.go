@@ -23,6 +23,8 @@ type Explanation struct {
 	// Deletion is set if it is being deleted.
 	Deletion *Deletion `json:"deletion,omitempty"`
 	Verdicts []Verdict `json:"rules"`
+	// Parents are the objects for which rules apply this one. Theirs is the verdict on its prune.
+	Parents []string `json:"parents,omitempty"`
 	// OtherRules are the rules that are for other types.
 	OtherRules []string `json:"otherRules,omitempty"`
 	// Errors and Warnings are those that belong to no Verdict.
@@ -64,6 +66,7 @@ func Explain(ctx context.Context, in Input, object string) (*Explanation, error)
 	if in.Rules == nil {
 		in.Rules, in.stateless = &rules.Set{}, true
 	}
+	in.locates = true
 	s, err := open(ctx, in)
 	if err != nil {
 		return nil, err
@@ -84,6 +87,7 @@ func Explain(ctx context.Context, in Input, object string) (*Explanation, error)
 		return nil, err
 	}
 	explanation.Object, explanation.Deleting = key.String(), s.cluster.Get(key).Deleting()
+	explanation.Parents = parentsOf(s.cluster.Get(key))
 	if explanation.Deleting {
 		if explanation.Deletion, err = s.explainDeletion(ctx, key); err != nil {
 			return nil, err
@@ -95,6 +99,16 @@ func Explain(ctx context.Context, in Input, object string) (*Explanation, error)
 		return nil, err
 	}
 	return explanation, nil
+}
+
+func parentsOf(child kube.Object) (parents []string) {
+	for key := range child.Map("metadata", "annotations") {
+		if applied, _ := state.DecodeApplied(child.Text("metadata", "annotations", key)); applied.For != "" && strings.Contains(key, state.AppliedPrefix("")) {
+			parents = append(parents, applied.For)
+		}
+	}
+	slices.Sort(parents)
+	return slices.Compact(parents)
 }
 
 // narrowTo drops the rules and the state of other types, which spares reading

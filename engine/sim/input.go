@@ -41,6 +41,8 @@ type Input struct {
 	untrimmed bool
 	// stateless leaves the state of the instance unread.
 	stateless bool
+	// locates is set where -n only says where an object is.
+	locates bool
 }
 
 func (in Input) progress(text string) {

@@ -63,7 +63,7 @@ func (s *snapshot) connect(ctx context.Context) error {
 			"the state in ConfigMap %s/%s is unreadable, so `for` timers start now, and halts, pauses and finalizers of removed rules are left out: %v",
 			s.Cluster.StateNamespace, state.ConfigMapName(s.Cluster.Instance), err)})
 	}
-	if err := s.state.CheckScope(s.Cluster.Namespaces); err != nil {
+	if err := s.state.CheckScope(s.Cluster.Namespaces); err != nil && !s.locates {
 		s.warnings = append(s.warnings, Problem{Message: "`tend run` would refuse this scope: " + err.Error()})
 	}
 	return nil

@@ -21,7 +21,7 @@ func (g *grants) safeguards(a *rules.Action) {
 			case name == "deployments.apps":
 				g.on(rules.Resource{Group: "apps", Resource: "replicasets"}, "", "get", "list", "watch")
 			case a.CascadeUnchecked:
-			case name == "statefulsets.apps":
+			case removed != rules.EveryType && rules.DecidesOnClaims(removed.Group, removed.Resource):
 				g.on(rules.Resource{Resource: "persistentvolumeclaims"}, "", "get", "list", "watch")
 			case name == "namespaces.", name == "customresourcedefinitions.apiextensions.k8s.io":
 				g.on(rules.EveryType, "", "list")

@@ -32,6 +32,20 @@ func TestANamespaceAndACRDWaitForWhatIsSparedInThem(t *testing.T) {
 	cluster.WaitGone(t, crd)
 }
 
+func TestACustomObjectWaitsForItsSparedClaimAndItsCRDForItsSparedNamespace(t *testing.T) {
+	crd := cluster.InstallCRD(t, testenv.CRD{Group: "owners.test", Kind: "Database"})
+	s := newSite(t, "[{name: sweep, resource: [databases.owners.test, crd], match: {labelSelector: sweep=$NS}, actions: [delete: {}]}]")
+	database := s.apply("{apiVersion: owners.test/v1, kind: Database, metadata: {name: shop, labels: {sweep: $NS}}}")
+	s.apply(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, annotations: {kubetend.io/ignore: "true"},
+	  ownerReferences: [{apiVersion: owners.test/v1, kind: Database, name: shop, uid: ` + string(cluster.Get(t, database).GetUID()) + `}]},
+	  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`)
+	s.run()
+	s.holds(database, "it would take along PersistentVolumeClaim $NS/data")
+	s.kubectl("annotate namespace $NS kubetend.io/ignore=true")
+	s.kubectl("label crd " + crd.Name + " sweep=$NS")
+	s.holds(crd, "it would take along objects in Namespace $NS")
+}
+
 func TestNothingIsDeletedInAnIgnoredNamespace(t *testing.T) {
 	s := newSite(t, "[{name: sweep, resource: configmaps, match: {labelSelector: sweep=$NS}, actions: [delete: {}]}]")
 	s.kubectl("annotate namespace $NS kubetend.io/ignore=true")

@@ -134,7 +134,7 @@ The templates below fill in a shared dict, since a template returns only text.
     {{- end -}}
     {{- if eq $request.verbs "delete" -}}
       {{- $options := ternary $spec.prune $spec (kindIs "map" $spec.prune) -}}
-      {{- range $types }}{{ include "tend.grantSafeguards" (list $in.all (print .resource "." .group) $options.cascade) }}{{ end -}}
+      {{- range $types }}{{ include "tend.grantSafeguards" (list $in.all . $options.cascade) }}{{ end -}}
     {{- end -}}
     {{- $role := ternary $in.all.main $in.all.state (not $request.inStateNamespace) -}}
     {{- range $types -}}
@@ -176,11 +176,12 @@ The templates below fill in a shared dict, since a template returns only text.
 {{/* What tend reads before it removes an object. From a list of: the shared dict, the object's type, and the value of `cascade`. */}}
 {{- define "tend.grantSafeguards" -}}
   {{- $all := first . -}}
-  {{- $removed := index . 1 -}}
+  {{- $type := index . 1 -}}
+  {{- $removed := print $type.resource "." $type.group -}}
   {{- if eq $removed "deployments.apps" -}}
     {{- include "tend.grant" (list $all.main "apps" "replicasets" "get list watch") -}}
   {{- else if last . -}}
-  {{- else if eq $removed "statefulsets.apps" -}}
+  {{- else if or (has $removed (list "statefulsets.apps" "persistentvolumes.")) (and $type.custom (ne $removed "*.*")) -}}
     {{- include "tend.grant" (list $all.main "" "persistentvolumeclaims" "get list watch") -}}
   {{- else if has $removed (list "namespaces." "customresourcedefinitions.apiextensions.k8s.io") -}}
     {{- include "tend.grant" (list $all.main "*" "*" "list") -}}

@@ -100,6 +100,9 @@ func (r *report) explanation(e *sim.Explanation, now time.Time, withRules bool) 
 		r.Line("")
 		r.Line("For other types: %s", strings.Join(e.OtherRules, ", "))
 	}
+	for _, parent := range e.Parents {
+		r.Line("It is applied for %s. Explain that object to see whether it is pruned or held.", parent)
+	}
 }
 
 func (r *report) verdict(v sim.Verdict, object string, now time.Time) {

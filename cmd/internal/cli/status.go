@@ -132,7 +132,7 @@ func ruleStatusNotes(rule engine.RuleStatus) []string {
 		notes = append(notes, fmt.Sprintf("held: %s: %s", hold.Object, hold.Cause))
 	}
 	if unlisted := rule.Held - len(rule.Holds); unlisted > 0 {
-		notes = append(notes, fmt.Sprintf("held and not listed: %d", unlisted))
+		notes = append(notes, fmt.Sprintf("held and not listed: %d; `tend plan` lists all", unlisted))
 	}
 	for _, cleanup := range rule.Cleanups {
 		standing := "cleaning up"

@@ -30,8 +30,12 @@ func (p *binder) bindSafeguards(rule *Rule, a *Action, removed []*kube.Type, inC
 		if t.Namespaced && a.Deletes() && !inCleanup && rule.Namespaces.All == nil {
 			resolve(&rule.Namespaces, rules.Resource{Version: "v1", Resource: "namespaces"}, nil)
 		}
-		if t.Is("apps", "statefulsets") && a.ChecksCascade() {
+		if rules.DecidesOnClaims(t.Group, t.Resource) && a.ChecksCascade() && rule.VolumeClaims.All == nil {
 			resolve(&rule.VolumeClaims, rules.Resource{Resource: "persistentvolumeclaims"}, owned)
+		}
+		if t.Is("", "persistentvolumes") && a.ChecksCascade() {
+			p.need(t).Add("spec", "claimRef")
+			p.need(t).Add("status", "phase")
 		}
 		if t.Is("apps", "deployments") {
 			deployments := p.need(t)
@@ -42,7 +46,7 @@ func (p *binder) bindSafeguards(rule *Rule, a *Action, removed []*kube.Type, inC
 			deployments.Add("metadata", "managedFields", "fieldsV1", "f:metadata", "f:annotations")
 			sets := &expr.Fields{}
 			sets.Merge(owned)
-			sets.At("metadata", "annotations").Prefixes = []string{"deployment.kubernetes.io/revision"}
+			sets.At("metadata", "annotations").Prefixes = []string{kube.RevisionAnnotation}
 			sets.At("metadata", "annotations").Merge(rule.AnnotationsRead(a))
 			resolve(&rule.ReplicaSets, rules.Resource{Group: "apps", Resource: "replicasets"}, sets)
 		}

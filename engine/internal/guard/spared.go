@@ -166,17 +166,27 @@ func dependentsMarks(c Candidate) (longest Reason) {
 	}
 	for _, dependent := range c.Dependents {
 		if reason := marks(dependent.Object, c.Now); reason.Effect != Free && !dependent.Object.Deleting() && reason.outlasts(longest) {
-			longest = reason.of("it would take along ", dependent.Key)
+			longest = reason.of(takesAlong(c.Key.Type, dependent.Key.Type), dependent.Key)
 		}
 	}
 	return longest
+}
+
+func takesAlong(removed, dependent *kube.Type) string {
+	switch {
+	case dependent.IsNamespace():
+		return "it would take along objects in "
+	case removed.Is("", "persistentvolumes"):
+		return "it is the volume of "
+	}
+	return "it would take along "
 }
 
 func rolledBack(c Candidate) Reason {
 	if c.RolledBack == "" || c.Approved {
 		return Reason{}
 	}
-	return Reason{Effect: Warns, Text: c.RolledBack + "; set that annotation again, or run `tend approve " + c.Rule + "`", Approvable: true, Event: "RollbackHeld"}
+	return Reason{Effect: Warns, Text: c.RolledBack + "; give that annotation a new value, or run `tend approve " + c.Rule + "`", Approvable: true, Event: "RollbackHeld"}
 }
 
 func unguarded(c Candidate) Reason {

@@ -29,8 +29,10 @@ type Ledger struct {
 	requests atomic.Pointer[state.Requests]
 
 	// mu guards the rest. It is taken before a ranking's lock, never after.
-	mu      sync.Mutex
-	entries map[string]*entry
+	mu        sync.Mutex
+	entries   map[string]*entry
+	rollbacks map[string]state.Rollback
+	restored  time.Time
 	// lost is why the stored halts are unknown, until Enlist has made up for them.
 	lost error
 }
@@ -129,6 +131,7 @@ func (l *Ledger) Restore(text string, now time.Time) error {
 		return err
 	}
 	clear(l.entries)
+	l.rollbacks, l.restored = stored.Rollbacks, now
 	for name, kept := range stored.Rules {
 		e := l.entry(name)
 		e.halt, e.absent, e.versions = kept.Halt, kept.Absent, versions{digest: kept.Digest, first: kept.Versions}
@@ -142,7 +145,8 @@ func (l *Ledger) Restore(text string, now time.Time) error {
 func (l *Ledger) Snapshot(now time.Time, last bool) state.Holds {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	snapshot := state.Holds{Version: state.Version, Rules: map[string]state.RuleHolds{}}
+	l.dropOldRollbacks(now)
+	snapshot := state.Holds{Version: state.Version, Rules: map[string]state.RuleHolds{}, Rollbacks: maps.Clone(l.rollbacks)}
 	for name, e := range l.entries {
 		kept := state.RuleHolds{Halt: e.halt, Absent: e.absent, Edit: e.edit.snapshot()}
 		if e.rule.Ranking != nil {

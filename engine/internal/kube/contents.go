@@ -36,7 +36,7 @@ func markKeys(obj Object, section string) (keys []string) {
 // Spares reports whether a key is that of a sparing annotation, or looks like one.
 func Spares(key string) bool { return meantFor(key) != "" }
 
-// MarkFields are what MarkedByPerson reads, with the marks themselves.
+// MarkFields are what MarkedByPeople reads, with the marks themselves.
 func MarkFields() *expr.Fields {
 	fields := &expr.Fields{}
 	for _, name := range []string{"name", "namespace", "uid", "deletionTimestamp"} {
@@ -48,11 +48,34 @@ func MarkFields() *expr.Fields {
 		fields.At("metadata", section).Prefixes = []string{MarkerPrefix}
 		fields.At("metadata", "managedFields", "fieldsV1", "f:metadata", "f:"+section).Prefixes = []string{"f:" + MarkerPrefix}
 	}
+	fields.At("metadata", "annotations").Prefixes = []string{MarkerPrefix, RevisionAnnotation}
 	return fields
 }
 
-// MarkedByPerson reports whether an object that is to stay has a mark which is neither tend's own, nor Kubernetes' copy of its owner's.
-func (i Item) MarkedByPerson() bool {
+// MarkedByPeople returns the objects of a type that people have asked to keep.
+func MarkedByPeople(t *Type, objects []Object) (marked []Item) {
+	for _, obj := range objects {
+		if item := (Item{Key: KeyOf(t, obj), Object: obj}); item.markedByPerson() {
+			marked = append(marked, item)
+		}
+	}
+	if t.Is("apps", "replicasets") {
+		for _, set := range undoneMarks(objects) {
+			marked = append(marked, Item{Key: KeyOf(t, set), Object: set})
+		}
+	}
+	return marked
+}
+
+// MarkedHomes returns those of some Namespaces whose marks spare one of the objects.
+func MarkedHomes(t *Type, namespaces, objects []Object) []Item {
+	return slices.DeleteFunc(MarkedByPeople(t, namespaces), func(home Item) bool {
+		return !slices.ContainsFunc(objects, func(obj Object) bool { return obj.Namespace() == home.Key.Name && !obj.Deleting() })
+	})
+}
+
+// markedByPerson reports whether an object that is to stay has a mark which is neither tend's own, nor Kubernetes' copy of its owner's.
+func (i Item) markedByPerson() bool {
 	obj, of := i.Object, i.Key.Type
 	if !obj.HasMark() || obj.Deleting() {
 		return false

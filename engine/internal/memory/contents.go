@@ -41,9 +41,11 @@ func (c *Cluster) Marked(of kube.Key) (marked []kube.Item) {
 		} else if !of.Contains(kube.Key{Type: t}) {
 			continue
 		}
-		for _, obj := range store.Find(query) {
-			if item := (kube.Item{Key: kube.KeyOf(t, obj), Object: obj}); item.MarkedByPerson() {
-				marked = append(marked, item)
+		objects := store.Find(query)
+		marked = append(marked, kube.MarkedByPeople(t, objects)...)
+		for homeType, homes := range c.stores {
+			if homeType.IsNamespace() && !of.Type.IsNamespace() {
+				marked = append(marked, kube.MarkedHomes(homeType, homes.Find(index.Query{Type: homeType}), objects)...)
 			}
 		}
 	}

@@ -33,7 +33,9 @@ func (w *world) keepMembers(members string, changes ...string) {
 	w.expect(append([]string{"patch ConfigMap a/team"}, changes...)...)
 }
 
-func toldOf(children string) string { return "http POST https://chat.test/" + url.QueryEscape(children) }
+func toldOf(children string) string {
+	return "http POST https://chat.test/" + url.QueryEscape(children)
+}
 
 func TestEachPrunedChildGetsItsWholeNotice(t *testing.T) {
 	w := threeMembers(t, announcedMembers)

@@ -67,3 +67,33 @@ func TestADeploymentWaitsUntilItsControllerShowsWhetherItWasRolledBack(t *testin
 	w.advance(time.Minute)
 	w.expectHeld("Deployment a/web", "a rollback has undone the annotation kubetend.io/ignore")
 }
+
+func TestARollbackHoldsOnWhenItsReplicaSetHasGone(t *testing.T) {
+	w := newWorld(t, expireDeployments, withLedger)
+	w.create("Deployment a/web: {annotations: {ttl: over}}")
+	w.revisions("REV: '3', REV-history: '1', ttl: over", "REV: '2', ttl: over, IGNORE")
+	w.expectNothingFor(time.Minute)
+	w.delete("ReplicaSet a/web-1")
+	w.expectNothingFor(30 * day)
+	w.restartOn(w.storedHolds(), strings.Replace(expireDeployments, "name: r", "name: other", 1))
+	w.expectNothingFor(time.Hour)
+	w.expectHeld("Deployment a/web", "a rollback has undone the annotation kubetend.io/ignore")
+	w.patch(`ReplicaSet a/web-0: ` + ignored) // It was set again, and then removed.
+	w.expect("delete Deployment a/web")
+}
+
+func TestANamespaceWaitsForAMarkThatARollbackHasUndone(t *testing.T) {
+	for history, held := range map[string]bool{"REV-history: '1'": true, "team: a": false} {
+		w := newWorld(t, "[{name: r, resource: namespaces, match: {labelSelector: old}, actions: [delete: {}]}]")
+		w.create("Deployment a/web:")
+		w.revisions("REV: '3', "+history, "REV: '2', IGNORE")
+		w.patch("Namespace a: {labels: {old: x}}")
+		if held {
+			w.expectNothingFor(time.Hour)
+			w.expectHeld("Namespace a", "it would take along ReplicaSet a/web-1")
+			w.patch("ReplicaSet a/web-1: {annotations: {kubetend.io/ignore: null}}")
+			w.advance(time.Minute)
+		}
+		w.expect("delete Namespace a")
+	}
+}

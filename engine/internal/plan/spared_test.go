@@ -189,3 +189,14 @@ func TestNoRuleRemovesWhatABrokenRuleMayWantToCleanUp(t *testing.T) {
 		})
 	}
 }
+
+func TestAVolumeWaitsForItsSparedClaim(t *testing.T) {
+	w := newWorld(t, "[{name: r, resource: persistentvolumes, actions: [delete: {}]}]")
+	w.create("PersistentVolumeClaim a/data: " + keptForADay)
+	for name, phase := range map[string]string{"bound": "Bound", "former": "Released"} {
+		w.create("PersistentVolume " + name + ": {spec: {claimRef: {namespace: a, name: data}}, status: {phase: " + phase + "}}")
+	}
+	w.expect("delete PersistentVolume former")
+	w.expectHeld("PersistentVolume bound", "it is the volume of PersistentVolumeClaim a/data")
+	w.expectAfter(day, "delete PersistentVolume bound")
+}

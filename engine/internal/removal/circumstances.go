@@ -9,6 +9,7 @@ import (
 	"github.com/kubetend/tend/engine/internal/index"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/view"
+	"github.com/kubetend/tend/rules"
 )
 
 // gather reads what bears on a removal besides its object. It goes by the caches, so that a removal which rests on nothing else costs one request.
@@ -18,16 +19,17 @@ func gather(v *view.View, r *Removal) (err error) {
 	watch := r.Action.Notice != nil || v.Rule.Limit.HaltAbove != nil
 	r.Approved = program.Guards.Ledger.Approved(v.Rule.Guarded.Rule, r.Item.Object.UID(), v.Now)
 	r.Unguarded = program.BrokenRuleFor(r.Item)
+	// A rollback is noted before the Deployment is due, since its ReplicaSets may be gone by then.
+	if key.Type.Is("apps", "deployments") {
+		if r.RolledBack, err = rolledBack(v, r); err != nil {
+			return err
+		}
+	}
 	if r.Change == nil && !watch {
 		return nil
 	}
 	if key.Namespace != "" && v.Rule.Namespaces.All != nil && r.Action.Deletes() && !r.InCleanup {
 		if r.Namespace, err = namespaceOf(v, key, watch); err != nil {
-			return err
-		}
-	}
-	if key.Type.Is("apps", "deployments") {
-		if r.RolledBack, err = rolledBack(v, r); err != nil {
 			return err
 		}
 	}
@@ -72,10 +74,18 @@ func gatherDependents(v *view.View, r *Removal) error {
 		r.Dependents, r.Unlisted = listing.Marked, listing.Err
 		return nil
 	}
-	if !r.Item.Key.Type.Is("apps", "statefulsets") {
+	if !rules.DecidesOnClaims(r.Item.Key.Type.Group, r.Item.Key.Type.Resource) {
 		return nil
 	}
-	claims, err := dependents(v, r.Item, v.Rule.VolumeClaims, func(claims []kube.Object) bool { return len(claims) > 0 })
+	query := ownedBy(r.Item)
+	if r.Item.Key.Type.Is("", "persistentvolumes") {
+		bound := kube.Object(r.Item.Object.Map("spec", "claimRef"))
+		query = index.Query{Namespace: bound.Text("namespace"), Name: bound.Text("name")}
+		if query.Name == "" || r.Item.Object.Text("status", "phase") != "Bound" {
+			return nil
+		}
+	}
+	claims, err := dependents(v, query, v.Rule.VolumeClaims, func(claims []kube.Object) bool { return len(claims) > 0 })
 	for _, claim := range claims {
 		r.Dependents = append(r.Dependents, kube.Item{Key: kube.KeyOf(v.Rule.VolumeClaims.All[0], claim), Object: claim})
 	}
@@ -83,12 +93,16 @@ func gatherDependents(v *view.View, r *Removal) error {
 	return err
 }
 
-// dependents returns the objects of one type that an object owns. If they matter, the removal rests on them, and will be confirmed.
-func dependents(v *view.View, owner kube.Item, of bind.Types, matter func([]kube.Object) bool) ([]kube.Object, error) {
+func ownedBy(owner kube.Item) index.Query {
+	return index.Query{Namespace: owner.Key.Namespace, Owner: owner.Object.UID()}
+}
+
+// dependents answers a query for one type. If they matter, the removal rests on them, and will be confirmed.
+func dependents(v *view.View, query index.Query, of bind.Types, matter func([]kube.Object) bool) ([]kube.Object, error) {
 	if len(of.All) == 0 {
 		return nil, change.General(of.Err)
 	}
-	query := index.Query{Type: of.All[0], Namespace: owner.Key.Namespace, Owner: owner.Object.UID()}
+	query.Type = of.All[0]
 	found, err := v.Peek(query, true)
 	if err != nil || !matter(found) {
 		return nil, err

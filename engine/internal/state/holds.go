@@ -9,6 +9,19 @@ const HoldsKey = "holds.json"
 type Holds struct {
 	Version int                  `json:"version"`
 	Rules   map[string]RuleHolds `json:"rules,omitempty"`
+	// Rollbacks are by the UID of their Deployment.
+	Rollbacks map[string]Rollback `json:"rollbacks,omitempty"`
+}
+
+// Rollback is a `kubectl rollout undo` that has changed an annotation which decides a removal.
+type Rollback struct {
+	Annotation string `json:"annotation"`
+	// Mark is the value that it took away, if the annotation is a mark. Left is the Hash of the value that it left.
+	Mark string `json:"mark,omitempty"`
+	Left string `json:"left"`
+	// Revision is the one that it made.
+	Revision int       `json:"revision"`
+	Seen     time.Time `json:"seen"`
 }
 
 // RuleHolds is one rule's part of Holds.

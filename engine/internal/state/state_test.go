@@ -93,6 +93,7 @@ func TestScopeMayNotDropANamespaceWithFinalizers(t *testing.T) {
 func TestWhatIsHeldOrSetAsideOpensWhole(t *testing.T) {
 	opensWhole[Progress](t, "testdata/v2/annotation-aside.json")
 	opensWhole[Holds](t, "testdata/v1/holds-edit.json")
+	opensWhole[Holds](t, "testdata/v1/holds-rollback.json")
 	opensWhole[State](t, "testdata/v1/state-renames.json")
 	opensWhole[Status](t, "testdata/v1/status-holds.json")
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/kubetend/tend/engine/internal/cluster"
@@ -18,13 +19,15 @@ import (
 // concurrentLists bounds the requests of one listing of a Namespace.
 const concurrentLists = 4
 
+var namespaceType = kube.Intern(kube.Type{GroupVersionResource: schema.GroupVersionResource{Version: "v1", Resource: "namespaces"}, Kind: "Namespace", HasStatus: true})
+
 // contents implements plan.Contents. It asks for the types anew, since one that is a moment old may hold a marked object.
 func contents(client *cluster.Client) plan.Contents {
 	return func(ctx context.Context, of kube.Key, only *kube.Type) ([]kube.Item, error) {
 		ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 		defer cancel()
 		types, err := []*kube.Type{only}, error(nil)
-		if only == nil {
+		if only == nil || only.IsNamespace() {
 			if types, err = contentTypes(ctx, client, of); err != nil {
 				return nil, err
 			}
@@ -37,12 +40,13 @@ func contents(client *cluster.Client) plan.Contents {
 		workqueue.ParallelizeUntil(ctx, concurrentLists, len(types), func(i int) {
 			source := source
 			source.Type = types[i]
-			var objects []kube.Object
-			objects, errs[i] = client.List(ctx, source)
-			for _, obj := range objects {
-				if item := (kube.Item{Key: kube.KeyOf(types[i], obj), Object: obj}); item.MarkedByPerson() {
-					marked[i] = append(marked[i], item)
-				}
+			objects, err := client.List(ctx, source)
+			marked[i], errs[i] = kube.MarkedByPeople(types[i], objects), err
+			if !of.Type.IsNamespace() && types[i].Namespaced && len(objects) > 0 {
+				source.Type = namespaceType
+				var namespaces []kube.Object
+				namespaces, errs[i] = client.List(ctx, source)
+				marked[i] = append(marked[i], kube.MarkedHomes(namespaceType, namespaces, objects)...)
 			}
 		})
 		return slices.Concat(marked...), cmp.Or(append(errs, ctx.Err())...)
