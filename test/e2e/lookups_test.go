@@ -136,7 +136,7 @@ func TestForbiddenLookUpDeletesNothing(t *testing.T) {
 	result.Stderr += result.Stdout
 	w.refused(result, "pods", "forbidden")
 
-	cluster.Grant(t, w.user, w.ns, testenv.Allow("get,list,watch", "", "pods"))
+	cluster.Grant(t, w.user, w.ns, testenv.Allow("get,list,watch", "", "pods,namespaces"))
 	w.gone(configMap)
 }
 

@@ -78,9 +78,7 @@ func (p *binder) bindRule(parsed *rules.Rule) *Rule {
 		}
 	}
 	rule.bindChildren()
-	rule.Annotation.Registers = slices.ContainsFunc(rule.Actions, func(a *Action) bool {
-		return a.Records && a.Every() == 0 && (len(a.Saves()) > 0 || len(rule.Finalizers) > 0)
-	})
+	rule.noteRegistrations()
 	p.bindSubjects(rule)
 	for _, a := range rule.Actions {
 		if made := a.Makes(); made != nil && len(rule.Subjects) > 0 && !slices.Contains(p.makers[typeOf(made)], rule) {

@@ -17,6 +17,8 @@ type Finalizer struct {
 	Added, Named bool
 	// Tended is set if the rule that adds it can also take it off: it has its type, and is not dry among live rules.
 	Tended bool
+	// Retyped is set if its rule now adds it to other types only, which may be a slip.
+	Retyped bool
 }
 
 // Leftover is an entry of the state that can be forgotten once no object carries it.
@@ -125,6 +127,7 @@ func (p *Program) Draining(t *kube.Type, finalizer string) bool {
 func (p *binder) bindFinalizer(finalizer state.Finalizer) {
 	recorded := Finalizer{Finalizer: finalizer}
 	for _, rule := range p.rules {
+		recorded.Retyped = recorded.Retyped || rule.hasLeft(finalizer)
 		for _, a := range rule.Cleanups {
 			if cleanup := a.Verb.(*rules.Cleanup); cleanup.Finalizer == finalizer.Name && rule.names(finalizer.Type) {
 				recorded.Named = true
@@ -187,6 +190,24 @@ func (r *Rule) names(t state.Type) bool {
 	return slices.ContainsFunc(r.Resources, func(resource rules.Resource) bool {
 		return resource.Group == t.Group && resource.Resource == t.Resource
 	})
+}
+
+// noteRegistrations finds the actions that save values, or make calls which a cleanup undoes.
+func (r *Rule) noteRegistrations() {
+	r.Annotation.Whens = map[string]string{}
+	for _, a := range r.Actions {
+		if !a.Records || a.Every() > 0 || len(a.Saves())+len(r.Finalizers) == 0 {
+			continue
+		}
+		r.Annotation.Registers = true
+		switch {
+		case a.GivenID == "":
+		case a.When == nil:
+			r.Annotation.Whens[a.ID] = ""
+		default:
+			r.Annotation.Whens[a.ID] = state.Hash(a.When.Source())[:8]
+		}
+	}
 }
 
 func (r *Rule) mayAnnotate(t state.Type) bool { return r.Annotation.Used && r.names(t) }

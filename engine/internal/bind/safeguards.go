@@ -101,9 +101,13 @@ func (p *binder) findBroken() {
 // misses reports whether the rule has added a finalizer to a type that it names no longer, while it names one that
 // the cluster lacks. That is how a misspelt type looks.
 func (r *Rule) misses(recorded state.Finalizer) bool {
+	return r.hasLeft(recorded) && slices.ContainsFunc(r.unbound, func(u Unbound) bool { return errors.Is(u.Err, kube.ErrNotInstalled) })
+}
+
+// hasLeft reports whether the rule still adds a finalizer, but no longer to the type on which it is recorded.
+func (r *Rule) hasLeft(recorded state.Finalizer) bool {
 	return slices.Contains(r.Annotation.KnownAs, recorded.Rule) && !r.names(recorded.Type) &&
-		slices.ContainsFunc(r.Finalizers, func(a *Action) bool { return a.Finalizer() == recorded.Name }) &&
-		slices.ContainsFunc(r.unbound, func(u Unbound) bool { return errors.Is(u.Err, kube.ErrNotInstalled) })
+		slices.ContainsFunc(r.Finalizers, func(a *Action) bool { return a.Finalizer() == recorded.Name })
 }
 
 // BrokenRuleFor names a rule that may want a finalizer on an object and cannot run, if there is one.

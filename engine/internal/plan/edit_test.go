@@ -144,6 +144,43 @@ func TestNoSlipMakesASecondRegistrationOrLeavesTheFirst(t *testing.T) {
 	}
 }
 
+func TestAnEditOfAnEntrysWhenRepeatsNoCallButAChangeOfTheObjectDoes(t *testing.T) {
+	under := func(label string) string {
+		entry := `{id: first, when: "'` + label + `' in object.metadata.labels", http: {url: "https://hooks.test/first", save: {id: response.body.id}}}`
+		return strings.Replace(registersOnce, `http: {url: "https://hooks.test/first", save: {id: response.body.id}}`, entry, 1)
+	}
+	w := newWorld(t, under("on"))
+	w.bodies["first"] = `{"id": "last"}`
+	w.create(`ConfigMap a/x: {labels: {team: a, "on": a, also: a}}`)
+	w.expect("addFinalizer ConfigMap a/x", firstCall)
+	for _, label := range []string{"typo", "on", "typo", "also", "later"} {
+		w.reload(under(label))
+		w.expectNothingFor(time.Minute)
+	}
+	for range 2 {
+		w.patch("ConfigMap a/x: {labels: {later: a}}")
+		w.expect(firstCall)
+		w.patch("ConfigMap a/x: {labels: {later: null}}")
+		w.expectNothing()
+	}
+}
+
+func TestARuleThatNamesAnotherTypeLeavesItsFinalizerWhereItHasRegistered(t *testing.T) {
+	retyped := strings.Replace(registersOnce, "configmaps", "secrets", 1)
+	w := registered(t)
+	w.reload(retyped)
+	w.expectNothingFor(day)
+	w.delete("ConfigMap a/x")
+	w.expectNothingFor(time.Minute)
+	w.reload(registersOnce)
+	w.expect(lastCall, released)
+
+	w = registered(t)
+	w.reload(retyped)
+	w.expectNothingFor(7*day - time.Second)
+	w.expectAfter(time.Second, released)
+}
+
 func TestWhatAnAbsentRuleOrAnEditHasLeftGoesAfterSevenDays(t *testing.T) {
 	for _, edited := range []string{"[]", strings.Replace(registersOnce, "team}", "teem}", 1)} {
 		w := registered(t)

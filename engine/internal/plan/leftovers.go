@@ -33,6 +33,8 @@ func (l *leftovers) releaseFinalizers() {
 			continue
 		case obj.Ignored():
 			reason = ignoredReason
+		case recorded.Retyped && !l.program.Draining(l.draft.Key.Type, recorded.Name) && l.program.Owner().KeepsAside(obj, recorded.Rule, l.report.now):
+			continue
 		case !obj.Deleting() && (!recorded.Named || l.program.Draining(l.draft.Key.Type, recorded.Name)):
 			reason = "its rule is gone"
 		default:

@@ -86,12 +86,20 @@ func (r *runner) run(a *bind.Action) change.Attempt {
 	applies, err := v.Applies(a)
 	_, isDefault := a.Condition()
 	var res change.Attempt
+	if applies {
+		res = r.record.Applies(a.ID)
+	}
 	switch {
 	case err != nil:
 		return change.Failure(err)
+	case !res.Done():
+		return res
 	case !applies:
 		if r.views.ReadOthers() && !a.Advisory() {
 			r.basis.Passed = append(r.basis.Passed, removal.Passed{View: v, Action: a})
+		}
+		if stays, noted := r.record.SkippedByEdit(a.ID); stays {
+			return noted
 		}
 		res = r.lapse(a)
 	case a.Destroys:

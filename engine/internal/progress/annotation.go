@@ -24,6 +24,8 @@ type Annotation struct {
 	Used, Notices bool
 	// Registers is set if its actions save values, or make calls that its cleanup undoes.
 	Registers bool
+	// Whens has, for each such action with an id, the hash of its when, or "" if it has none.
+	Whens map[string]string
 	// Condition is the rule's ConditionHash. A timer counts only if it started under that, and since ActiveSince.
 	Condition   string
 	ActiveSince time.Time

@@ -1,6 +1,7 @@
 package progress
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -35,6 +36,12 @@ func setAside(obj kube.Object, key string, now time.Time) (value any, until time
 	return text, until
 }
 
+// KeepsAside reports whether an object still has the steps and values of a rule that has left it.
+func (o Owner) KeepsAside(obj kube.Object, rule string, now time.Time) bool {
+	value, _ := setAside(obj, o.keyOf(obj, rule), now)
+	return value != nil
+}
+
 // Matches notes that the object passes this version of the rule's selection.
 func (r *Record) Matches() change.Attempt {
 	if !r.Annotation.Registers {
@@ -65,6 +72,52 @@ func (r *Record) LeftOutByEdit(now time.Time) (until time.Time, res change.Attem
 		return first
 	})
 	return until, res
+}
+
+// SkippedByEdit is for an entry whose when is false. If its calls have succeeded under another when, they stay done: the edit may be a slip.
+func (r *Record) SkippedByEdit(action string) (stays bool, res change.Attempt) {
+	when, tracked := r.Annotation.Whens[action]
+	if !tracked {
+		return false, res
+	}
+	res = r.update("skipped by an edit", func(p *state.Progress) bool {
+		known := p.Whens[action]
+		stays = known.Held != when && hasDone(p, action)
+		put(&p.Whens, action, state.When{Held: known.Held, Failed: when})
+		return stays && known.Failed != when
+	})
+	return stays || !res.Done(), res
+}
+
+// Applies is for an entry whose when is true. If it is the very when that was false, the object has changed, and the calls run again.
+func (r *Record) Applies(action string) change.Attempt {
+	when, tracked := r.Annotation.Whens[action]
+	if !tracked {
+		return change.Attempt{}
+	}
+	return r.update("applies", func(p *state.Progress) bool {
+		known := p.Whens[action]
+		if known == (state.When{Held: when}) || !hasDone(p, action) {
+			return false
+		}
+		if known.Failed != "" && known.Failed == when {
+			dropSteps(p, func(id string) bool { return ActionOf(id) == action })
+		}
+		noteWhen(p, action, when)
+		return true
+	})
+}
+
+func hasDone(p *state.Progress, action string) bool {
+	return slices.ContainsFunc(p.Done, func(id string) bool { return ActionOf(id) == action })
+}
+
+func noteWhen(p *state.Progress, action, when string) {
+	if when == "" {
+		delete(p.Whens, action)
+	} else {
+		put(&p.Whens, action, state.When{Held: when})
+	}
 }
 
 // Began returns when some steps began to apply, and stores now for those that are new. A step begins again in each new period.

@@ -132,6 +132,7 @@ func (r *Record) Save(id string, values map[string]json.RawMessage) change.Attem
 	}
 	if id != "" {
 		delete(progress.Started, id)
+		noteWhen(&progress, ActionOf(id), r.Annotation.Whens[ActionOf(id)])
 		progress.Done, changed, reason = append(progress.Done, id), true, "step done"
 	}
 	if err := state.CheckSaved(progress.Saved); err != nil || !changed {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,8 +16,9 @@ import (
 	"github.com/kubetend/tend/engine/internal/view"
 )
 
-// undoers are the field managers of `rollout undo`. Every other command of kubectl adds its own name.
-var undoers = []string{"kubectl", "kubectl-rollout", "kubectl.exe", "oc"}
+// undoer matches the field manager of `rollout undo`: the name of the program's file, to which version managers add a version.
+// Every other command of kubectl has a manager of its own, such as kubectl-annotate.
+var undoer = regexp.MustCompile(`^(kubectl(-rollout|[^-].*|-v?\d.*)?|oc|k|k[039]s)(\.exe)?$`)
 
 // rolledBack says how `kubectl rollout undo` has changed an annotation that decides a Deployment's removal, if it has.
 // That command gives the Deployment the annotations of an older ReplicaSet.
@@ -92,6 +94,6 @@ func annotationKeys(obj kube.Object) []string {
 
 func undid(deployment kube.Object, key string) bool {
 	return slices.ContainsFunc(deployment.WritersOf("annotations", key), func(entry kube.Object) bool {
-		return entry["operation"] == "Update" && slices.Contains(undoers, entry.Text("manager"))
+		return entry["operation"] == "Update" && undoer.MatchString(entry.Text("manager"))
 	})
 }

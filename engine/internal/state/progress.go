@@ -35,6 +35,14 @@ type Progress struct {
 	// MatchedUnder is the last condition that the object has passed, and LeftOut since when it has failed a later one.
 	MatchedUnder string    `json:"matchedUnder,omitempty"`
 	LeftOut      time.Time `json:"leftOut,omitzero"`
+	// Whens is by action. It tells an edit of an entry's when from a change of the object.
+	Whens map[string]When `json:"whens,omitempty"`
+}
+
+// When has the hashes of the when under which an entry's calls are done, and of a later one that has been false.
+type When struct {
+	Held   string `json:"held,omitempty"`
+	Failed string `json:"failed,omitempty"`
 }
 
 // Newest implements Document.

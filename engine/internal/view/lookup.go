@@ -1,17 +1,12 @@
 package view
 
 import (
-	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/kubetend/tend/engine/internal/bind"
 	"github.com/kubetend/tend/engine/internal/change"
 	"github.com/kubetend/tend/engine/internal/index"
 	"github.com/kubetend/tend/engine/internal/kube"
-	"github.com/kubetend/tend/rules"
-	"github.com/kubetend/tend/rules/expr"
 )
 
 // related is related.NAME, or children.ID.
@@ -35,7 +30,7 @@ func (v *View) Lookup(name string) ([]kube.Item, error) {
 	if items, known := v.lookups[name]; known {
 		return items, nil
 	}
-	items, err := v.search(v.Rule.Related[name], v.Rule.Lookups[name])
+	items, err := search{v, v.Rule.Related[name]}.run(v.Rule.Lookups[name])
 	if err != nil {
 		return nil, err
 	}
@@ -60,154 +55,6 @@ func firstFew(items []kube.Item) string {
 		names = append(names, fmt.Sprintf("and %d more", len(items)-shown))
 	}
 	return strings.Join(names, ", ")
-}
-
-func (v *View) search(lookup *rules.Lookup, of bind.Types) ([]kube.Item, error) {
-	if of.Err != nil {
-		return nil, change.General(of.Err)
-	}
-	if lookup.MayRead {
-		return newAccess(v, of.All).readers()
-	}
-	query, err := v.query(lookup)
-	if err != nil {
-		return nil, err
-	}
-	find := v.Find
-	if lookup.Mentions {
-		find = v.findOrDoubt
-	}
-	var items []kube.Item
-	for _, t := range of.All {
-		query.Type = t
-		namespaces, err := v.lookupNamespaces(lookup, t)
-		if err != nil {
-			return nil, err
-		}
-		for _, query.Namespace = range namespaces {
-			found, err := find(query)
-			if err != nil {
-				return nil, err
-			}
-			for _, obj := range found {
-				// An object that mentions its own name is not its own user, and neither are the rules.
-				key := kube.KeyOf(t, obj)
-				own := key == v.Key || lookup.Mentions && v.Program().Guards.Own.HoldsRules(key, obj)
-				if !own || !lookup.Uses && !lookup.Mentions {
-					items = append(items, kube.Item{Key: key, Object: obj})
-				}
-			}
-		}
-	}
-	slices.SortFunc(items, func(a, b kube.Item) int { return a.Key.Compare(b.Key) })
-	items, err = filter(v.Eval(), items, lookup.Where)
-	if lookup.Wildcard() {
-		items = oncePerObject(items)
-	}
-	return items, err
-}
-
-func filter(ev *expr.Eval, items []kube.Item, condition *expr.Expr) ([]kube.Item, error) {
-	if condition == nil {
-		return items, nil
-	}
-	var kept []kube.Item
-	for _, candidate := range items {
-		passes, err := ev.Bool(condition, candidate.Object)
-		if expr.IsNotYet(err) {
-			return nil, err
-		} else if err != nil {
-			return nil, fmt.Errorf("%s: %v", candidate.Key, err)
-		}
-		if passes {
-			kept = append(kept, candidate)
-		}
-	}
-	return kept, nil
-}
-
-// query is what a look-up asks, but for the type and the namespace.
-func (v *View) query(lookup *rules.Lookup) (query index.Query, err error) {
-	if lookup.Name != nil {
-		if query.Name, err = v.Eval().Name("the name", lookup.Name, nil); err != nil {
-			return query, err
-		}
-	}
-	if lookup.Labels != nil {
-		if query.Labels, err = lookup.Labels.Resolve(v.Eval()); err != nil {
-			return query, err
-		}
-	}
-	if lookup.Owned {
-		query.Owner = v.Object.UID()
-	}
-	if lookup.Uses || lookup.Mentions {
-		if !v.Key.Type.Namespaced {
-			return query, change.General(fmt.Errorf("uses cannot tell what refers to %s, which are cluster-scoped", v.Key.Type))
-		}
-		query.Uses, query.Mentions = index.ReferenceTo(v.Key), lookup.Mentions
-	}
-	if lookup.Where != nil && lookup.Name == nil && !lookup.Owned && !lookup.Uses && !lookup.Mentions {
-		query.Probe = v.Eval().Probe(lookup.Where.Join())
-	}
-	return query, nil
-}
-
-// lookupNamespaces lists where to search for one type. "" is everywhere.
-func (v *View) lookupNamespaces(lookup *rules.Lookup, t *kube.Type) ([]string, error) {
-	if !t.Namespaced {
-		return []string{""}, nil
-	}
-	namespace, err := v.lookupNamespace(lookup)
-	switch scope := v.Program().Namespaces; {
-	case err != nil:
-		return nil, err
-	case !lookup.Uses && !lookup.Mentions:
-		if lookup.Wildcard() && namespace == "" {
-			return nil, change.General(fmt.Errorf(`a look-up of "*" covers one namespace, and %s have none: give it a namespace`, v.Key.Type))
-		}
-	case lookup.Uses && !index.RefersAcross(t):
-		if namespace != "" && namespace != v.Key.Namespace {
-			return nil, errors.New("uses finds objects of the same namespace only")
-		}
-		namespace = v.Key.Namespace
-	case lookup.Namespace == nil && len(scope) > 0:
-		return slices.Compact(slices.Sorted(slices.Values(scope))), nil
-	case lookup.Namespace == nil:
-		namespace = ""
-	}
-	return []string{namespace}, nil
-}
-
-// lookupNamespace returns "" for all of them.
-func (v *View) lookupNamespace(lookup *rules.Lookup) (string, error) {
-	if lookup.Namespace == nil {
-		return v.Key.Home(), nil
-	}
-	namespace, err := v.Eval().Name("the namespace", lookup.Namespace, nil)
-	if namespace != "*" {
-		return namespace, err
-	}
-	// Only the rule's author may ask for everything, not a value read off an object.
-	if _, literal := lookup.Namespace.Constant(); !literal {
-		return "", errors.New(`the computed namespace is "*"`)
-	}
-	return "", nil
-}
-
-// oncePerObject drops the further items of an object that is served under several groups. It keeps the built-in one.
-func oncePerObject(items []kube.Item) (kept []kube.Item) {
-	type identity struct{ uid, name string }
-	places := map[identity]int{}
-	for _, item := range items {
-		id := identity{item.Object.UID(), item.Key.Name}
-		if place, seen := places[id]; !seen || id.uid == "" {
-			places[id], kept = len(kept), append(kept, item)
-		} else if _, builtin := rules.FindBuiltin(item.Key.Type.Group, item.Key.Type.Resource); builtin {
-			kept[place] = item
-		}
-	}
-	return kept
 }
 
 // Find answers a query as of this view's point in the reconcile.
