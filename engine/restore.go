@@ -92,7 +92,7 @@ func Restore(ctx context.Context, o RestoreOptions) error {
 		problems = append(problems, fmt.Errorf("not restored: %d of the objects above failed; the command can be run again", failed))
 	}
 	if clashes := counts[restore.Clash]; clashes > 0 {
-		problems = append(problems, fmt.Errorf("not restored: %d of the objects above clash; each comes back only once you have deleted the one that has its name", clashes))
+		problems = append(problems, fmt.Errorf("not restored: %d of the objects above clash; each comes back only once you have deleted the one that has its name, after `tend pause` if a rule makes that", clashes))
 	}
 	if len(damage) > 0 && !single {
 		problems = append(problems, errors.New("the unreadable part of the archive may hold more of these objects"))
@@ -110,6 +110,7 @@ func (o RestoreOptions) offerCopies(ctx context.Context, clients *cluster.Client
 		}
 	}
 	damage, err = archive.Read(ctx, clients.Core.Secrets(o.Cluster.StateNamespace), o.Cluster.Instance, func(c archive.Copy) {
+		choice.Note(c)
 		if (o.Deletes.Rule == "" || c.Rule == o.Deletes.Rule) && (!c.At.Before(o.Deletes.Since) || recent[c.Object.UID()]) {
 			choice.Offer(c)
 		}

@@ -31,6 +31,9 @@ var (
 	statefulSetType = Resource{Group: "apps", Resource: "statefulsets"}
 	// claimTakers are the types with whose objects Kubernetes may delete a claim.
 	claimTakers = []Resource{claimType, statefulSetType, namespaceType}
+	// customType stands for every type that is not built in. Only an archive that a rule asks for keeps the claims of such an owner.
+	customType  = Resource{Group: "*", Resource: "custom"}
+	claimOwners = append([]Resource{customType}, claimTakers...)
 )
 
 // archiveSyntax starts from the default, and leaves nil for `archive: false`.
@@ -78,7 +81,10 @@ func (v *Archive) For(removed Resource, wholeCluster bool) *Archive {
 
 // mayBe reports whether a type is one of some, or is "*" and can stand for one.
 func mayBe(r Resource, types []Resource) bool {
-	return slices.ContainsFunc(types, func(t Resource) bool { return t.sameType(r) || r == EveryType && t != namespaceType })
+	_, builtIn := FindBuiltin(r.Group, r.Resource)
+	return slices.ContainsFunc(types, func(t Resource) bool {
+		return t.sameType(r) || t == customType && !builtIn || r == EveryType && t != namespaceType
+	})
 }
 
 // Dependent is a type whose objects are copied with their owner.
@@ -87,22 +93,26 @@ type Dependent struct {
 	Kind     string
 }
 
-var revisions = Dependent{schema.GroupVersionResource{Group: "apps", Version: "v1", Resource: "controllerrevisions"}, "ControllerRevision"}
+var (
+	revisions   = Dependent{schema.GroupVersionResource{Group: "apps", Version: "v1", Resource: "controllerrevisions"}, "ControllerRevision"}
+	ownedClaims = Dependent{schema.GroupVersionResource{Version: "v1", Resource: claimType.Resource}, "PersistentVolumeClaim"}
+)
 
-// archivedDependents are what a workload's controller could not make again.
+// archivedDependents are what an owner's controller could not make again.
 var archivedDependents = []struct {
 	owner Resource
 	types []Dependent
 }{
 	{Resource{Group: "apps", Resource: "deployments"}, []Dependent{{schema.GroupVersionResource{Group: "apps", Version: "v1", Resource: "replicasets"}, "ReplicaSet"}}},
 	{Resource{Group: "apps", Resource: "daemonsets"}, []Dependent{revisions}},
-	{statefulSetType, []Dependent{revisions, {schema.GroupVersionResource{Version: "v1", Resource: claimType.Resource}, "PersistentVolumeClaim"}}},
+	{statefulSetType, []Dependent{revisions, ownedClaims}},
+	{customType, []Dependent{ownedClaims}},
 }
 
 // ArchivedDependents lists the types whose objects are copied with an owner of this type.
 func ArchivedDependents(owner schema.GroupResource) []Dependent {
 	for _, entry := range archivedDependents {
-		if entry.owner.sameType(Resource{Group: owner.Group, Resource: owner.Resource}) {
+		if mayBe(Resource{Group: owner.Group, Resource: owner.Resource}, []Resource{entry.owner}) {
 			return entry.types
 		}
 	}
@@ -124,8 +134,8 @@ func ArchiveNeeds() []ArchiveNeed {
 	needs := []ArchiveNeed{
 		{Request: Request{On: FixedType, Resource: secretType, Verbs: []string{"list", "create", "update", "delete"}, InStateNamespace: true}},
 		{Request: on(EveryType, "list"), Of: []Resource{namespaceType}},
-		{Request: on(volumeType, "get", "list", "watch", "patch"), Of: claimTakers, ForVolumes: true},
-		{Request: on(claimType, "get"), Of: claimTakers, ForVolumes: true},
+		{Request: on(volumeType, "get", "list", "watch", "patch"), Of: claimOwners, ForVolumes: true},
+		{Request: on(claimType, "get"), Of: claimOwners, ForVolumes: true},
 	}
 	for _, entry := range archivedDependents {
 		for _, dependent := range entry.types {
@@ -167,13 +177,15 @@ func (r *Rule) Archives(wholeCluster bool) bool {
 
 // KeepsVolumes reports whether any action of the rule may retain volumes, if it works in the whole cluster.
 func (r *Rule) KeepsVolumes() bool {
-	return r.archivesAny(func(v *Archive, removed Resource) bool { return v.Volumes && mayBe(removed, claimTakers) })
+	return r.archivesAny(func(v *Archive, removed Resource) bool {
+		return v.For(removed, true) != nil && v.Volumes && mayBe(removed, claimOwners)
+	})
 }
 
 // VolumesOutOfReach warns of each rule that would keep volumes, if the instance is confined to some namespaces.
 func (s *Set) VolumesOutOfReach(namespaces []string) (warnings []Diagnostic) {
 	for _, rule := range s.Rules {
-		if len(namespaces) > 0 && rule.KeepsVolumes() {
+		if len(namespaces) > 0 && rule.archivesAny(func(v *Archive, removed Resource) bool { return v.Volumes && mayBe(removed, claimTakers) }) {
 			warnings = append(warnings, Diagnostic{Position: rule.Position, Rule: rule.Name,
 				Message: "under -n no volume can be kept, so a claim's data goes with it; archive: false or volumes: false accepts that"})
 		}

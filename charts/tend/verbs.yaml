@@ -70,9 +70,10 @@ verbs:
 archiveNeeds:
   - {of: [], forVolumes: false, request: {operand: fixed, verbs: list create update delete, type: {group: "", resource: "secrets"}, inStateNamespace: true}}
   - {of: ["/namespaces"], forVolumes: false, request: {operand: fixed, verbs: list, type: {group: "*", resource: "*"}}}
-  - {of: ["/persistentvolumeclaims","apps/statefulsets","/namespaces"], forVolumes: true, request: {operand: fixed, verbs: get list watch patch, type: {group: "", resource: "persistentvolumes"}}}
-  - {of: ["/persistentvolumeclaims","apps/statefulsets","/namespaces"], forVolumes: true, request: {operand: fixed, verbs: get, type: {group: "", resource: "persistentvolumeclaims"}}}
+  - {of: ["*/custom","/persistentvolumeclaims","apps/statefulsets","/namespaces"], forVolumes: true, request: {operand: fixed, verbs: get list watch patch, type: {group: "", resource: "persistentvolumes"}}}
+  - {of: ["*/custom","/persistentvolumeclaims","apps/statefulsets","/namespaces"], forVolumes: true, request: {operand: fixed, verbs: get, type: {group: "", resource: "persistentvolumeclaims"}}}
   - {of: ["apps/deployments"], forVolumes: false, request: {operand: fixed, verbs: list, type: {group: "apps", resource: "replicasets"}}}
   - {of: ["apps/daemonsets"], forVolumes: false, request: {operand: fixed, verbs: list, type: {group: "apps", resource: "controllerrevisions"}}}
   - {of: ["apps/statefulsets"], forVolumes: false, request: {operand: fixed, verbs: list, type: {group: "apps", resource: "controllerrevisions"}}}
   - {of: ["apps/statefulsets"], forVolumes: false, request: {operand: fixed, verbs: list, type: {group: "", resource: "persistentvolumeclaims"}}}
+  - {of: ["*/custom"], forVolumes: false, request: {operand: fixed, verbs: list, type: {group: "", resource: "persistentvolumeclaims"}}}

@@ -70,7 +70,14 @@ func (s storage) keptBy(c *change.Change, now time.Time) (kept []KeptVolume) {
 	}
 	removal := volume.Removal{Item: kube.Item{Key: c.Key, Object: c.Object}, Archive: *c.Archive, Orphans: op.Propagation == metav1.DeletePropagationOrphan, Now: now}
 	candidates := s.claims[c.Key.Home()]
-	if c.Key.Type.IsClaim() {
+	if c.Key.Home() == "" {
+		candidates = map[string]kube.Object{}
+		for namespace, claims := range s.claims {
+			for name, claim := range claims {
+				candidates[namespace+"/"+name] = claim
+			}
+		}
+	} else if c.Key.Type.IsClaim() {
 		candidates = map[string]kube.Object{c.Key.Name: candidates[c.Key.Name]}
 	}
 	for _, claim := range candidates {

@@ -231,6 +231,7 @@ func TestVolumeIsFreedWhateverBecomesOfItsRule(t *testing.T) {
 	tend.WaitLog(t, "rule failed", "/stays")
 	time.Sleep(4 * time.Second)
 	freed.staysKept()
+	s.says(s.tend("restore", "pvc/freed", "--dry-run").OK(t), "with its data")
 	tend.Kill()
 	cluster.Delete(t, testenv.Ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: s.home, Name: s.instance + "-state"})
 	cluster.Patch(t, taken.volume, "{metadata: {annotations: {kubetend.io/ignore: null}}, spec: {claimRef: {uid: null}}}")
@@ -239,6 +240,7 @@ func TestVolumeIsFreedWhateverBecomesOfItsRule(t *testing.T) {
 	cluster.WaitFor(t, taken.volume, "has no note", func(obj *unstructured.Unstructured) bool { return obj.GetAnnotations()["kubetend.io/retained"] == "" })
 	testenv.Eventually(t, "the claim that stays has its policy", func() bool { return stays.policy() == "Delete" })
 	stays.wantAsBefore()
+	s.waitStatus(freed.volume.Name + " is kept past its time")
 	s.tend("pause").OK(t)
 	cluster.Patch(t, freed.volume, "metadata: {annotations: {kubetend.io/ignore: null}}")
 	freed.staysKept()
@@ -276,4 +278,51 @@ func TestVolumesOutlastAnUninstallUntilTheyAreReleased(t *testing.T) {
 	d.staysKept()
 	s.tend("release", "--volumes").OK(t)
 	d.waitFreed()
+	s.tend("release", "--volumes").OK(t)
+	if receipts := s.history("pv/" + d.volume.Name); len(receipts) != 1 || receipts[0].Action != "free" {
+		t.Errorf("the history is %+v", s.history())
+	}
+	s.instance = "mistyped"
+	if result := s.tend("release", "--volumes"); result.Status != 1 {
+		t.Errorf("an instance that does not exist gave %+v", result)
+	}
+}
+
+func TestCustomObjectComesBackWithItsClaims(t *testing.T) {
+	s := newScene(t)
+	cluster.InstallCRD(t, testenv.CRD{Group: "stores.undo.test", Kind: "Store"})
+	store := cluster.Apply(t, s.namespace, "{apiVersion: stores.undo.test/v1, kind: Store, metadata: {name: a}}")[0]
+	owned, pruned := s.boundDisk("owned"), s.disk("pruned")
+	cluster.Patch(t, owned.claim, fmt.Sprintf("metadata: {ownerReferences: [{apiVersion: stores.undo.test/v1, kind: Store, name: a, uid: %q}]}", cluster.Get(t, store).GetUID()))
+	tend := s.startEverywhere(`
+  - {name: expired, resource: stores.stores.undo.test, match: {labelSelector: expired}, actions: [delete: {archive: 7d}]}
+  - name: children
+    resource: stores.stores.undo.test
+    actions:
+      - addFinalizer: undo.test/children
+      - apply: {prune: true, object: {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: pruned}, spec: ` + claimSpec + `}}
+      - cleanup: {}
+`)
+	pruned.waitBound()
+	first := string(cluster.Get(t, pruned.claim).GetUID())
+	cluster.Patch(t, store, "metadata: {labels: {expired: now}}")
+	cluster.WaitGone(t, store, owned.claim, pruned.claim)
+	owned.waitKept()
+	pruned.waitKept()
+	s.says(s.tend("restore", "stores.stores.undo.test/a").OK(t), "restored "+owned.claim.String(), "restored "+pruned.claim.String())
+	for _, d := range []disk{owned, pruned} {
+		d.waitBound()
+		d.wantAsBefore()
+	}
+
+	// The second time, only the later copy of the claim has the volume.
+	cluster.Patch(t, store, "metadata: {annotations: {kubetend.io/keep-until: null}}")
+	cluster.WaitGone(t, store, pruned.claim)
+	tend.Terminate(t)
+	receipts := s.history("pvc/pruned")
+	if len(receipts) != 2 || time.Until(receipts[0].Volumes[0].Until).Round(time.Hour) != 7*24*time.Hour {
+		t.Fatalf("the history is %+v", receipts)
+	}
+	s.says(s.tend("restore", "pvc/pruned").Stderr, ", has its data")
+	s.says(s.tend("restore", "--uid", first).Stdout, "failed "+pruned.claim.String(), "--uid "+receipts[1].UID)
 }

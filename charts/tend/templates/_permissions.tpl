@@ -156,12 +156,13 @@ The templates below fill in a shared dict, since a template returns only text.
   {{- $removed := print (last .).group "/" (last .).resource -}}
   {{- $volumes := and (not $all.namespaces) (not (and (kindIs "map" $archive) (eq (toString $archive.volumes) "false"))) -}}
   {{- $needs := list -}}
+  {{- $custom := (last .).custom -}}
   {{- $takesClaims := false -}}
   {{- range $all.archiveNeeds -}}
     {{- $concerned := or (not .of) (has $removed .of) (and (eq $removed "*/*") (without .of "/namespaces")) -}}
-    {{- if and $concerned (or $volumes (not .forVolumes)) -}}
+    {{- if and (or $concerned (and $custom (has "*/custom" .of))) (or $volumes (not .forVolumes)) -}}
       {{- $needs = append $needs .request -}}
-      {{- $takesClaims = or $takesClaims .forVolumes -}}
+      {{- $takesClaims = or $takesClaims (and .forVolumes (not (empty $concerned))) -}}
     {{- end -}}
   {{- end -}}
   {{- /* With no value there is the default archive, which is only for volumes. */ -}}

@@ -42,7 +42,7 @@ type Config struct {
 	Budget              int64
 	Clients             *cluster.Clients
 	// Volumes is nil under -n, which confines the instance to namespaces.
-	Volumes *volume.Client
+	Volumes *volume.Keeper
 	Now     func() time.Time
 	// ClockDoubt keeps copies from expiring while it is an error.
 	ClockDoubt func() error
@@ -58,6 +58,9 @@ type Archive struct {
 	objects, namespaces *workqueue.Typed[*task]
 	unread              *unread
 	finalizers          atomic.Pointer[Finalizers]
+	// parents has, by UID and for a while, until when the copy of an object with finalizers is kept.
+	// What its cleanup removes is kept as long.
+	parents sync.Map
 	// ready tells the writer that something is pending.
 	ready chan struct{}
 
@@ -102,10 +105,11 @@ type task struct {
 	batch *batch
 
 	// While the task is underway, the rest belongs to its reader and then to the writer.
-	key     kube.Key
-	version string
-	orphans bool
-	err     error
+	key                kube.Key
+	version            string
+	orphans, finalized bool
+	cleanupOf          string
+	err                error
 	capture
 	// at is when the last copy was made, and secrets hold it.
 	at      time.Time
@@ -288,6 +292,7 @@ func (a *Archive) begin(t *task, c *change.Change) {
 	a.launch(t)
 	op, _ := c.Op.(change.Delete)
 	t.key, t.version, t.orphans = c.Key, c.Object.ResourceVersion(), op.Propagation == metav1.DeletePropagationOrphan
+	t.finalized, t.cleanupOf = len(c.Object.Finalizers()) > 0, c.CleanupOf
 	a.unread.add(t)
 	if t.key.Type.IsNamespace() {
 		a.namespaces.Add(t)

@@ -51,16 +51,33 @@ func (t *task) gathers() bool {
 	return t.key.Type.MayTakeClaims() || len(rules.ArchivedDependents(t.key.Type.GroupResource())) > 0
 }
 
+func (a *Archive) newCapture(t *task) capture {
+	read := capture{madeAt: a.Now().UTC(), keepFor: t.options.KeepFor, readAt: time.Now()}
+	if left := a.parentKeptUntil(t).Sub(read.madeAt); left > read.keepFor {
+		read.keepFor = wholeHours(left)
+	}
+	return read
+}
+
+func (a *Archive) parentKeptUntil(t *task) time.Time {
+	stored, _ := a.parents.Load(t.cleanupOf)
+	until, _ := stored.(time.Time)
+	return until
+}
+
+// wholeHours rounds up, so that copies can share a batch.
+func wholeHours(span time.Duration) time.Duration { return (span + time.Hour - 1).Truncate(time.Hour) }
+
 // captureAlone makes the copy of an object that gathers nothing.
 func (a *Archive) captureAlone(t *task, obj json.RawMessage) (read capture, err error) {
-	read = capture{madeAt: a.Now().UTC(), keepFor: t.options.KeepFor, readAt: time.Now()}
+	read = a.newCapture(t)
 	read.data, err = json.Marshal(a.firstLine(t, obj, read))
 	read.data = append(read.data, '\n')
 	return read, err
 }
 
 func (a *Archive) firstLine(t *task, obj json.RawMessage, read capture) rawLine {
-	first := rawLine{line{At: read.madeAt, KeptUntil: read.madeAt.Add(read.keepFor), Rule: t.rule}, obj}
+	first := rawLine{line{At: read.madeAt, KeptUntil: read.madeAt.Add(read.keepFor), Rule: t.rule, CleanupOf: t.cleanupOf}, obj}
 	if finalizers := a.finalizers.Load(); finalizers != nil {
 		first.Finalizers = *finalizers
 	}
@@ -87,8 +104,8 @@ func (a *Archive) gather(ctx context.Context, t *task, raw json.RawMessage) (cap
 		return capture{}, err
 	}
 	digest := sha256.New()
-	g := &gathering{Archive: a, task: t, versions: digest, capture: capture{madeAt: a.Now().UTC(), keepFor: t.options.KeepFor}}
-	g.removal = volume.Removal{Rule: t.rule, Item: kube.Item{Key: t.key, Object: obj}, Archive: t.options, Orphans: t.orphans, Now: g.madeAt}
+	g := &gathering{Archive: a, task: t, versions: digest, capture: a.newCapture(t)}
+	g.removal = volume.Removal{Rule: t.rule, Item: kube.Item{Key: t.key, Object: obj}, Archive: t.options, Orphans: t.orphans, Now: g.madeAt, AtLeast: a.parentKeptUntil(t)}
 	if t.key.Type.IsClaim() {
 		g.claims = []kube.Object{obj}
 	}
@@ -123,8 +140,7 @@ func (g *gathering) weigh(ctx context.Context) (err error) {
 		return errors.New("the archive is in this Namespace, and would go with it; archive: false gives up the data of its volumes")
 	}
 	last := slices.MaxFunc(atStake, func(a, b volume.Kept) int { return a.Until.Compare(b.Until) })
-	// In whole hours, so that copies can share a batch.
-	g.keepFor = (last.Until.Sub(g.madeAt) - time.Second + time.Hour - 1).Truncate(time.Hour)
+	g.keepFor = wholeHours(last.Until.Sub(g.madeAt) - time.Second)
 	return nil
 }
 
@@ -192,7 +208,7 @@ func (g *gathering) addContents(ctx context.Context) error {
 	return nil
 }
 
-// addDependents adds what a workload's controller could not make again: its revisions, and its claims.
+// addDependents adds what an owner's controller could not make again: its revisions, and its claims.
 func (g *gathering) addDependents(ctx context.Context) error {
 	if g.removal.Orphans {
 		return nil
@@ -203,8 +219,11 @@ func (g *gathering) addDependents(ctx context.Context) error {
 	}
 	for _, dependent := range rules.ArchivedDependents(g.task.key.Type.GroupResource()) {
 		of := kube.Intern(kube.Type{GroupVersionResource: dependent.Resource, Kind: dependent.Kind, Namespaced: true})
-		source := cluster.Source{Type: of, Namespaces: []string{owner.Namespace()}, Fields: everything}
-		// A claim belongs to a StatefulSet by its name, whatever its labels.
+		source := cluster.Source{Type: of, Fields: everything}
+		if g.task.key.Type.Namespaced {
+			source.Namespaces = []string{owner.Namespace()}
+		}
+		// A claim need not have its owner's labels.
 		if !of.IsClaim() {
 			source.Labels = selected.String()
 		}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -32,6 +33,8 @@ const (
 	partAnnotation    = "kubetend.io/part"
 	bytesAnnotation   = "kubetend.io/bytes"
 	expiresAnnotation = "kubetend.io/kept-until"
+	// claimsAnnotation has a ShortUID for each claim of the batch whose volume was retained. The batch stays for as long as one is.
+	claimsAnnotation = "kubetend.io/claims"
 )
 
 // line begins a copy if it has an Object. Otherwise it adds to the copy that began last.
@@ -39,6 +42,7 @@ type line struct {
 	At         time.Time   `json:"at,omitzero"`
 	KeptUntil  time.Time   `json:"keptUntil,omitzero"`
 	Rule       string      `json:"rule,omitempty"`
+	CleanupOf  string      `json:"cleanupOf,omitempty"`
 	Finalizers Finalizers  `json:"finalizers,omitzero"`
 	Object     kube.Object `json:"object,omitempty"`
 	Content    kube.Object `json:"content,omitempty"`
@@ -76,6 +80,8 @@ type Copy struct {
 	// Contents are what was in a Namespace, but for the Secrets that LeftOut names, or a workload's revisions and claims.
 	Contents []kube.Object
 	LeftOut  []string
+	// CleanupOf is the UID of the object in whose cleanup it was removed, if it was.
+	CleanupOf string
 	// Volumes were retained for its claims.
 	Volumes []string
 	// Finalizers are those of the rules then in force. A copy of format 1 has nil.
@@ -85,12 +91,12 @@ type Copy struct {
 func selector(instance string) string { return instanceLabel + "=" + instance }
 
 // newSecret holds one part of a batch. Parts count from 1.
-func newSecret(instance, batch string, part, parts int, data []byte, expires time.Time) *corev1.Secret {
+func newSecret(instance, batch string, part, parts int, data []byte, expires time.Time, claims []string) *corev1.Secret {
 	name := batch
 	if parts > 1 {
 		name += "-" + strconv.Itoa(part)
 	}
-	return &corev1.Secret{
+	secret := &corev1.Secret{
 		Type: secretType, Data: map[string][]byte{dataKey: data},
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{instanceLabel: instance}, Annotations: map[string]string{
 			kube.IgnoreAnnotation: "true",
@@ -101,6 +107,10 @@ func newSecret(instance, batch string, part, parts int, data []byte, expires tim
 			expiresAnnotation:     expires.UTC().Format(time.RFC3339Nano),
 		}},
 	}
+	if len(claims) > 0 {
+		secret.Annotations[claimsAnnotation] = strings.Join(claims, " ")
+	}
+	return secret
 }
 
 // header is what a Secret's annotations say of it.
@@ -109,6 +119,7 @@ type header struct {
 	part, parts int
 	size        int64
 	expires     time.Time
+	claims      []string
 }
 
 func headerOf(annotations map[string]string) (h header, err error) {
@@ -125,7 +136,7 @@ func headerOf(annotations map[string]string) (h header, err error) {
 	if version < 1 || h.batch == "" || h.part < 1 || h.part > h.parts || errors.Join(err, partErr, timeErr) != nil {
 		return h, errors.New("is corrupt: its annotations have been changed")
 	}
-	h.expires = expires
+	h.expires, h.claims = expires, strings.Fields(annotations[claimsAnnotation])
 	return h, nil
 }
 
@@ -162,7 +173,7 @@ func parse(member []byte) (copies []Copy, err error) {
 		case err != nil:
 			return nil, err
 		case l.Object != nil:
-			copies = append(copies, Copy{At: l.At, Rule: l.Rule, Object: l.Object, Finalizers: l.Finalizers})
+			copies = append(copies, Copy{At: l.At, Rule: l.Rule, Object: l.Object, CleanupOf: l.CleanupOf, Finalizers: l.Finalizers})
 		case len(copies) == 0:
 			return nil, errors.New("a line belongs to no copy")
 		case l.Content != nil:

@@ -111,7 +111,7 @@ func (f fakeSecrets) Update(_ context.Context, secret *corev1.Secret, _ metav1.U
 
 func fakeWriter(mutate func(*corev1.Secret)) (writer, fakeSecrets) {
 	secrets := fakeSecrets{stored: map[string]*corev1.Secret{}, mutate: mutate}
-	s := &store{instance: "tend", secrets: secrets, known: map[string]*secret{}, open: map[time.Duration]*openBatch{}}
+	s := &store{instance: "tend", secrets: secrets, known: map[string]*secret{}, open: map[term]*openBatch{}}
 	return writer{&Archive{Config: Config{Budget: DefaultBudget, Now: time.Now}, store: s}, gzip.NewWriter(nil)}, secrets
 }
 

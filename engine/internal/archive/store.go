@@ -38,7 +38,7 @@ type store struct {
 
 	known map[string]*secret
 	// open has the batch that takes further copies, by how long they are kept.
-	open map[time.Duration]*openBatch
+	open map[term]*openBatch
 	// stale is set while known may not be what the API server has.
 	stale    bool
 	listedAt time.Time
@@ -57,6 +57,12 @@ type secret struct {
 	seenAt atomic.Pointer[time.Time]
 }
 
+// term is how long copies are kept. Those with volumes may have to stay longer, and so share no batch with others.
+type term struct {
+	keepFor time.Duration
+	volumes bool
+}
+
 type openBatch struct {
 	*secret
 	data   []byte
@@ -71,7 +77,7 @@ func newStore(clients *cluster.Clients, instance, namespace string) (*store, err
 		return nil, err
 	}
 	return &store{
-		instance: instance, secrets: clients.Core.Secrets(namespace), stale: true, known: map[string]*secret{}, open: map[time.Duration]*openBatch{},
+		instance: instance, secrets: clients.Core.Secrets(namespace), stale: true, known: map[string]*secret{}, open: map[term]*openBatch{},
 		metadata: clients.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(namespace),
 	}, nil
 }
@@ -116,11 +122,12 @@ func (s *store) list(ctx context.Context) (damage, err error) {
 }
 
 // add stores a member, and returns the Secrets that hold it.
-func (s *store) add(ctx context.Context, member []byte, keepFor time.Duration, now time.Time) ([]*secret, error) {
+func (s *store) add(ctx context.Context, member []byte, keepFor time.Duration, claims []string, now time.Time) ([]*secret, error) {
+	kept := term{keepFor, len(claims) > 0}
 	expires := now.Add(keepFor)
-	if open := s.open[keepFor]; open != nil && !open.lost.Load() && now.Before(open.closes) && len(open.data)+len(member) <= maxOpen {
+	if open := s.open[kept]; open != nil && !open.lost.Load() && now.Before(open.closes) && len(open.data)+len(member) <= maxOpen {
 		data := slices.Concat(open.data, member)
-		next := newSecret(s.instance, open.batch, 1, 1, data, slices.MaxFunc([]time.Time{open.expires, expires}, time.Time.Compare))
+		next := newSecret(s.instance, open.batch, 1, 1, data, slices.MaxFunc([]time.Time{open.expires, expires}, time.Time.Compare), slices.Concat(open.claims, claims))
 		switch err := s.write(ctx, next, open.secret); {
 		case err == nil:
 			open.data = data
@@ -137,7 +144,7 @@ func (s *store) add(ctx context.Context, member []byte, keepFor time.Duration, n
 	var written []*secret
 	for i, part := range parts {
 		next := &secret{}
-		if err := s.write(ctx, newSecret(s.instance, batch, i+1, len(parts), part, expires), next); err != nil {
+		if err := s.write(ctx, newSecret(s.instance, batch, i+1, len(parts), part, expires, claims), next); err != nil {
 			for _, useless := range written {
 				_ = s.remove(ctx, useless) // Or else it goes when it expires.
 			}
@@ -147,7 +154,7 @@ func (s *store) add(ctx context.Context, member []byte, keepFor time.Duration, n
 	}
 	if len(member) < maxOpen {
 		// A batch goes with its last copy, so the first stays at most a tenth longer than asked.
-		s.open[keepFor] = &openBatch{secret: written[0], data: member, closes: now.Add(keepFor / 10)}
+		s.open[kept] = &openBatch{secret: written[0], data: member, closes: now.Add(keepFor / 10)}
 	}
 	return written, nil
 }
@@ -187,9 +194,9 @@ func unnamed(err error, name, instance string) error {
 	return errors.New(strings.ReplaceAll(err.Error(), name, instance+"-archive-*"))
 }
 
-func (s *store) expire(ctx context.Context, now time.Time) error {
+func (s *store) expire(ctx context.Context, now time.Time, keepsAny func(claims []string) bool) error {
 	for _, known := range s.known {
-		if !known.expires.IsZero() && now.After(known.expires) {
+		if !known.expires.IsZero() && now.After(known.expires) && (len(known.claims) == 0 || !keepsAny(known.claims)) {
 			if err := s.remove(ctx, known); err != nil {
 				return err
 			}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/kubetend/tend/engine/internal/change"
+	"github.com/kubetend/tend/engine/internal/state"
 )
 
 // Topics of warnings.
@@ -78,19 +79,19 @@ func (w writer) commit(ctx context.Context, tasks []*task) {
 	var checks []*task
 	var groups [][]*task
 	// Copies that are kept equally long share a member.
-	open, size := map[time.Duration]int{}, map[time.Duration]int{}
+	open, size := map[term]int{}, map[term]int{}
 	for _, t := range tasks {
-		keepFor := t.keepFor
+		kept := term{t.keepFor, len(t.volumes) > 0}
 		switch {
 		case t.data == nil:
 			checks = append(checks, t)
 		case t.key.Type.IsNamespace():
 			groups = append(groups, []*task{t})
-		case size[keepFor] == 0 || size[keepFor]+len(t.data) > maxMember:
-			open[keepFor], size[keepFor] = len(groups), len(t.data)
+		case size[kept] == 0 || size[kept]+len(t.data) > maxMember:
+			open[kept], size[kept] = len(groups), len(t.data)
 			groups = append(groups, []*task{t})
 		default:
-			groups[open[keepFor]], size[keepFor] = append(groups[open[keepFor]], t), size[keepFor]+len(t.data)
+			groups[open[kept]], size[kept] = append(groups[open[kept]], t), size[kept]+len(t.data)
 		}
 	}
 	if len(checks) > 0 || w.store.stale {
@@ -122,7 +123,13 @@ func (w writer) write(ctx context.Context, tasks []*task) {
 		w.end(needsRoom, nil, tasks...)
 		return
 	}
-	secrets, err := w.store.add(ctx, member, tasks[0].keepFor, w.Now())
+	var claims []string
+	for _, t := range tasks {
+		for _, kept := range t.volumes {
+			claims = append(claims, state.ShortUID(kept.ClaimUID))
+		}
+	}
+	secrets, err := w.store.add(ctx, member, tasks[0].keepFor, claims, w.Now())
 	if err != nil {
 		w.fail(err, tasks)
 		return
@@ -130,6 +137,11 @@ func (w writer) write(ctx context.Context, tasks []*task) {
 	for _, t := range tasks {
 		t.secrets, t.at = secrets, t.madeAt
 		t.copies++
+		if t.finalized {
+			uid := t.uid
+			w.parents.Store(uid, t.at.Add(t.keepFor))
+			time.AfterFunc(unwanted, func() { w.parents.Delete(uid) })
+		}
 	}
 	w.end(stored, nil, tasks...)
 }
@@ -168,7 +180,7 @@ func (w writer) maintain(ctx context.Context) {
 		_ = w.recount(ctx) // It has warned.
 	}
 	if !w.store.stale && w.ClockDoubt() == nil {
-		w.Warn(topicUnusable, w.store.expire(ctx, w.Now()))
+		w.Warn(topicUnusable, w.store.expire(ctx, w.Now(), w.keepsAny))
 	}
 	var waiting error
 	if w.review() {
@@ -177,6 +189,8 @@ func (w writer) maintain(ctx context.Context) {
 	}
 	w.Warn(topicFull, waiting)
 }
+
+func (w writer) keepsAny(claims []string) bool { return w.Volumes != nil && w.Volumes.KeepsAny(claims) }
 
 // review drops the tasks that nobody wants, and retries those that there may be room for. It reports whether any still lacks room.
 func (w writer) review() bool {

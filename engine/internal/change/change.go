@@ -51,6 +51,8 @@ type Change struct {
 	Repeat   bool
 	// Archive is set if a copy of Object must be stored first.
 	Archive *rules.Archive
+	// CleanupOf is the UID of the object whose cleanup removes Object, if that is another.
+	CleanupOf string
 	// Values explains the conditions that decided. It is set only while the Writer has the change.
 	Values func() string
 	Op     Op

@@ -51,6 +51,14 @@ type Receipt struct {
 	Unanswered bool `json:"unanswered,omitempty"`
 }
 
+// Freed is the receipt of a retained volume that has got back the policy which destroys it.
+func Freed(v volume.Volume, why string, at time.Time) Receipt {
+	return Receipt{
+		At: at.UTC(), Rule: v.Note.Rule, Action: "free", APIVersion: kube.Volumes.APIVersion(), Kind: kube.Volumes.Kind, Name: v.Name(), UID: v.UID(),
+		Reason: "the volume of " + v.Claim().String() + ": " + why,
+	}
+}
+
 // page is stored as gzip of JSON lines: the exported fields, and then a line for each receipt.
 type page struct {
 	Version int `json:"version"`

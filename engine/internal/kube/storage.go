@@ -1,6 +1,10 @@
 package kube
 
-import "k8s.io/apimachinery/pkg/runtime/schema"
+import (
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubetend/tend/rules"
+)
 
 // The types that lead to a volume's data.
 var (
@@ -16,4 +20,7 @@ func (t *Type) IsClaim() bool { return t.GroupResource() == Claims.GroupResource
 func (t *Type) IsStatefulSet() bool { return t.GroupResource() == StatefulSets.GroupResource() }
 
 // MayTakeClaims reports whether Kubernetes may delete a claim when an object of this type is removed.
-func (t *Type) MayTakeClaims() bool { return t.IsClaim() || t.IsStatefulSet() || t.IsNamespace() }
+func (t *Type) MayTakeClaims() bool {
+	_, builtIn := rules.FindBuiltin(t.Group, t.Resource)
+	return t.IsClaim() || t.IsStatefulSet() || t.IsNamespace() || !builtIn
+}

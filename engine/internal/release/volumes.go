@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -11,9 +12,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubetend/tend/engine/internal/guard"
+	"github.com/kubetend/tend/engine/internal/history"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/state"
 	"github.com/kubetend/tend/engine/internal/volume"
+	"github.com/kubetend/tend/rules/rbac"
 )
 
 func (r *releaser) volumes() volume.Client {
@@ -83,8 +86,9 @@ func (r *releaser) settleVolumes(ctx context.Context, namespaces []string, dryRu
 		return fmt.Errorf("listing the retained volumes: %w", err)
 	}
 	if len(volumes) == 0 {
-		r.warn("no volume is kept by an instance %s in %s", r.instance, r.namespace)
+		return r.reportNone(ctx)
 	}
+	receipts := history.NewRecorder(r.clients.Core.ConfigMaps(r.namespace), r.instance, slog.New(slog.DiscardHandler), nil)
 	free, leave := "freed", "left"
 	if dryRun {
 		free, leave = "would free", "would leave"
@@ -102,6 +106,7 @@ func (r *releaser) settleVolumes(ctx context.Context, namespaces []string, dryRu
 			problems = append(problems, fmt.Errorf("%s: %w", key, err))
 		case outcome.Step == volume.Freed:
 			freed.Add(v.Bytes())
+			receipts.Add(history.Freed(v, "by tend release --volumes", review.Now))
 			r.done("%s %s, which had the data of %s", free, key, v.Claim())
 		case outcome.Step == volume.Held:
 			problems = append(problems, fmt.Errorf("%s is still kept: %s", key, outcome.Reason))
@@ -112,5 +117,24 @@ func (r *releaser) settleVolumes(ctx context.Context, namespaces []string, dryRu
 		}
 	}
 	r.done("%s %s", free, freed)
+	if !dryRun {
+		if err := receipts.Flush(ctx); err != nil {
+			r.warn("the history does not record this: %v", err)
+		}
+	}
 	return errors.Join(problems...)
+}
+
+// reportNone fails for an instance of which there is no trace. An uninstall leaves the history.
+func (r *releaser) reportNone(ctx context.Context) error {
+	for _, name := range append(rbac.HistoryNames(r.instance), state.ConfigMapName(r.instance)) {
+		switch _, err := r.clients.Core.ConfigMaps(r.namespace).Get(ctx, name, metav1.GetOptions{}); {
+		case err == nil:
+			r.done("no volume is kept")
+			return nil
+		case !apierrors.IsNotFound(err):
+			return err
+		}
+	}
+	return fmt.Errorf("there is no instance %s in %s, and no volume of one; check --instance and --state-namespace", r.instance, r.namespace)
 }

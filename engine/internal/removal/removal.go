@@ -91,6 +91,9 @@ func (r *Removal) archive(archive *rules.Archive) {
 		return
 	}
 	r.Change.Archive = archive
+	if r.InCleanup {
+		r.Change.CleanupOf = r.Parent.Object.UID()
+	}
 	if !archive.Default {
 		r.Change.Reason += " (archived for " + expr.FormatDuration(archive.KeepFor) + ")"
 	}

@@ -21,6 +21,31 @@ type Choice struct {
 	Single bool
 
 	byUID map[string]archive.Copy
+	// cleanedUp has, by the UID of an object, the copies of what its cleanup removed.
+	cleanedUp map[string][]archive.Copy
+}
+
+// Note keeps a copy in mind that comes back if the object does whose cleanup removed it.
+func (c *Choice) Note(offered archive.Copy) {
+	if offered.CleanupOf == "" {
+		return
+	}
+	if c.cleanedUp == nil {
+		c.cleanedUp = map[string][]archive.Copy{}
+	}
+	c.cleanedUp[offered.CleanupOf] = append(c.cleanedUp[offered.CleanupOf], offered)
+}
+
+// withCleanedUp adds what the cleanups of the chosen objects removed. Their rules would otherwise make it anew, without its data.
+func (c *Choice) withCleanedUp(chosen []archive.Copy) []archive.Copy {
+	for i := 0; i < len(chosen); i++ {
+		for _, obj := range append([]kube.Object{chosen[i].Object}, chosen[i].Contents...) {
+			// Of several copies of one object, the first counts.
+			chosen = append(chosen, slices.SortedFunc(slices.Values(c.cleanedUp[obj.UID()]), func(a, b archive.Copy) int { return b.At.Compare(a.At) })...)
+			delete(c.cleanedUp, obj.UID())
+		}
+	}
+	return chosen
 }
 
 // Offer considers a copy.
@@ -93,13 +118,17 @@ func (r *Restorer) OnePerName(ctx context.Context, choice *Choice) (chosen []arc
 			continue
 		}
 		for _, c := range copies {
-			lines = append(lines, "  "+summary(c))
+			line := "  " + summary(c)
+			if found, _ := r.storageOf(ctx, &item{obj: c.Object, copy: &c}, nil); found.retained { // The list is of use without this.
+				line += ", has its data"
+			}
+			lines = append(lines, line)
 		}
 	}
 	if len(lines) > 0 {
 		return nil, errors.New("nothing was restored, since a name has several copies; first restore one of each name with --uid:\n" + strings.Join(lines, "\n"))
 	}
-	return chosen, nil
+	return choice.withCleanedUp(chosen), nil
 }
 
 func summary(c archive.Copy) string {

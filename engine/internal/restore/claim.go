@@ -37,6 +37,8 @@ func (r *Restorer) storageOf(ctx context.Context, it *item, live kube.Object) (s
 		return storage{}, v.Unreadable
 	case v.RetainedFor(it.obj), live != nil && v.RetainedFor(live):
 		return storage{exists: true, retained: true, Volume: v}, nil
+	case v.Retained() && v.Claim() == kube.KeyOf(kube.Claims, it.obj) && live == nil:
+		return storage{}, fmt.Errorf("a later claim of this name had its volume; restore that one, with --uid %s", v.Note.ClaimUID)
 	case v.Object == nil, v.Deleting(), v.ClaimUID() == it.obj.UID() && v.Policy() != string(corev1.PersistentVolumeReclaimRetain):
 		return storage{lacking: "without its data: its former volume " + name + " is gone"}, nil
 	case v.ClaimUID() == it.obj.UID():

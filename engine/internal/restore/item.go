@@ -26,6 +26,9 @@ type item struct {
 	// needs are what its controller, or a rule, would make anew if it came back before them.
 	needs []*item
 
+	// follows is set if it was removed by the cleanup of an object that is restored too.
+	follows bool
+
 	// outcome has no Status until the item has been tried.
 	outcome Outcome
 	// uid is that of the object which stands for it in the cluster, if one does.
@@ -37,7 +40,10 @@ type item struct {
 }
 
 // removed reports whether the item is what the rule removed, or what was asked for by name.
-func (it *item) removed() bool { return it.obj.UID() == it.copy.Object.UID() }
+func (it *item) removed() bool { return it.heads() && !it.follows }
+
+// heads reports whether the item is the first object of its copy.
+func (it *item) heads() bool { return it.obj.UID() == it.copy.Object.UID() }
 
 // standsFor reports whether a live object is the item, or was restored from it.
 // A Deployment and its ReplicaSets copy each other's annotations.
@@ -152,6 +158,9 @@ func link(all []*item) {
 			if owner := byUID[string(ref.UID)]; owner != nil {
 				it.owners, owner.needs = append(it.owners, owner), append(owner.needs, it)
 			}
+		}
+		if parent := byUID[it.copy.CleanupOf]; parent != nil && it.heads() && parent != it {
+			it.follows, parent.needs = true, append(parent.needs, it)
 		}
 		for _, name := range makersOf(it.obj) {
 			if maker := byName[name]; maker != nil && maker != it {

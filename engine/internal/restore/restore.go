@@ -104,7 +104,7 @@ func (r *Restorer) bringAll(ctx context.Context, items []*item, last bool) {
 			continue
 		}
 		r.report(ctx, it.outcome)
-		if it.removed() && it.open {
+		if it.heads() && it.open {
 			for _, name := range it.copy.LeftOut {
 				r.report(ctx, Outcome{"Secret " + it.obj.Name() + "/" + name, Skipped, "not in the archive, since the rule lacks secrets: true"})
 			}
@@ -271,7 +271,7 @@ func (a attempt) meet(ctx context.Context) (Status, string, error) {
 		return Restored, "", err
 	case a.storage.retained:
 		return Clash, fmt.Sprintf("another claim has this name, and is left as it is; the data is in the volume %s until %s",
-			a.storage.Name(), kube.Timestamp(a.storage.Note.Until)), nil
+			a.storage.Name(), kube.Timestamp(a.storage.Until())), nil
 	case !a.removed() && sameContent(wanted.Object, a.live):
 		if kindOf(a.obj) == "ResourceQuota" && !a.DryRun {
 			awaitCount(ctx, a.handle)

@@ -26,10 +26,11 @@ type Retained struct {
 	// VolumeUID tells the note from a copy of it on another volume.
 	VolumeUID string `json:"volumeUID"`
 	ClaimUID  string `json:"claimUID"`
-	// With is the Namespace or StatefulSet whose removal takes the claim along, if any.
+	// With is the Namespace or the owner whose removal takes the claim along, if any.
 	With Carrier `json:"with,omitzero"`
 	// At is when a removal last asked for the volume to be kept.
-	At    time.Time `json:"at"`
+	At time.Time `json:"at"`
+	// Until is when it is freed, if its claim went at once.
 	Until time.Time `json:"until"`
 }
 
@@ -38,6 +39,11 @@ type Carrier struct {
 	Kind string `json:"kind"`
 	Name string `json:"name"`
 	UID  string `json:"uid"`
+	// These locate an owner of the claim. They are empty for a Namespace.
+	Group     string `json:"group,omitempty"`
+	Version   string `json:"version,omitempty"`
+	Resource  string `json:"resource,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
 }
 
 // Newest implements Document.

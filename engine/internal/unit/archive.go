@@ -19,9 +19,9 @@ func (s *session) openRecords() (err error) {
 	o := s.options
 	s.receipts.Recorder = history.NewRecorder(s.fenced.Core.ConfigMaps(o.StateNamespace), o.Instance, o.Logger, s.log.Advise)
 	s.volumes = s.newKeeper()
-	var volumes *volume.Client
+	var volumes *volume.Keeper
 	if len(o.Namespaces) == 0 {
-		volumes = &s.volumes.Client
+		volumes = s.volumes
 	}
 	s.archive, err = archive.New(archive.Config{
 		Instance: o.Instance, Namespace: o.StateNamespace, Budget: o.ArchiveBudget, Clients: s.fenced, Volumes: volumes,

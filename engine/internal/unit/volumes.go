@@ -9,10 +9,7 @@ import (
 	"github.com/kubetend/tend/rules"
 )
 
-// actionFree is the action, in the log and the history, by which a retained volume gets back the policy that destroys it.
-const actionFree = "free"
-
-// volumeSteps are the log's messages for the other ways in which a note comes off.
+// volumeSteps are the log's messages for a note that comes off without freeing its volume.
 var volumeSteps = map[volume.Step]string{
 	volume.Returned: "a volume has its reclaim policy again",
 	volume.Disowned: "a volume is no longer tend's to free",
@@ -45,17 +42,17 @@ func (s *session) settledVolume(v volume.Volume, outcome volume.Outcome) {
 		s.options.Logger.Info(volumeSteps[outcome.Step], "rule", v.Note.Rule, "object", key.String(), "reason", outcome.Reason)
 		return
 	}
-	reason := "the volume of " + v.Claim().String() + ": " + outcome.Reason
-	s.options.Logger.Info("change", "rule", v.Note.Rule, "action", actionFree, "object", key.String(), "reason", reason, "uid", v.UID())
-	s.receipts.Add(history.Receipt{
-		At: s.now().UTC(), Rule: v.Note.Rule, Action: actionFree, APIVersion: key.Type.APIVersion(), Kind: key.Type.Kind, Name: key.Name, UID: v.UID(), Reason: reason,
-	})
+	receipt := history.Freed(v, outcome.Reason, s.now())
+	s.options.Logger.Info("change", "rule", receipt.Rule, "action", receipt.Action, "object", key.String(), "reason", receipt.Reason, "uid", receipt.UID)
+	s.receipts.Add(receipt)
 }
 
-// volumeNotes say which rules would keep volumes, were those not out of reach.
+// volumeNotes say which rules would keep volumes, were those not out of reach, and which volumes are overdue.
 func (s *session) volumeNotes(set *rules.Set) (notes []string) {
 	for _, warning := range set.VolumesOutOfReach(s.options.Namespaces) {
 		notes = append(notes, "rule "+warning.Rule+": "+warning.Message)
 	}
-	return notes
+	const named = 10
+	held := s.volumes.Held()
+	return append(notes, held[:min(len(held), named)]...)
 }

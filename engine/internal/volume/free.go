@@ -2,10 +2,10 @@ package volume
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubetend/tend/engine/internal/kube"
 )
@@ -51,7 +51,7 @@ func (r Review) due(v Volume) bool {
 	return !v.Retained() || r.expired(v) || v.Bound() && r.Now.Sub(v.Note.At) >= settling
 }
 
-func (r Review) expired(v Volume) bool { return r.Early || !r.Now.Before(v.Note.Until) }
+func (r Review) expired(v Volume) bool { return r.Early || !r.Now.Before(v.Until()) }
 
 // Settle takes a noted volume as far as it can go now.
 func (c Client) Settle(ctx context.Context, v Volume, r Review) (Outcome, error) {
@@ -87,38 +87,34 @@ func (c Client) decide(ctx context.Context, v Volume, r Review) (Outcome, error)
 		switch doomed, err := c.goesAlong(ctx, v, claim); {
 		case err == nil && !doomed && (r.Early || r.Now.Sub(v.Note.At) >= settling):
 			return Outcome{Returned, "its claim stays"}, nil
-		case !r.expired(v):
+		case err != nil || !r.expired(v):
 			return Outcome{}, err
-		case err == nil && !doomed:
+		case !doomed:
 			// An expired copy is made again before a removal, so this one is not about to be sent.
 			return Outcome{Returned, "its claim has outlasted the copy"}, nil
 		}
 	}
-	if !r.expired(v) {
+	// While its claim is still on the way out, no restore is possible, and the volume costs nothing extra.
+	if !r.expired(v) || v.Bound() && !r.Early {
 		return Outcome{}, nil
 	}
 	if reason := r.Hold(v); reason != "" {
 		return Outcome{Held, reason}, nil
 	}
-	return Outcome{Freed, "it was kept until " + kube.Timestamp(v.Note.Until)}, nil
+	return Outcome{Freed, "it was kept until " + kube.Timestamp(v.Until())}, nil
 }
 
-// goesAlong reports whether the Namespace or StatefulSet was removed, and Kubernetes has yet to get to the claim.
+// goesAlong reports whether the Namespace or the owner was removed, and Kubernetes has yet to get to the claim.
 func (c Client) goesAlong(ctx context.Context, v Volume, claim kube.Object) (bool, error) {
 	var removed kube.Object
 	var err error
-	switch with := v.Note.With; with.Kind {
-	case "":
+	switch with := v.Note.With; {
+	case with.UID == "", with.Resource != "" && !ownedBy(claim, with.UID):
 		return false, nil
-	case "Namespace":
+	case with.Resource == "":
 		removed, err = c.get(ctx, corev1.SchemeGroupVersion.WithResource("namespaces"), "", with.Name)
-	case kube.StatefulSets.Kind:
-		if !ownedBy(claim, with.UID) {
-			return false, nil
-		}
-		removed, err = c.get(ctx, kube.StatefulSets.GroupVersionResource, claim.Namespace(), with.Name)
 	default:
-		err = errors.New("its note names the unknown kind " + with.Kind)
+		removed, err = c.get(ctx, schema.GroupVersionResource{Group: with.Group, Version: with.Version, Resource: with.Resource}, with.Namespace, with.Name)
 	}
 	return removed.UID() != v.Note.With.UID || removed.Deleting(), err
 }

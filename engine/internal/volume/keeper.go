@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
@@ -45,18 +46,22 @@ type Keeper struct {
 	Settled func(Volume, Outcome)
 	Warn    func(topic string, err error)
 
-	wanted atomic.Bool
+	// counted is set once noted has every volume.
+	wanted, counted atomic.Bool
 	// refusedAt is when the watch was last forbidden. The informer tries again within a minute.
 	refusedAt atomic.Pointer[time.Time]
 	mu        sync.Mutex
 	noted     map[string]*noted
 }
 
-// noted is one version of a volume. Its other fields belong to Run.
+// noted is one version of a volume. notBefore and err belong to Run.
 type noted struct {
 	Volume
+	// claim is the ShortUID of the claim that it is kept for.
+	claim string
+	// held is set while a safeguard keeps it past its time.
+	held      atomic.Bool
 	notBefore time.Time
-	held      bool
 	err       error
 }
 
@@ -69,6 +74,23 @@ func (k *Keeper) Usage() (usage state.RetainedVolumes) {
 		usage.Add(v.Bytes())
 	}
 	return usage
+}
+
+// KeepsAny reports whether a volume may still be kept for one of these claims, each given by its ShortUID.
+func (k *Keeper) KeepsAny(claims []string) bool {
+	wanted := sets.New(claims...)
+	return !k.counted.Load() || slices.ContainsFunc(k.all(), func(v *noted) bool { return wanted.Has(v.claim) })
+}
+
+// Held says, in order, which volumes are kept past their time, and why.
+func (k *Keeper) Held() (lines []string) {
+	for _, v := range k.all() {
+		if v.held.Load() {
+			lines = append(lines, "the volume "+v.Name()+" is kept past its time: "+k.Hold(v.Volume))
+		}
+	}
+	slices.Sort(lines)
+	return lines
 }
 
 func (k *Keeper) all() []*noted {
@@ -111,6 +133,7 @@ func (k *Keeper) lookForLeftovers(ctx context.Context) bool {
 	if len(left) > 0 {
 		k.Use()
 	}
+	k.counted.Store(err == nil && len(left) == 0)
 	return err == nil || apierrors.IsForbidden(err)
 }
 
@@ -125,7 +148,7 @@ func (k *Keeper) watch(ctx context.Context) {
 			k.refusedAt.Store(new(time.Now()))
 		}
 	})
-	_, _ = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+	handler, _ := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc:    k.see,
 		UpdateFunc: func(_, obj any) { k.see(obj) },
 		DeleteFunc: func(obj any) {
@@ -135,6 +158,7 @@ func (k *Keeper) watch(ctx context.Context) {
 			delete(k.noted, name)
 		},
 	})
+	go func() { k.counted.Store(cache.WaitForCacheSync(ctx.Done(), handler.HasSynced)) }()
 	informer.RunWithContext(klog.NewContext(ctx, klog.Logger{}))
 }
 
@@ -147,7 +171,7 @@ func (k *Keeper) see(obj any) {
 	}
 	delete(k.noted, v.Name())
 	if k.owns(v) {
-		k.noted[v.Name()] = &noted{Volume: v}
+		k.noted[v.Name()] = &noted{Volume: v, claim: state.ShortUID(v.Note.ClaimUID)}
 	}
 }
 
@@ -172,21 +196,22 @@ func (k *Keeper) review(ctx context.Context) {
 
 func (k *Keeper) settle(ctx context.Context, v *noted) {
 	review := Review{Now: k.Now(), Hold: k.Hold}
-	if review.Now.Before(v.notBefore) || !review.due(v.Volume) || v.held && k.Hold(v.Volume) != "" {
+	if review.Now.Before(v.notBefore) || !review.due(v.Volume) || v.held.Load() && k.Hold(v.Volume) != "" {
 		return
 	}
 	outcome, err := k.Settle(ctx, v.Volume, review)
-	v.held, v.err, v.notBefore = outcome.Step == Held, nil, review.Now.Add(lookAgain)
+	v.held.Store(outcome.Step == Held)
+	v.err, v.notBefore = nil, review.Now.Add(lookAgain)
 	switch {
 	case apierrors.IsConflict(err), apierrors.IsNotFound(err):
 		// The watch brings the new version.
 	case err != nil:
 		v.err, v.notBefore = err, review.Now.Add(retryIn)
-	case v.held:
+	case outcome.Step == Held:
 		v.notBefore = time.Time{}
 	case outcome.Step != Waiting:
 		k.Settled(v.Volume, outcome)
-	case !review.expired(v.Volume) && v.Note.Until.Before(v.notBefore):
-		v.notBefore = v.Note.Until
+	case !review.expired(v.Volume) && v.Until().Before(v.notBefore):
+		v.notBefore = v.Until()
 	}
 }

@@ -34,13 +34,14 @@ func (c Client) Reserve(ctx context.Context, former kube.Object) error {
 		if !v.RetainedFor(former) {
 			return errNotRetained(former)
 		}
-		_, err = c.write(ctx, v, new(reprieved(v.Note)), nil)
+		_, err = c.write(ctx, v, new(v.reprieved()), nil)
 		return err
 	})
 }
 
-func reprieved(note state.Retained) state.Retained {
-	note.At = time.Now().UTC()
+func (v Volume) reprieved() state.Retained {
+	note := v.Note
+	note.At, note.Until = time.Now().UTC(), v.Until()
 	if until := note.At.Add(reprieve).Truncate(time.Second); until.After(note.Until) {
 		note.Until = until
 	}
@@ -60,7 +61,7 @@ func (c Client) Rebind(ctx context.Context, former, restored kube.Object) error 
 		case readErr != nil:
 			return false, readErr
 		case v.RetainedFor(former):
-			note := reprieved(v.Note)
+			note := v.reprieved()
 			note.ClaimUID, note.With = restored.UID(), state.Carrier{}
 			_, err = c.write(ctx, v, &note, map[string]any{"claimRef": map[string]any{"uid": restored.UID(), "resourceVersion": nil}})
 		case v.ClaimUID() != restored.UID():

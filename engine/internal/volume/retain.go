@@ -27,6 +27,8 @@ type Removal struct {
 	// Orphans is set if the object's dependents stay.
 	Orphans bool
 	Now     time.Time
+	// AtLeast is until when the copy is kept of the object in whose cleanup this is removed.
+	AtLeast time.Time
 }
 
 // Kept is a volume that outlasts its claim.
@@ -36,6 +38,8 @@ type Kept struct {
 	Claim string    `json:"claim"`
 	Bytes int64     `json:"bytes"`
 	Until time.Time `json:"keptUntil"`
+	// ClaimUID is not in a receipt.
+	ClaimUID string `json:"-"`
 }
 
 // Takes reports whether a claim goes with the removal, and has a volume that the archive may keep.
@@ -47,7 +51,7 @@ func (r Removal) Takes(claim kube.Object) bool {
 		return false
 	case r.Key.Type.IsNamespace():
 		return claim.Namespace() == r.Key.Name
-	case r.Key.Type.IsStatefulSet():
+	case !r.Key.Type.IsClaim():
 		return !r.Orphans && ownedBy(claim, r.Object.UID())
 	}
 	return claim.UID() == r.Object.UID()
@@ -66,11 +70,11 @@ func (r Removal) Keeps(claim kube.Object, v Volume) (Kept, bool) {
 		}
 		keepFor = min(keepFor, max(r.Now.Sub(claim.FirstCreated(kube.Claims.Kind)), shortestDefault))
 	}
-	until := r.Now.Add(keepFor + time.Second - 1).Truncate(time.Second).UTC()
+	until := kube.Later(r.Now.Add(keepFor), r.AtLeast).Add(time.Second - 1).Truncate(time.Second).UTC()
 	if v.Retained() && v.Note.Until.After(until) {
 		until = v.Note.Until
 	}
-	return Kept{Name: v.Name(), Claim: claim.Namespace() + "/" + claim.Name(), Bytes: v.Bytes(), Until: until}, true
+	return Kept{Name: v.Name(), Claim: claim.Namespace() + "/" + claim.Name(), Bytes: v.Bytes(), Until: until, ClaimUID: claim.UID()}, true
 }
 
 // AtStake returns the volumes that Retain would keep, and changes nothing.
@@ -89,15 +93,25 @@ func (c Client) Retain(ctx context.Context, r Removal, claims []kube.Object) ([]
 		if v.Retained() {
 			note.Policy = v.Note.Policy
 		}
-		if !r.Key.Type.IsClaim() {
-			note.With = state.Carrier{Kind: r.Key.Type.Kind, Name: r.Key.Name, UID: r.Object.UID()}
-		}
+		note.With = r.carrier()
 		written, err := c.write(ctx, v, &note, map[string]any{policyField: retain})
 		if err == nil && !written.Retained() {
 			return errors.New("the API server stored something other than what was sent; see its mutating admission checks")
 		}
 		return err
 	})
+}
+
+func (r Removal) carrier() state.Carrier {
+	of := r.Key.Type
+	with := state.Carrier{Kind: of.Kind, Name: r.Key.Name, UID: r.Object.UID()}
+	switch {
+	case of.IsClaim():
+		return state.Carrier{}
+	case !of.IsNamespace():
+		with.Group, with.Version, with.Resource, with.Namespace = of.Group, of.Version, of.Resource, r.Key.Namespace
+	}
+	return with
 }
 
 func (c Client) eachAtStake(ctx context.Context, r Removal, claims []kube.Object, do func(Volume, Kept) error) (all []Kept, err error) {

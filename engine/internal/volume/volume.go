@@ -62,6 +62,15 @@ func (v Volume) Claim() kube.Key {
 // Bound reports whether Kubernetes has seen that the claim exists.
 func (v Volume) Bound() bool { return v.Text("status", "phase") == string(corev1.VolumeBound) }
 
+// Until is when a retained volume's time is up. That counts from when its claim went, which a Pod or a finalizer can put off for long.
+func (v Volume) Until() time.Time {
+	released := v.Time("status", "lastPhaseTransitionTime")
+	if v.Bound() || released.IsZero() {
+		return v.Note.Until
+	}
+	return kube.Later(v.Note.Until, released.Add(v.Note.Until.Sub(v.Note.At)))
+}
+
 // Bytes is the capacity.
 func (v Volume) Bytes() int64 {
 	size, _ := resource.ParseQuantity(v.Text("spec", "capacity", "storage")) // The API server has validated it.

@@ -144,6 +144,7 @@ func TestHowLongAVolumeIsKept(t *testing.T) {
 func TestWhatBecomesOfARetainedVolume(t *testing.T) {
 	const (
 		gone     = "persistentvolumeclaims: null\npersistentvolumes: {status: {phase: Released}}"
+		late     = "persistentvolumeclaims: null\npersistentvolumes: {status: {phase: Released, lastPhaseTransitionTime: '2030-02-09T09:00:00Z'}}"
 		deleting = ": {metadata: {deletionTimestamp: '2030-01-31T09:00:00Z'}}"
 	)
 	for name, test := range map[string]struct {
@@ -158,7 +159,9 @@ func TestWhatBecomesOfARetainedVolume(t *testing.T) {
 		"the delete may still land":          {kube.Claims, "", after(2*time.Minute, ""), Waiting},
 		"the delete was called off":          {kube.Claims, "", after(settling, "paused"), Returned},
 		"the claim is still in use":          {kube.Claims, "persistentvolumeclaims" + deleting, after(day, ""), Waiting},
-		"the claim is stuck, under a pause":  {kube.Claims, "persistentvolumeclaims" + deleting, after(3*day, "paused"), Held},
+		"the claim is in use for long":       {kube.Claims, "persistentvolumeclaims" + deleting, after(9*day, ""), Waiting},
+		"the claim went late":                {kube.Claims, late, after(12*day-time.Second, ""), Waiting},
+		"the time after a late claim is up":  {kube.Claims, late, after(12*day, ""), Freed},
 		"the claim has a successor":          {kube.Claims, "persistentvolumeclaims: {metadata: {uid: next}}", after(day, ""), Waiting},
 		"a restored claim is not bound yet":  {kube.Claims, "persistentvolumes: {status: {phase: Released}}", after(4*day, ""), Waiting},
 		"the Namespace is slow to empty":     {namespaces, "namespaces" + deleting, after(day, ""), Waiting},
@@ -201,7 +204,7 @@ func TestRemovalThatIsTriedAgainBeatsTheReturnOfThePolicy(t *testing.T) {
 func TestNothingIsFreedWhileTheClockIsInDoubt(t *testing.T) {
 	w, doubt := newWorld(t), errors.New("the clock is ahead")
 	w.retain(kube.Claims, byDefault, start)
-	w.edit("persistentvolumeclaims: null")
+	w.edit("persistentvolumeclaims: null\npersistentvolumes: {status: {phase: Released}}")
 	var settled []Step
 	k := &Keeper{
 		Client: w.client(), Now: func() time.Time { return start.Add(4 * day) }, ClockDoubt: func() error { return doubt },

@@ -1,0 +1,4 @@
+rules:
+  - name: owner
+    resource: databases.example.com
+    actions: [{delete: {archive: 1d}}]
