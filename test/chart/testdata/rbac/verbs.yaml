@@ -62,7 +62,7 @@ rules:
           notice:
             period: 1h
             steps: [{create: {object: {apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: a}}}}]
-  - name: status
+  - name: kept-status
     resource: reporters.example.com
     status: {seen: true}
     actions: [wait: {until: "true", message: never}]
