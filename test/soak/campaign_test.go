@@ -40,6 +40,8 @@ type campaign struct {
 	neighbour *testenv.User
 	network
 	replicas
+	// Each of these belongs to the lane that edits it.
+	desks, accounts ruleSet
 
 	mu             sync.Mutex
 	fired          map[string]int
@@ -60,6 +62,8 @@ func TestCampaign(t *testing.T) {
 		c.every(3*time.Second, func() { usage.sample(t, c.steady) }),
 		c.every(time.Second, func() { c.fileReport(reports) }),
 		c.every(time.Second, func() { c.stirTeam(teams) }),
+		c.every(2*time.Second, c.stirPreviews),
+		c.discardPreviews,
 		func() { c.insist(func() error { return c.setTeam(busyTeam, "reader", "a", "b") }) },
 	}
 	c.every(300*time.Millisecond, func() { other.release(c.ctx) })
@@ -79,7 +83,10 @@ func TestCampaign(t *testing.T) {
 
 func newCampaign(t *testing.T) *campaign {
 	testenv.Binary(t)
-	cluster := testenv.New(t, testenv.Options{Audit: true, Controllers: []string{"namespace", "deployment"}, StreamingEtcd: *seed%2 == 0})
+	cluster := testenv.New(t, testenv.Options{
+		Audit: true, Controllers: []string{"namespace", "deployment", "garbagecollector", "pvc-protection"},
+		StreamingEtcd: *seed%2 == 0,
+	})
 	history, err := watchHistory(t.Context(), cluster.EtcdURL())
 	testenv.Must(t, err)
 	hooks, handler := newHooks()
@@ -90,6 +97,7 @@ func newCampaign(t *testing.T) *campaign {
 		writer: &writer{client: cluster.Dynamic, history: history},
 		t:      t, ctx: t.Context(), cluster: cluster, hooks: hooks, hookAddress: server.Listener.Addr().String(),
 		fired: map[string]int{},
+		desks: ruleSet{rule: "desks", text: deskRule}, accounts: ruleSet{rule: "accounts", text: accountRule},
 	}
 	c.install()
 	c.connect()

@@ -23,7 +23,7 @@ type grant struct {
 
 func (c *campaign) install() {
 	t, cluster := c.t, c.cluster
-	for _, name := range []string{stateNamespace, workNamespace, checker.Neighbourhood} {
+	for _, name := range []string{stateNamespace, workNamespace, checker.Neighbourhood, checker.Estate} {
 		c.createNamespace(name)
 	}
 	for resource := range kinds {
@@ -37,7 +37,9 @@ func (c *campaign) install() {
 		testenv.Allow("list,watch", "apiextensions.k8s.io,apiregistration.k8s.io", "customresourcedefinitions,apiservices"),
 		testenv.Allow("get,list,watch,patch,delete", "apps,"+backupGroup, "deployments,deployments/status,backups"),
 		testenv.Allow("get,watch,create,delete", "batch", "jobs"),
-		testenv.Allow("create", checker.Group, checker.Seats),
+		testenv.Allow("create", checker.Group, "seats,desks"),
+		testenv.Allow("get,list,watch,delete", ",apps", "namespaces,statefulsets"),
+		testenv.Allow("get,list,watch,patch", "", "persistentvolumeclaims,persistentvolumes"),
 		testenv.Allow("create,patch", "", "events"))
 	c.archiveBinding = cluster.Grant(t, c.tend, stateNamespace, archiveRight)
 	cluster.Grant(t, c.tend, stateNamespace, testenv.Allow("get,list,watch,create,update", ",coordination.k8s.io", "configmaps,leases"))
@@ -45,12 +47,15 @@ func (c *campaign) install() {
 		testenv.Allow("get,list,watch", "", "pods,configmaps"),
 		testenv.Allow("get,list,watch", checker.Group, "*"),
 		testenv.Allow("patch", checker.Group, "*"),
-		testenv.Allow("delete", ","+checker.Group, "configmaps,tickets,sessions,runs,volumes,claims,reports,seats"),
+		testenv.Allow("delete", ","+checker.Group, "configmaps,tickets,sessions,runs,volumes,claims,reports,seats,desks,previews"),
 	} {
 		c.grants = append(c.grants, grant{right, cluster.Grant(t, c.tend, "", right)})
 	}
 	cluster.Apply(t, "", denyPolicy)
 	c.setRules(lastingRules(), tunnelRules)
+	for _, set := range []*ruleSet{&c.desks, &c.accounts} {
+		c.publish(set, set.text)
+	}
 }
 
 // admin runs f while the API server is up. f must not write through c.writer.

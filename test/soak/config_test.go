@@ -25,10 +25,18 @@ var (
 	neighbourRules string
 	//go:embed testdata/additions.yaml
 	addedRules string
+	//go:embed testdata/estate.yaml
+	estateRules string
+	//go:embed testdata/desks.yaml
+	deskRule string
+	//go:embed testdata/accounts.yaml
+	accountRule string
 )
 
 // lastingRules are those that no reload takes away.
-func lastingRules() string { return baseRules + "---\n" + neighbourRules + "---\n" + addedRules }
+func lastingRules() string {
+	return strings.Join([]string{baseRules, neighbourRules, addedRules, estateRules}, "---\n")
+}
 
 func (c *campaign) setRules(documents ...string) {
 	text := strings.ReplaceAll(strings.Join(documents, "---\n"), "http://HOOKS", "http://"+c.hookAddress)

@@ -82,6 +82,24 @@ var lanes = []lane{
 		{"paused", (*campaign).pauseRules},
 		{"member's return hidden from the cache", (*campaign).hideReturn},
 	}},
+	{2 * time.Second, []fault{
+		{"typo in a pruning rule", withProjects((*campaign).mistypeDesks)},
+		{"pruning rule renamed and rolled back", withProjects((*campaign).renameDesks)},
+		{"pruning rule split", withProjects((*campaign).splitDesks)},
+		{"pruning rule moved", withProjects((*campaign).moveDesks)},
+		{"child moved", withProjects((*campaign).moveChild)},
+	}},
+	{2 * time.Second, []fault{
+		{"typo in a cleanup rule's type", withAccounts((*campaign).mistypeAccounts)},
+		{"typo in a ConfigMap's key", withAccounts((*campaign).mistypeKey)},
+		{"cleanup rule renamed and rolled back", withAccounts((*campaign).renameAccounts)},
+		{"cleanup rule moved", withAccounts((*campaign).moveAccounts)},
+	}},
+	{4 * time.Second, []fault{
+		{"spared object in a Namespace that is due", (*campaign).spareContent},
+		{"spared Namespace", (*campaign).spareNamespace},
+		{"spared claim of a StatefulSet that is due", (*campaign).spareClaim},
+	}},
 }
 
 // runFaults injects faults until end, and past it those that have yet to fire.

@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -28,6 +29,9 @@ func newHooks() (*hooks, http.Handler) {
 			w.WriteHeader(http.StatusServiceUnavailable)
 		}
 	})
+	mux.HandleFunc("POST /register/{uid}", h.register)
+	mux.HandleFunc("POST /unregister/{uid}/{id}", h.unregister)
+	mux.HandleFunc("GET /poll/{script}/{uid}", h.poll)
 	mux.HandleFunc("POST /hang/{uid}", func(_ http.ResponseWriter, r *http.Request) {
 		h.noteEndless("hang", r.PathValue("uid"))
 		_, _ = io.Copy(io.Discard, r.Body) // Only then does the server notice that the client has gone.
@@ -36,10 +40,39 @@ func newHooks() (*hooks, http.Handler) {
 	return h, mux
 }
 
-func (h *hooks) noteEndless(step, uid string) {
+func (h *hooks) note(call checker.Call) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.calls = append(h.calls, checker.Call{Step: step, UID: uid, At: time.Now()})
+	call.At = time.Now()
+	h.calls = append(h.calls, call)
+}
+
+func (h *hooks) noteEndless(step, uid string) { h.note(checker.Call{Step: step, UID: uid}) }
+
+// register derives the registration from the Idempotency-Key, so a repeated call makes no second one.
+func (h *hooks) register(w http.ResponseWriter, r *http.Request) {
+	id := "id-" + r.Header.Get("Idempotency-Key")
+	h.note(checker.Call{Step: checker.Register, UID: r.PathValue("uid"), Registration: id, OK: true})
+	_, _ = io.WriteString(w, id) // A lost answer is one of the faults.
+}
+
+func (h *hooks) unregister(_ http.ResponseWriter, r *http.Request) {
+	h.note(checker.Call{Step: checker.Unregister, UID: r.PathValue("uid"), Registration: r.PathValue("id"), OK: true})
+}
+
+// poll gives the answers of a script, which are joined by dashes. The last one repeats.
+func (h *hooks) poll(w http.ResponseWriter, r *http.Request) {
+	uid, script := r.PathValue("uid"), strings.Split(r.PathValue("script"), "-")
+	h.mu.Lock()
+	answer := script[min(h.attempts[checker.Poll+uid], len(script)-1)]
+	h.attempts[checker.Poll+uid]++
+	h.mu.Unlock()
+	h.note(checker.Call{Step: answer, UID: uid, OK: answer != "busy"})
+	if answer == "busy" {
+		w.Header().Set("Retry-After", "1")
+		w.WriteHeader(http.StatusTooManyRequests)
+	}
+	_, _ = io.WriteString(w, answer) // A lost answer is one of the faults.
 }
 
 func (h *hooks) answer(step, uid, idempotencyKey string) bool {

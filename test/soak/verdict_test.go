@@ -25,6 +25,7 @@ var required = map[string]int{
 	"cleanup databases": 2, "cleanup tunnels": 1, "release after timeout": 1, "release live": 1,
 	"update beside a rival": 10, "delete deployments": 3, "delete backups": 1, "release after an endless step": 2,
 	"delete reports": 3, "delete seats": 2, "apply": 5,
+	"delete desks": 3, "cleanup accounts": 3, "end by poll": 1, "end by notice": 1, "cascade from namespaces": 1, "cascade from statefulsets": 1,
 }
 
 // awaitAudit waits until the audit log, which trails the answers, has all of the writer's writes. The writer must be paused.
@@ -62,6 +63,9 @@ func (c *campaign) record() checker.Record {
 			}
 		}
 		_ = json.Unmarshal(event.RequestObject, &body) // Reads have no body.
+		if event.ObjectRef.Resource == checker.Namespaces {
+			event.ObjectRef.Namespace = "" // The audit log has a Namespace in itself.
+		}
 		record.Requests = append(record.Requests, checker.Request{
 			Key:    checker.Key{Resource: event.ObjectRef.Resource, Namespace: event.ObjectRef.Namespace, Name: event.ObjectRef.Name},
 			ByTend: event.User.Username == c.tend.Name, Verb: event.Verb, Code: event.ResponseStatus.Code,
@@ -134,6 +138,8 @@ func (c *campaign) summary(report checker.Report) []string {
 		fmt.Sprintf("seed %d, %s of faults: no violation", *seed, *duration),
 		tally("faults", c.fired, ""),
 		tally("deletes", report.Judged, "delete "),
+		tally("cascades", report.Judged, "cascade "),
+		tally("previews ended", report.Judged, "end "),
 		tally("cleanups", report.Judged, "cleanup "),
 		tally("releases without a cleanup", report.Judged, "release "),
 		fmt.Sprintf("updates: %d, %d of them beside another writer's finalizer or condition", report.Judged["update"], report.Judged["update beside a rival"]),

@@ -25,14 +25,16 @@ var kinds = map[string]string{
 	checker.ConfigMaps: "ConfigMap", checker.Pods: "Pod", checker.Deployments: "Deployment",
 	checker.Claims: "Claim", checker.Backups: "Backup", checker.Exports: "Export", checker.Builds: "Build",
 	checker.Reports: "Report", checker.Teams: "Team", checker.Seats: "Seat",
+	checker.Projects: "Project", checker.Desks: "Desk", checker.Accounts: "Account", checker.Previews: "Preview",
+	checker.StatefulSets: "StatefulSet", checker.VolumeClaims: "PersistentVolumeClaim",
 }
 
 func typeOf(resource string) schema.GroupVersionResource {
 	group := checker.Group
 	switch resource {
-	case checker.ConfigMaps, checker.Pods:
+	case checker.ConfigMaps, checker.Pods, checker.VolumeClaims:
 		group = ""
-	case checker.Deployments:
+	case checker.Deployments, checker.StatefulSets:
 		group = "apps"
 	case checker.Backups:
 		group = backupGroup

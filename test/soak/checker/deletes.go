@@ -1,6 +1,7 @@
 package checker
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -8,7 +9,7 @@ import (
 // judgeDelete asserts that a rule selected the very version that tend deleted, and that it was due.
 func (r *replay) judgeDelete(s step) {
 	r.Judged["delete "+s.Resource]++
-	if objection := r.objection(s); objection != "" {
+	if objection := cmp.Or(r.sparedObjection(s), r.objection(s)); objection != "" {
 		r.violate(RightDeletes, s, "%s", objection)
 	}
 }
@@ -17,8 +18,8 @@ func (r *replay) objection(s step) string {
 	object, life := s.Old, r.lives[s.Key]
 	created := life[0]
 	switch {
-	case ignored(object):
-		return "it was annotated " + Ignore
+	case s.Namespace == Estate || s.Resource == Namespaces:
+		return r.estateObjection(s)
 	case s.Namespace == Neighbourhood:
 		return r.neighbourObjection(s)
 	case s.Resource == Volumes:

@@ -36,6 +36,7 @@ const (
 
 	// statePrefix starts the keys of tend's own annotations.
 	statePrefix = "tend.kubetend.io/"
+	deletesAt   = "kubetend.io/deletes-at"
 )
 
 // Deleting reports whether the object exists and is being deleted.
@@ -108,8 +109,8 @@ func (w World) withoutVolumes(database Key) bool {
 	}) == 0
 }
 
-// cascading reports whether Kubernetes itself is deleting the object along with its namespace or type.
+// cascading reports whether Kubernetes itself is deleting the object along with its namespace, its type or its owners.
 func (w World) cascading(key Key) bool {
-	return Deleting(w[Key{Resource: Namespaces, Name: key.Namespace}]) ||
+	return Deleting(w.namespaceOf(key)) || w.orphaned(key) ||
 		Deleting(w[Key{Resource: CRDs, Name: key.Resource + "." + Group}])
 }

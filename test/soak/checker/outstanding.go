@@ -17,6 +17,10 @@ func (w World) Outstanding(now time.Time, tunnelRule bool) []Violation {
 func (w World) task(key Key, o *Object, now time.Time, tunnelRule bool) string {
 	is := func(resource string) bool { return key.Resource == resource }
 	switch wantsFinalizer := managed(o) && (is(Databases) || is(Tunnels) && tunnelRule); {
+	case is(Namespaces) && doomed(o):
+		return "it is due for deletion"
+	case key.Namespace == Estate:
+		return w.estateTask(key, o)
 	case is(Namespaces), is(CRDs), is(Pods):
 		return ""
 	case is(Secrets):

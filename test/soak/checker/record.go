@@ -43,8 +43,10 @@ type Request struct {
 // Call is one request to the campaign's HTTP server.
 type Call struct {
 	Step, UID, IdempotencyKey string
-	At                        time.Time
-	OK                        bool
+	// Registration is the one that the call has made or ended, if any.
+	Registration string
+	At           time.Time
+	OK           bool
 }
 
 // Interval is a span of time.
@@ -76,11 +78,14 @@ type Invariant string
 
 // The invariants.
 const (
-	RightDeletes     Invariant = "wrong delete"
-	CompleteCleanup  Invariant = "skipped cleanup"
-	NothingLost      Invariant = "lost foreign data"
-	StillWhilePaused Invariant = "change while paused"
-	Convergence      Invariant = "no convergence"
+	RightDeletes      Invariant = "wrong delete"
+	CompleteCleanup   Invariant = "skipped cleanup"
+	NothingLost       Invariant = "lost foreign data"
+	NothingSparedLost Invariant = "spared object lost"
+	SameChildren      Invariant = "wanted child lost"
+	NoLeak            Invariant = "leak"
+	StillWhilePaused  Invariant = "change while paused"
+	Convergence       Invariant = "no convergence"
 )
 
 // Violation is a broken promise.

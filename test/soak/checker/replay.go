@@ -36,14 +36,15 @@ type replay struct {
 	lives map[Key][]int
 	// gradual has the times of the deletes that limit.within counts.
 	gradual []time.Time
+	// removed has, by UID, what tend has deleted and what went along, each with the object of tend's delete.
+	removed map[string]Key
 }
 
-// Check asserts the invariants that hold at every moment. Outstanding covers convergence.
-func Check(record Record) Report {
+func newReplay(record Record) *replay {
 	r := &replay{
 		Record: record, Report: Report{Judged: map[string]int{}},
 		world: World{}, writes: map[Key][]Request{}, reads: map[string][]Request{},
-		calls: map[string][]Call{}, lives: map[Key][]int{},
+		calls: map[string][]Call{}, lives: map[Key][]int{}, removed: map[string]Key{},
 	}
 	for _, request := range record.Requests {
 		switch {
@@ -56,12 +57,20 @@ func Check(record Record) Report {
 	for _, call := range record.Calls {
 		r.calls[call.UID] = append(r.calls[call.UID], call)
 	}
+	return r
+}
+
+// Check asserts the invariants that hold at every moment. Outstanding covers convergence.
+func Check(record Record) Report {
+	r := newReplay(record)
 	for index, change := range record.Changes {
 		s := r.attribute(change)
 		r.steps = append(r.steps, s)
 		if s.byTend {
 			r.judge(s)
 		}
+		r.judgeLoss(s)
+		r.judgeRegistrations(s)
 		r.world.Set(change.Key, change.New)
 		r.lives[change.Key] = append(r.lives[change.Key], index)
 		if change.New == nil {
@@ -77,12 +86,13 @@ func (r *replay) judge(s step) {
 	case s.verb() == "delete":
 		r.judgeDelete(s)
 		return
-	case s.Resource == Seats:
+	case s.Resource == Seats || s.Resource == Desks:
 		r.judgeApply(s)
 		return
 	}
 	r.judgeForeignData(s)
-	if Held(s.Old) && !Held(s.New) {
+	// An edit can take an account's finalizer off for a while. judgeRegistrations sees what comes of that.
+	if Held(s.Old) && !Held(s.New) && s.Resource != Accounts {
 		r.judgeRelease(s)
 	}
 }
@@ -108,7 +118,9 @@ func (r *replay) attribute(change Change) step {
 		s.earliest = r.steps[n-1].earliest
 	}
 	verb := change.verb()
-	if slices.Contains([]string{Pods, Namespaces, CRDs, Secrets}, change.Resource) {
+	if slices.Contains([]string{Pods, CRDs, Secrets}, change.Resource) ||
+		slices.Contains([]string{Namespaces, VolumeClaims}, change.Resource) && verb != "delete" ||
+		change.Resource == Namespaces && !doomed(change.Old) && !r.deletedByTend(change.Key) {
 		return s
 	}
 	s.byTend = verb == "patch" && change.Resource != Deployments || verb == "delete" && !r.world.cascading(change.Key)
@@ -123,6 +135,10 @@ func (r *replay) attribute(change Change) step {
 		}
 	}
 	return s
+}
+
+func (r *replay) deletedByTend(key Key) bool {
+	return slices.ContainsFunc(r.writes[key], func(request Request) bool { return request.ByTend && request.Verb == "delete" })
 }
 
 // overtaken reports whether a patch removed the object although another write got in after it. The
