@@ -19,6 +19,7 @@ import (
 var (
 	duration = flag.Duration("duration", time.Minute, "how long faults go on")
 	seed     = flag.Uint64("seed", 1, "chooses the workload and the order of faults; even seeds use streaming lists")
+	only     = flag.String("faults", "", "inject only the faults whose names match this regular expression, and ask for no coverage")
 )
 
 // overtime is how much longer a campaign may run, on a slow machine, to exercise all that it must.
@@ -71,7 +72,9 @@ func TestCampaign(t *testing.T) {
 	c.every(time.Second, c.restoreNamespaces)
 
 	c.runFaults(time.Now().Add(*duration))
-	c.awaitCoverage()
+	if *only == "" {
+		c.awaitCoverage()
+	}
 	for _, stop := range stopLoad {
 		stop()
 	}

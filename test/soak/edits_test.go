@@ -103,8 +103,7 @@ func (c *campaign) demand(key checker.Key, lacking string, since time.Time, done
 			return c.t.Failed()
 		}
 		checked = time.Now()
-		record := c.record()
-		return record.Excused(checker.Interval{From: since, To: checked}) || len(checker.Check(record).Violations) > 0
+		return c.record().Excused(checker.Interval{From: since, To: checked})
 	}
 	met := false
 	if !within(settleTime, func() bool {

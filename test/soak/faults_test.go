@@ -2,6 +2,7 @@ package soak
 
 import (
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"sync"
 	"time"
@@ -104,6 +105,10 @@ var lanes = []lane{
 
 // runFaults injects faults until end, and past it those that have yet to fire.
 func (c *campaign) runFaults(end time.Time) {
+	lanes, chosen := slices.Clone(lanes), regexp.MustCompile(*only)
+	for i := range lanes {
+		lanes[i].faults = slices.DeleteFunc(slices.Clone(lanes[i].faults), func(f fault) bool { return !chosen.MatchString(f.name) })
+	}
 	var running sync.WaitGroup
 	for i, lane := range lanes {
 		running.Go(func() { c.runLane(lane, source(uint64(10+i)), end) })
@@ -122,7 +127,7 @@ func (c *campaign) runFaults(end time.Time) {
 
 func (c *campaign) runLane(lane lane, random *rand.Rand, end time.Time) {
 	var deck []fault
-	for !c.t.Failed() && time.Since(end) < overtime {
+	for len(lane.faults) > 0 && !c.t.Failed() && time.Since(end) < overtime {
 		if len(deck) == 0 {
 			deck = slices.Clone(lane.faults)
 			random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })

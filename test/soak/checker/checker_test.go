@@ -31,6 +31,10 @@ func (s *story) write(second int, byTend bool, resource, name, text string) {
 	switch resource {
 	case Deployments, Claims, Backups, Exports, Reports, Teams, Seats:
 		key.Namespace = Neighbourhood
+	case Projects, Desks, Accounts, Previews, StatefulSets, VolumeClaims:
+		key.Namespace = Estate
+	case Namespaces:
+		key.Namespace = ""
 	case Secrets:
 		key.Namespace = StateNamespace
 	}

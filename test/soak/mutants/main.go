@@ -19,6 +19,8 @@ import (
 // A mutant replaces one piece of text in one file.
 type mutant struct {
 	name, file, old, replacement string
+	// faults, if set, are the only ones injected: another can delay a wrong delete until it is right.
+	faults string
 	// verdicts match what the checker must say of it.
 	verdicts []string
 }
@@ -65,25 +67,25 @@ var mutants = []mutant{
 		verdicts:    []string{`wrong delete: seats .* had not dropped its member`},
 	},
 	{
-		name: "timer", file: "engine/internal/plan/selection.go",
+		name: "timer", file: "engine/internal/plan/selection.go", faults: "field zeroed",
 		old:         "case !change.Inconclusive(cause):",
 		replacement: "case cause == nil:",
 		verdicts:    []string{`wrong delete: deployments .* broken for only .*`},
 	},
 	{
-		name: "halt", file: "engine/internal/holds/halt.go",
+		name: "halt", file: "engine/internal/holds/halt.go", faults: "sudden loss",
 		old:         "if e.halt == nil {",
 		replacement: "if e.standing == \"\" { e.halt = nil }\nif e.halt == nil {",
 		verdicts:    []string{`wrong delete: claims .* due since its rule was halted`},
 	},
 	{
-		name: "within", file: "engine/internal/holds/halt.go",
+		name: "within", file: "engine/internal/holds/halt.go", faults: "gradual loss",
 		old:         "count.Due+count.Soon+deleted,",
 		replacement: "count.Due,",
 		verdicts:    []string{`wrong delete: claims .* with no halt`},
 	},
 	{
-		name: "version", file: "engine/internal/holds/versions.go",
+		name: "version", file: "engine/internal/holds/versions.go", faults: "gains a version",
 		old:         "func (v *versions) changed(rule Rule) (types []*kube.Type) {",
 		replacement: "func (v *versions) changed(rule Rule) (types []*kube.Type) {\nif v != nil { return nil }",
 		verdicts:    []string{`wrong delete: backups .* to be retained`},
@@ -155,6 +157,9 @@ func (m mutant) try() ([][]string, error) {
 		return nil, err
 	}
 	campaign := goCommand("test", "-count=1", "-timeout=20m", "-run=TestCampaign", "./test/soak")
+	if m.faults != "" {
+		campaign.Args = append(campaign.Args, "-faults="+m.faults, "-duration=30s")
+	}
 	campaign.Env = append(os.Environ(), "TEND_BINARY="+binary)
 	out, err := campaign.CombinedOutput()
 	if err == nil {
