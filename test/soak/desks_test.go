@@ -59,7 +59,7 @@ func (c *campaign) dismiss(p projects, began time.Time) bool {
 // mistypeDesks makes the rule yield nothing.
 func (c *campaign) mistypeDesks(random *rand.Rand, _ projects) {
 	c.editAndRevert(&c.desks, c.desks.with(pick(random, [][]string{
-		{"?members", "?member"}, {"labelSelector: floor", "labelSelector: flor"}, {"name: ${item}", "name: ${item}-"},
+		{"?members", "?member"}, {"labelSelector: floor", "labelSelector: flor"}, {"name: ${item}", "name: ${item}s"},
 	})...))
 }
 
