@@ -114,6 +114,7 @@ func (c *campaign) runFaults(end time.Time) {
 		running.Go(func() { c.runLane(lane, source(uint64(10+i)), end) })
 	}
 	running.Wait()
+	within(time.Until(end), c.t.Failed) // With no fault chosen, no lane has taken any time.
 	c.check()
 	for _, lane := range lanes {
 		for _, fault := range c.unfired(lane.faults) {

@@ -90,6 +90,18 @@ var mutants = []mutant{
 		replacement: "func (v *versions) changed(rule Rule) (types []*kube.Type) {\nif v != nil { return nil }",
 		verdicts:    []string{`wrong delete: backups .* to be retained`},
 	},
+	{
+		name: "poll", file: "engine/internal/poll/poll.go", faults: "none",
+		old:         "(r.Stale.IsZero() || now.Before(r.Stale))",
+		replacement: "true",
+		verdicts:    []string{`wrong delete: previews .* no recent poll had found it closed`},
+	},
+	{
+		name: "notice", file: "engine/internal/plan/notices.go", faults: "none",
+		old:         "kube.Later(notice.Told, notice.Given.Add(a.Notice.Period))",
+		replacement: "notice.Given",
+		verdicts:    []string{`wrong delete: previews .* had not had a notice.*`},
+	},
 }
 
 // The arguments, if any, name the mutants to try.
