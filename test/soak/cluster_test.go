@@ -37,6 +37,7 @@ func (c *campaign) install() {
 		testenv.Allow("list,watch", "apiextensions.k8s.io,apiregistration.k8s.io", "customresourcedefinitions,apiservices"),
 		testenv.Allow("get,list,watch,patch,delete", "apps,"+backupGroup, "deployments,deployments/status,backups"),
 		testenv.Allow("get,watch,create,delete", "batch", "jobs"),
+		testenv.Allow("get,list,watch", "apps", "replicasets"),
 		testenv.Allow("create", checker.Group, "seats,desks"),
 		testenv.Allow("get,list,watch,delete", ",apps", "namespaces,statefulsets"),
 		testenv.Allow("get,list,watch,patch", "", "persistentvolumeclaims,persistentvolumes"),
