@@ -6,6 +6,10 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/kubetend/tend/test/soak/checker"
 	"github.com/kubetend/tend/test/testenv"
 )
@@ -51,9 +55,14 @@ func (c *campaign) publishAs(set *ruleSet, key, rules string) (edition string) {
 		key:            "rules:\n" + strings.ReplaceAll(rules, "http://HOOKS", "http://"+c.hookAddress),
 		"edition.yaml": "rules: [{name: " + edition + ", resource: projects.soak.example.com, when: 'false', actions: [event: {reason: None, message: none}]}]",
 	}
+	configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: set.ref().Name, Labels: map[string]string{editedLabel: "true"}}, Data: data}
 	c.admin(func() {
-		c.cluster.Apply(c.t, stateNamespace, fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, labels: {%s: 'true'}}, data: %s}",
-			set.ref().Name, editedLabel, testenv.JSON(c.t, data)))
+		configMaps := c.cluster.Client.CoreV1().ConfigMaps(stateNamespace)
+		_, err := configMaps.Update(c.ctx, configMap, metav1.UpdateOptions{})
+		if apierrors.IsNotFound(err) {
+			_, err = configMaps.Create(c.ctx, configMap, metav1.CreateOptions{})
+		}
+		testenv.Must(c.t, err)
 	})
 	return edition
 }

@@ -83,7 +83,7 @@ func (r *replay) previewObjection(s step) string {
 
 // judgeRegistrations asserts of an account that goes that it was registered once, and has left nothing behind.
 func (r *replay) judgeRegistrations(s step) {
-	if s.Resource != Accounts || s.New != nil || r.stateLost(r.steps[r.lives[s.Key][0]].earliest, s.Seen) {
+	if s.Resource != Accounts || s.New != nil || r.renamesLost(r.steps[r.lives[s.Key][0]].earliest, s.Seen) {
 		return
 	}
 	r.Judged["cleanup "+Accounts]++
@@ -117,5 +117,5 @@ func (w World) estateTask(key Key, o *Object) string {
 
 // Excused reports whether tend may have forgotten, in this span, what only its state remembers.
 func (record Record) Excused(span Interval) bool {
-	return newReplay(record).stateLost(span.From, span.To)
+	return newReplay(record).renamesLost(span.From, span.To)
 }

@@ -52,14 +52,22 @@ func (r *replay) judgePause(s step) {
 
 // stateLost reports whether a replica began to lead in this span while the state ConfigMap was missing.
 // What the last leader held in memory alone is then gone.
-func (r *replay) stateLost(from, to time.Time) bool {
+func (r *replay) stateLost(from, to time.Time) bool { return r.ledWithout(from, to, "delete") }
+
+// renamesLost also counts a state whose record of finalizers and renames a fault has overwritten. The halts are under another key.
+func (r *replay) renamesLost(from, to time.Time) bool {
+	return r.ledWithout(from, to, "delete", "patch")
+}
+
+// ledWithout takes the verbs of the requests that harm the state.
+func (r *replay) ledWithout(from, to time.Time, harms ...string) bool {
 	var missing []Interval
 	for _, request := range r.writes[Key{ConfigMaps, StateNamespace, StateConfigMap}] {
 		switch open := len(missing) > 0 && missing[len(missing)-1].To.Equal(to); {
 		case request.Code >= 300:
-		case request.Verb == "delete":
+		case slices.Contains(harms, request.Verb) && !request.ByTend:
 			missing = append(missing, Interval{request.Received, to})
-		case request.Verb == "create" && open:
+		case (request.Verb == "create" || request.Verb == "update") && open:
 			missing[len(missing)-1].To = request.Completed.Add(moment)
 		}
 	}

@@ -48,7 +48,7 @@ func newReplay(record Record) *replay {
 	}
 	for _, request := range record.Requests {
 		switch {
-		case request.Verb == "create", request.Verb == "patch", request.Verb == "delete":
+		case request.Verb == "create", request.Verb == "update", request.Verb == "patch", request.Verb == "delete":
 			r.writes[request.Key] = append(r.writes[request.Key], request)
 		case request.ByTend && (request.Verb == "list" || request.Verb == "get"):
 			r.reads[request.Resource] = append(r.reads[request.Resource], request)

@@ -102,6 +102,47 @@ var mutants = []mutant{
 		replacement: "notice.Given",
 		verdicts:    []string{`wrong delete: previews .* had not had a notice.*`},
 	},
+	{
+		name: "cascade", file: "engine/internal/guard/spared.go", faults: "spared (object|claim)",
+		old:         "range c.Dependents {",
+		replacement: "range c.Dependents[:0] {",
+		verdicts:    []string{`spared object lost: .* along with namespaces.*`, `spared object lost: .* along with statefulsets.*`},
+	},
+	{
+		name: "namespace", file: "engine/internal/guard/spared.go", faults: "spared Namespace",
+		old:         "marks(c.Namespace.Object, c.Now)",
+		replacement: "marks(nil, c.Now)",
+		verdicts:    []string{`wrong delete: tickets .* its Namespace was spared`},
+	},
+	{
+		name: "wanted", file: "engine/internal/guard/spared.go", faults: "child moved",
+		old:         "because(Defers, c.Wanted)",
+		replacement: "Reason{}",
+		verdicts:    []string{`wanted child lost: .*`},
+	},
+	{
+		name: "edit", file: "engine/internal/removal/claims.go", faults: "typo in a pruning rule",
+		old:         "all.Unyielded()",
+		replacement: "all.Unyielded()[:0]",
+		verdicts:    []string{`wanted child lost: .*`},
+	},
+	{
+		name: "absence", file: "engine/internal/progress/aside.go", faults: "typo in a cleanup rule",
+		old:         "const KeptFor = 7 * 24 * time.Hour",
+		replacement: "const KeptFor = -time.Hour",
+		verdicts:    []string{`leak: .* registered 2 times`},
+	},
+	{
+		name: "rollback", file: "engine/internal/bind/renames.go", faults: "cleanup rule renamed",
+		old:      "names = append(names, later)",
+		verdicts: []string{`leak: .* registered 2 times`},
+	},
+	{
+		name: "lingering", file: "engine/internal/source/lingering.go", faults: "cleanup rule moved",
+		old:         "const lingerFor = 10 * time.Minute",
+		replacement: "const lingerFor = -time.Minute",
+		verdicts:    []string{`leak: .* left behind`},
+	},
 }
 
 // The arguments, if any, name the mutants to try.
