@@ -79,7 +79,7 @@ func TestCampaign(t *testing.T) {
 		stop()
 	}
 	c.settle(true)
-	c.setRules(lastingRules()) // The tunnels' rule goes for good, and must take its finalizers along.
+	c.setRules(lastingRules(), emptiedTunnelRule) // Its finalizers must go for good.
 	c.settle(false)
 	t.Log(strings.Join(append(c.summary(c.check()), usage.check(t)...), "\n"))
 }

@@ -33,6 +33,9 @@ var (
 	accountRule string
 )
 
+// emptiedTunnelRule has lost its finalizer. A rule that left its set altogether would linger for longer than a campaign.
+const emptiedTunnelRule = "rules: [{name: close, resource: tunnels.soak.example.com, when: 'false', actions: [event: {reason: None, message: none}]}]\n"
+
 // lastingRules are those that no reload takes away.
 func lastingRules() string {
 	return strings.Join([]string{baseRules, neighbourRules, addedRules, estateRules}, "---\n")
@@ -56,9 +59,9 @@ func (c *campaign) reload(result string, documents ...string) bool {
 	return within(10*time.Second, func() bool { return reloads() > before })
 }
 
-// reloadGoodRules takes a finalizer rule away, and adds one that reads a new field.
+// reloadGoodRules takes the finalizer out of a rule, and adds a rule that reads a new field.
 func (c *campaign) reloadGoodRules(*rand.Rand) bool {
-	return c.reload("success", lastingRules(), trapRules)
+	return c.reload("success", lastingRules(), emptiedTunnelRule, trapRules)
 }
 
 // reloadBadRules offers rules that must change nothing, though some of their text would delete.

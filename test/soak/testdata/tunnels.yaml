@@ -1,4 +1,4 @@
-# A finalizer rule that reloads take away and bring back.
+# A finalizer rule that reloads empty and bring back.
 rules:
   - name: close
     resource: tunnels.soak.example.com
