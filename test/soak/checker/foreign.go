@@ -48,7 +48,9 @@ func foreignPart(o *Object) string {
 	rest.SetFinalizers(append([]string{}, foreignFinalizers(o)...))
 	annotations := map[string]string{}
 	maps.Copy(annotations, o.GetAnnotations())
-	maps.DeleteFunc(annotations, func(key, _ string) bool { return strings.HasPrefix(key, statePrefix) || key == deletesAt })
+	maps.DeleteFunc(annotations, func(key, _ string) bool {
+		return strings.HasPrefix(key, statePrefix) || strings.HasPrefix(key, announcementPrefix)
+	})
 	rest.SetAnnotations(annotations)
 	// Neither can fail on what was decoded from JSON.
 	_ = unstructured.SetNestedSlice(rest.Object, append([]any{}, foreignConditions(o)...), "status", "conditions")

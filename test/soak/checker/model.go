@@ -36,7 +36,8 @@ const (
 
 	// statePrefix starts the keys of tend's own annotations.
 	statePrefix = "tend.kubetend.io/"
-	deletesAt   = "kubetend.io/deletes-at"
+	// announcementPrefix starts the keys that tell an object's owner of its delete.
+	announcementPrefix = "kubetend.io/deletes-"
 )
 
 // Deleting reports whether the object exists and is being deleted.
