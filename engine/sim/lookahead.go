@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"slices"
 	"time"
 
 	"github.com/kubetend/tend/engine/internal/memory"
@@ -14,7 +13,7 @@ const (
 	farWakeUps = 2
 	// lookAheadReconciles bounds a search under rules that poll the clock, which would be endless.
 	lookAheadReconciles = 50_000
-	// failureReconciles is what a failed reconcile counts for: a retry is slow, and fails like the try before it.
+	// failureReconciles is what each failure counts for: a retry is slow, and fails like the try before it.
 	failureReconciles = 50
 )
 
@@ -32,8 +31,10 @@ func newLookAhead(from time.Time, objects int) *lookAhead {
 
 func (l *lookAhead) reconciled(outcome plan.Outcome) {
 	l.reconciles--
-	if slices.ContainsFunc(outcome.Problems, func(p plan.Problem) bool { return !p.Warning }) {
-		l.reconciles -= failureReconciles
+	for _, problem := range outcome.Problems {
+		if !problem.Warning {
+			l.reconciles -= failureReconciles
+		}
 	}
 }
 

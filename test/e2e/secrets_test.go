@@ -75,7 +75,7 @@ var (
 		`actions: [job: {namespace: $NS, spec: {template: {spec: {containers: [{name: "! ${@}", image: a}]}}}}]`,
 		`actions: [http: {url: "URL/fail/${@}?q=${@}", headers: {A: "${@}"}}]`,
 		`actions: [http: {url: "URL/fail", body: {a: "${@}"}}]`,
-		`actions: [http: {url: "http://${@}.invalid/"}]`,
+		`actions: [http: {url: "http://${@} is no host/"}]`,
 		`actions: [http: {url: "URL/echo", body: "${@}", expect: "{'a': true}[response.body]"}]`,
 		`actions: [http: {url: "URL/echo", body: "${@}", save: {RULE: response.body}}, event: {reason: Saved, message: "${saved.RULE}"}, wait: "saved.RULE == ''"]`,
 		`actions: [wait: "size(related.named) > 0"]`,
