@@ -21,7 +21,12 @@ import (
 func scanRow(b *bench) {
 	c := b.startCluster(testenv.Options{})
 	namespace, half := c.newNamespace(), b.scaled(20_000)/2
-	c.createConfigMaps(namespace, half)
+	inParallel(half, func(i int) error {
+		plain := configMap(i)
+		plain.Annotations = nil // One in a tool's own domain would spare it.
+		_, err := c.fast.CoreV1().ConfigMaps(namespace).Create(ctx, plain, metav1.CreateOptions{})
+		return err
+	})
 	c.createPods(namespace, half, func(i int) *corev1.Pod { return podUsing(i, i/2) })
 	var tend, plain planFigures
 	b.alternate(func() { plain.run(b.self, baselineCommand, "list", c.Admin.Kubeconfig) }, func() {

@@ -59,7 +59,7 @@ func TestRelease(t *testing.T) {
 	namesake := cluster.Apply(t, i.namespace, "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, finalizers: ["+finalizer+"]}}")[0]
 
 	dry := i.release(t, "--dry-run")
-	wantText(t, dry.OK(t), near.String()+": would remove "+finalizer+", tend.kubetend.io/timer.", distant.String(), "would release 3 objects")
+	wantText(t, dry.OK(t), near.String()+": would remove "+finalizer+", kubetend.io/deletes-at, kubetend.io/deletes-by, tend.kubetend.io/timer.", distant.String(), "would release 3 objects")
 	wantText(t, dry.Stderr, deleting.String()+" is being deleted, and would lose its cleanup")
 	if writes := cluster.Writes(t, i.user); len(writes) > 0 {
 		t.Fatalf("the dry run wrote: %v", writes)

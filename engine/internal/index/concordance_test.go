@@ -41,7 +41,8 @@ func TestMentionsAreFoundAlikeInWholeAndTrimmedObjects(t *testing.T) {
 func TestWhatCountsAsAMention(t *testing.T) {
 	for text, want := range map[string]bool{
 		"db": true, "--secret=db": true, "see db.": true, "$(NS)/db": true, `"a\ndb"`: true, "${db:password}": true,
-		"db-2": false, "mydb": false, "MY_db": false, "db.example.com": false,
+		"db.password": true, "file_db": true, "secrets%2Fdb": true, `\u0022db\u0022`: true, "/api/v1/namespaces/a/secrets/db": true,
+		"db-2": false, "mydb": false, "MYdb": false, "DB": false,
 	} {
 		obj := kube.Object{"kind": "Pod", "metadata": map[string]any{"namespace": "a"}, "spec": map[string]any{"args": []any{text}}}
 		if got := (Query{Mentions: true, Uses: Reference{secret, "a", "db"}}).Matches(obj); got != want {

@@ -56,6 +56,8 @@ func AccessFields(t *kube.Type) *expr.Fields {
 			fields.Add(key)
 		}
 	case t.Is("", "serviceaccounts"):
+	case isCustom(t.Group, t.Kind) && t.Namespaced:
+		return MentionFields(t)
 	case !isCustom(t.Group, t.Kind) && (rules.Resource{Group: t.Group, Resource: t.Resource}).CanUse(rules.Resource{Resource: "serviceaccounts"}):
 		for _, at := range podSpecsOf(t.Kind) {
 			fields.At(at...).Add("serviceAccountName")

@@ -15,7 +15,7 @@ type Subscriptions struct {
 	bySubject map[kube.Key][]Query
 	byBucket  map[*kube.Type]map[axis]buckets[kube.Key]
 	// A subject asks every type for mentions, so that is noted once, and not for each type.
-	mentioned map[kube.Key]Reference
+	mentioned map[kube.Key][]word
 	byWord    map[word][]kube.Key
 	searched  map[*kube.Type]bool
 }
@@ -49,12 +49,9 @@ func (s *Subscriptions) Set(subject kube.Key, queries []Query) {
 }
 
 func (s *Subscriptions) forgetMentions(subject kube.Key) {
-	reference, noted := s.mentioned[subject]
-	if !noted {
-		return
-	}
+	words := s.mentioned[subject]
 	delete(s.mentioned, subject)
-	for _, w := range reference.words() {
+	for _, w := range words {
 		s.byWord[w] = slices.DeleteFunc(s.byWord[w], func(key kube.Key) bool { return key == subject })
 		if len(s.byWord[w]) == 0 {
 			delete(s.byWord, w)
@@ -62,18 +59,15 @@ func (s *Subscriptions) forgetMentions(subject kube.Key) {
 	}
 }
 
-// addMentions rests on a subject asking only for mentions of itself.
 func (s *Subscriptions) addMentions(subject kube.Key, query Query) {
 	if s.mentioned == nil {
-		s.mentioned, s.byWord, s.searched = map[kube.Key]Reference{}, map[word][]kube.Key{}, map[*kube.Type]bool{}
+		s.mentioned, s.byWord, s.searched = map[kube.Key][]word{}, map[word][]kube.Key{}, map[*kube.Type]bool{}
 	}
 	s.searched[query.Type] = true
-	if _, noted := s.mentioned[subject]; noted {
-		return
-	}
-	s.mentioned[subject] = query.Uses
 	for _, w := range query.Uses.words() {
-		s.byWord[w] = append(s.byWord[w], subject)
+		if !slices.Contains(s.mentioned[subject], w) {
+			s.mentioned[subject], s.byWord[w] = append(s.mentioned[subject], w), append(s.byWord[w], subject)
+		}
 	}
 }
 

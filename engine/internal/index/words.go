@@ -110,7 +110,8 @@ func (r wordReader) Summarize(whole map[string]any) string {
 		case holdsData && (key == "binaryData" || key == "data" && r.kind == secret):
 			c.encoded(obj.Map(key))
 		case holdsData && key == "data":
-			for _, text := range obj.Map(key) {
+			for file, text := range obj.Map(key) {
+				c.text(file)
 				c.value(text)
 			}
 		default:
@@ -156,7 +157,8 @@ func (c *wordCollector) add(namespace, name string) {
 }
 
 func (c *wordCollector) encoded(data map[string]any) {
-	for _, value := range data {
+	for file, value := range data {
+		c.text(file)
 		text, _ := value.(string)
 		if decoded, err := base64.StdEncoding.DecodeString(text); err == nil && utf8.Valid(decoded) {
 			c.text(string(decoded))
@@ -191,6 +193,11 @@ func (c *wordCollector) value(value any) {
 
 // text adds each stretch that could be a name, as far as the letters around it show. NAMESPACE/NAME counts in that namespace too.
 func (c *wordCollector) text(text string) {
+	if strings.Contains(text, "namespaces/") {
+		for _, parts := range apiPath.FindAllStringSubmatch(text, -1) {
+			c.add(parts[1], parts[2])
+		}
+	}
 	// qualifier is the name before the last slash.
 	var qualifier string
 	for i := 0; i < len(text); i++ {
@@ -205,6 +212,7 @@ func (c *wordCollector) text(text string) {
 				c.add(qualifier, name)
 			}
 		}
+		c.pieces(name)
 		qualifier = ""
 		switch {
 		case i+1 >= len(text):
@@ -212,9 +220,27 @@ func (c *wordCollector) text(text string) {
 			qualifier = name
 		case text[i] == '\\' && strings.IndexByte("nrt", text[i+1]) >= 0: // JSON within a text has its line breaks escaped.
 			i++
+		case text[i] == '\\' && text[i+1] == 'u':
+			i += len("u0022")
+		case text[i] == '%' && i+2 < len(text) && strings.IndexByte("23", text[i+1]) >= 0: // A URL escapes its punctuation as %20 to %3F.
+			i += len("2F")
 		}
 	}
 }
+
+// pieces adds the parts of a stretch such as NAME.KEY or PREFIX_NAME.
+func (c *wordCollector) pieces(stretch string) {
+	if len(stretch) > maxName || !strings.ContainsAny(stretch, "._") {
+		return
+	}
+	for piece := range strings.FieldsFuncSeq(stretch, func(r rune) bool { return r == '.' || r == '_' }) {
+		if piece == strings.ToLower(piece) && piece != strings.ToUpper(piece) {
+			c.add(c.namespace, piece)
+		}
+	}
+}
+
+var apiPath = regexp.MustCompile(`namespaces/([a-z0-9-]+)/[a-z]+/([a-z0-9.-]+)`)
 
 const maxName = 253
 

@@ -41,3 +41,11 @@ func TestTheTimeOfAnotherInstanceOnlyMovesEarlier(t *testing.T) {
 		w.expectShown(2 * day)
 	}
 }
+
+func TestARuleThatIsMadeDryShowsNoTime(t *testing.T) {
+	w := newWorld(t, "["+timed+"]")
+	w.create(preview)
+	w.expectShown(2 * day)
+	w.reload("[{dryRun: true, " + timed[1:] + "]")
+	w.expectShown(0)
+}

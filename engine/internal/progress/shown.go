@@ -23,7 +23,7 @@ type Sign struct {
 // no rule keeps progress, unless tidy is set: its deletes-at may be a copy that Kubernetes would make again.
 func (s Sign) Update(obj kube.Object, rules []*Annotation, tidy bool) (annotations map[string]any) {
 	for _, rule := range rules {
-		tidy = tidy || rule.DryTimers == nil && len(rule.keys(obj)) > 0
+		tidy = tidy || len(rule.keys(obj)) > 0
 	}
 	if tidy {
 		s.addTo(&annotations, obj, nil, state.Progress{})

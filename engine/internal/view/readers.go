@@ -6,6 +6,7 @@ import (
 
 	"github.com/kubetend/tend/engine/internal/index"
 	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/rules"
 )
 
 // access answers a look-up with mayRead.
@@ -13,15 +14,21 @@ type access struct {
 	view *View
 	// types are those of the look-up, by kind. Under -n the cluster-scoped ones are absent.
 	types map[string]*kube.Type
+	// custom types may be workloads that have no Pod at the moment.
+	custom []*kube.Type
 }
 
 // workloadKinds has Pods last. They are many, and are only asked for an account that no workload has.
 var workloadKinds = []string{"Deployment", "StatefulSet", "DaemonSet", "CronJob", "Job", "ReplicationController", "ReplicaSet", "Pod"}
 
 func newAccess(v *View, types []*kube.Type) access {
-	a := access{v, map[string]*kube.Type{}}
+	a := access{view: v, types: map[string]*kube.Type{}}
 	for _, t := range types {
-		a.types[t.Kind] = t
+		if _, builtin := rules.FindBuiltin(t.Group, t.Resource); builtin {
+			a.types[t.Kind] = t
+		} else {
+			a.custom = append(a.custom, t)
+		}
 	}
 	return a
 }
@@ -104,9 +111,9 @@ func (a access) grants(kind, name string) (bool, error) {
 	case len(roles) == 0:
 		return false, nil
 	}
-	rules := roles[0].Objects("rules")
-	unfilled := len(rules) == 0 && roles[0].Field("aggregationRule") != nil
-	return unfilled || slices.ContainsFunc(rules, func(rule kube.Object) bool {
+	policy := roles[0].Objects("rules")
+	unfilled := len(policy) == 0 && roles[0].Field("aggregationRule") != nil
+	return unfilled || slices.ContainsFunc(policy, func(rule kube.Object) bool {
 		has := func(field string, wanted ...any) bool {
 			return slices.ContainsFunc(rule.List(field), func(value any) bool { return value == "*" || slices.Contains(wanted, value) })
 		}
@@ -128,6 +135,18 @@ func (a access) workload(account string) ([]kube.Item, error) {
 		}
 		if len(found) > 0 {
 			return []kube.Item{{Key: kube.KeyOf(a.types[kind], found[0]), Object: found[0]}}, nil
+		}
+	}
+	if account == index.Anyone {
+		return nil, nil
+	}
+	for _, t := range a.custom {
+		found, err := a.view.findOrDoubt(index.Query{Type: t, Namespace: a.view.Key.Namespace, Uses: query.Uses, Mentions: true})
+		if err != nil {
+			return nil, err
+		}
+		if len(found) > 0 {
+			return []kube.Item{{Key: kube.KeyOf(t, found[0]), Object: found[0]}}, nil
 		}
 	}
 	return nil, nil

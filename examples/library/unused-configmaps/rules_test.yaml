@@ -129,7 +129,7 @@ tests:
       ConfigMap shop/headers:
       Ingress edge/web: {annotations: {proxy.example.com/custom-headers: shop/headers}}
       ConfigMap shop/included:
-      ConfigMap shop/index: {labels: {app.kubernetes.io/managed-by: Helm}, data: {index.json: '{"files": "first\nincluded", "x": "NOT_unused"}'}}
+      ConfigMap shop/index: {labels: {app.kubernetes.io/managed-by: Helm}, data: {index.json: '{"files": "first\nincluded", "x": "not-unused"}'}}
       ConfigMap shop/policy:
       Gateway edge/web: {apiVersion: gateway.example.com/v1, spec: {policies: [policy]}}
       ConfigMap shop/banner:

@@ -138,3 +138,16 @@ tests:
     steps:
       - advance: 60d
       - actions: [delete Secret shop/unused]
+
+  - name: nothing goes that a custom workload may read, even between its runs
+    objects:
+      CronWorkflow shop/nightly: {apiVersion: argoproj.io/v1alpha1, spec: {workflowSpec: {serviceAccountName: runner}}}
+      RoleBinding shop/runner:
+        roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit}
+        subjects: [{kind: ServiceAccount, name: runner}]
+    steps:
+      - advance: 60d
+      - actions: []
+      - delete: CronWorkflow shop/nightly
+      - advance: 30d
+      - actions: [delete Secret shop/unused]
