@@ -29,6 +29,8 @@ type Query struct {
 	First bool
 	// Probe lets an index pass over objects for which a condition is false. Matches ignores it, and the caller still asks that condition.
 	Probe *expr.Probe
+	// Changes, if set, is told of each match that changes while the query is subscribed. Such a query finds nothing.
+	Changes *Changes
 }
 
 // ByKey is the query for one object.

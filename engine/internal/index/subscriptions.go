@@ -13,7 +13,9 @@ import (
 type Subscriptions struct {
 	mu        sync.Mutex
 	bySubject map[kube.Key][]Query
-	byBucket  map[*kube.Type]map[axis]buckets[kube.Key]
+	// collecting has the queries with Changes again.
+	collecting map[kube.Key][]Query
+	byBucket   map[*kube.Type]map[axis]buckets[kube.Key]
 	// A subject asks every type for mentions, so that is noted once, and not for each type.
 	mentioned map[kube.Key][]word
 	byWord    map[word][]kube.Key
@@ -42,6 +44,7 @@ func (s *Subscriptions) Set(subject kube.Key, queries []Query) {
 		}
 	}
 	delete(s.bySubject, subject)
+	delete(s.collecting, subject)
 	s.forgetMentions(subject)
 	for _, query := range queries {
 		s.add(subject, query)
@@ -77,10 +80,13 @@ func (s *Subscriptions) add(subject kube.Key, query Query) {
 		return
 	}
 	if s.bySubject == nil {
-		s.bySubject = map[kube.Key][]Query{}
+		s.bySubject, s.collecting = map[kube.Key][]Query{}, map[kube.Key][]Query{}
 		s.byBucket = map[*kube.Type]map[axis]buckets[kube.Key]{}
 	}
 	s.bySubject[subject] = append(s.bySubject[subject], query)
+	if query.Changes != nil {
+		s.collecting[subject] = append(s.collecting[subject], query)
+	}
 	if s.byBucket[query.Type] == nil {
 		s.byBucket[query.Type] = map[axis]buckets[kube.Key]{}
 	}
@@ -122,6 +128,15 @@ func (s *Subscriptions) Concerned(t *kube.Type, before, after kube.Object) []kub
 					if _, known := concerned[subject]; !known && slices.ContainsFunc(s.bySubject[subject], selects) {
 						concerned[subject] = struct{}{}
 					}
+				}
+			}
+		}
+	}
+	for subject := range concerned {
+		for _, query := range s.collecting[subject] {
+			for _, obj := range []kube.Object{before, after} {
+				if query.Type == t && query.Matches(obj) {
+					query.Changes.Add(kube.KeyOf(t, obj))
 				}
 			}
 		}

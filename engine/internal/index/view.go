@@ -115,6 +115,9 @@ func (v *View) Keys(t *kube.Type) []kube.Key {
 
 // Find returns the objects that match, in no order.
 func (v *View) Find(query Query) []kube.Object {
+	if query.Changes != nil {
+		return nil
+	}
 	if query.Name != "" && (query.Namespace != "" || !query.Type.Namespaced) {
 		if obj := v.Get(query.Namespace, query.Name); query.Matches(obj) {
 			return []kube.Object{obj}

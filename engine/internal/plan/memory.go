@@ -20,6 +20,8 @@ type Memory struct {
 	applied   applied
 	siblings  map[guard.Origin]*siblings
 	graces    graces
+	// reconciling is still set after a reconcile that has panicked.
+	reconciling bool
 }
 
 // history is what has become of one action on one item.
@@ -49,7 +51,7 @@ func (m *Memory) clone() *Memory {
 	for origin, known := range histories {
 		histories[origin] = maps.Clone(known)
 	}
-	return &Memory{m.uid, histories, m.progress.Clone(), m.overruns, maps.Clone(m.applied), maps.Clone(m.siblings), maps.Clone(m.graces)}
+	return &Memory{m.uid, histories, m.progress.Clone(), m.overruns, maps.Clone(m.applied), maps.Clone(m.siblings), maps.Clone(m.graces), m.reconciling}
 }
 
 // belongTo forgets all about an earlier object of the same name.
@@ -101,8 +103,17 @@ func (m *Memory) keepSiblings(origin guard.Origin, known *siblings) {
 	known.fresh, m.siblings[origin] = true, known
 }
 
+// begin drops the lists that the last reconcile may have left unsubscribed.
+func (m *Memory) begin() {
+	if m.reconciling {
+		clear(m.siblings)
+	}
+	m.reconciling = true
+}
+
 // expire drops, at the end of a reconcile, what that has neither made nor needed.
 func (m *Memory) expire(now time.Time) {
+	m.reconciling = false
 	m.applied.expire(now)
 	for origin, known := range m.siblings {
 		if !known.fresh {

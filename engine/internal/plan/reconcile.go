@@ -51,6 +51,7 @@ func Reconcile(ctx context.Context, program *bind.Program, in Input) Outcome {
 	c.draft.Item = kube.Item{Key: in.Key, Object: in.Object}
 	if in.Object != nil {
 		in.Memory.belongTo(in.Object.UID())
+		in.Memory.begin()
 	}
 	c.runs = slices.Grow(c.runs, len(subject.Rules))[:len(subject.Rules)]
 	for i, rule := range subject.Rules {

@@ -1,15 +1,18 @@
 package plan
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/kubetend/tend/engine/internal/bind"
 	"github.com/kubetend/tend/engine/internal/change"
 	"github.com/kubetend/tend/engine/internal/children"
+	"github.com/kubetend/tend/engine/internal/index"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/removal"
 	"github.com/kubetend/tend/engine/internal/state"
 	"github.com/kubetend/tend/engine/internal/view"
+	"github.com/kubetend/tend/rules"
 )
 
 // manySiblings is the length of a list from which remembering it is worth its memory.
@@ -51,28 +54,23 @@ type siblings struct {
 	inputs   inputs
 	elements []view.Element
 	places   map[kube.Key]int
-	// versions has, for each element, that of its child before it was last decided.
-	versions []string
+	// changes is complete only while every reconcile subscribes it again.
+	changes index.Changes
 	// fresh is set during the reconcile that has last used it.
 	fresh bool
 }
 
-// labelled reads the children in one query, which hears of a change to any of them.
-func labelled(v *view.View, a *bind.Action) ([]kube.Item, error) {
-	return a.Decider.(*children.Applier).Labelled(v.Key, v.Program().Namespaces, v.Find)
-}
-
-// versionsOf places each child's version. It is false if there is a child that the list does not name.
-func (s *siblings) versionsOf(found []kube.Item) ([]string, bool) {
-	versions := make([]string, len(s.elements))
-	for _, child := range found {
-		if place, wanted := s.places[child.Key]; wanted {
-			versions[place] = child.Object.ResourceVersion()
-		} else if !child.Object.Deleting() {
+// changed returns the places of the children that have changed, in order. It is false if the list does not name one of them.
+func (s *siblings) changed() (places []int, named bool) {
+	for key := range s.changes.Take() {
+		place, named := s.places[key]
+		if !named {
 			return nil, false
 		}
+		places = append(places, place)
 	}
-	return versions, true
+	slices.Sort(places)
+	return places, true
 }
 
 // listRun is one run of an apply with forEach.
@@ -87,34 +85,35 @@ func (r listRun) run(all func() change.Attempt) change.Attempt {
 	origin, said := r.origin(r.action.ID), len(r.journal.report.Problems)
 	known := r.in.Memory.siblings[origin]
 	delete(r.in.Memory.siblings, origin)
-	if known == nil || !known.inputs.same(r.inputs) {
+	remembered := known != nil && known.inputs.same(r.inputs)
+	if !remembered {
 		known = r.list()
 	}
-	if known == nil {
+	if known == nil || r.subscribe(known) != nil {
 		return all()
 	}
-	found, err := labelled(r.view, r.action)
-	versions, complete := known.versionsOf(found)
 	var res change.Attempt
-	switch {
-	case err != nil || !complete:
-		return all()
-	case known.versions == nil:
+	if places, named := known.changed(); remembered && named {
+		res = r.runSome(known.elements, places)
+	} else {
 		res = all()
-	default:
-		res = r.runChanged(known, versions)
 	}
 	if res.Done() && len(r.journal.report.Problems) == said && r.journal.skipped == "" {
-		known.versions = versions
+		// The cache may never show a child that is deleted at once.
+		for key := range r.in.Memory.applied {
+			if _, named := known.places[key]; named {
+				known.changes.Add(key)
+			}
+		}
 		r.in.Memory.keepSiblings(origin, known)
 	}
 	return res
 }
 
-// list returns nil if the list is not one to remember.
+// list returns nil if the list is not one to remember. An adopted child has no label, and a notice ends with no change to any child.
 func (r listRun) list() *siblings {
 	elements, _ := r.view.Elements(r.action) // The run reports the error.
-	if r.inputs.action == nil || len(elements) < manySiblings {
+	if r.inputs.action == nil || len(elements) < manySiblings || r.action.Verb.(*rules.Apply).Adopt || r.action.Notice != nil {
 		return nil
 	}
 	s := &siblings{inputs: r.inputs, elements: elements, places: make(map[kube.Key]int, len(elements))}
@@ -124,17 +123,24 @@ func (r listRun) list() *siblings {
 	return s
 }
 
-func (r listRun) runChanged(known *siblings, versions []string) change.Attempt {
+// subscribe has all that carries the children's label report its changes.
+func (r listRun) subscribe(s *siblings) error {
+	_, err := r.action.Decider.(*children.Applier).Labelled(r.view.Key, r.program.Namespaces, func(query index.Query) ([]kube.Object, error) {
+		query.Changes = &s.changes
+		return r.view.Find(query)
+	})
+	return err
+}
+
+func (r listRun) runSome(elements []view.Element, places []int) change.Attempt {
 	v, a := r.view, r.action
 	var all attempts
-	for i, version := range versions {
+	for _, place := range places {
 		if r.draft.stopped {
 			return objectChanged
 		}
-		if version == "" || version != known.versions[i] {
-			all.add((&step{view.Step{View: v, Action: a, Item: v.Item, Element: &known.elements[i]}, r.runner}).perform())
-		}
+		all.add((&step{view.Step{View: v, Action: a, Item: v.Item, Element: &elements[place]}, r.runner}).perform())
 	}
-	r.basis.Passed = append(r.basis.Passed, removal.Passed{View: v, Action: a, Applied: true, Elements: known.elements})
+	r.basis.Passed = append(r.basis.Passed, removal.Passed{View: v, Action: a, Applied: true, Elements: elements})
 	return r.replaceRefused(v, a, r.overall(a, all))
 }

@@ -19,6 +19,8 @@ func TestOnlyTheChangedChildOfALongListIsDecidedAgain(t *testing.T) {
 		w.changes = nil
 	}
 	expectApplies(100)
+	w.resync()
+	w.expectNothing()
 
 	reads := 0
 	w.beforeRead = func(string) { reads++ }
@@ -31,6 +33,17 @@ func TestOnlyTheChangedChildOfALongListIsDecidedAgain(t *testing.T) {
 	if reads >= 100 {
 		t.Errorf("four repairs took %d reads", reads)
 	}
+
+	w.lag("Secret")
+	w.patch("ConfigMap a/x: {data: {count: '101'}}")
+	w.expect("apply Secret a/s100")
+	w.delete("Secret a/s100")
+	w.catchUp()
+	w.resync()
+	w.advance(time.Second)
+	w.expect("apply Secret a/s100")
+	w.patch("ConfigMap a/x: {data: {count: '100'}}")
+	w.expect("delete Secret a/s100")
 
 	w.faults["apply"] = errDown
 	w.delete("Secret a/s9")
