@@ -170,6 +170,7 @@ func (r *Rule) changedBuiltins(a *Action) []Builtin {
 func (p *parser) checkActions(n *yaml.Node) {
 	p.pairFinalizers()
 	p.review().warnUnreachable()
+	p.review().refuseFickleRemovals()
 	p.review().checkSaved(n)
 	p.review().checkLimit(n)
 }

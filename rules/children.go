@@ -86,3 +86,18 @@ func (r *Rule) Entry(id string) *Action {
 	}
 	return nil
 }
+
+// refuseFickleRemovals keeps a child that is restarting, or has just been made again, from having others removed.
+func (r review) refuseFickleRemovals() {
+	const advice = "ready(), condition(), has() or .? of a child's status, so it would %s its objects whenever that child is not ready; " +
+		"put a wait above the entry, and read the status plainly, which waits too"
+	for _, a := range r.rule.Actions {
+		switch apply, _ := a.Verb.(*Apply); {
+		case apply == nil:
+		case apply.Prune && (a.When.Fickle() || a.ForEach.Fickle() || apply.Identity.Fickle()):
+			r.Errorf(r.nodes[a], "the entry's when, forEach or name uses "+advice, "prune")
+		case apply.Replace && (a.ForEach.Fickle() || apply.Object.Fickle()):
+			r.Errorf(r.nodes[a], "the entry's object or forEach uses "+advice, "replace")
+		}
+	}
+}

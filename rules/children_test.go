@@ -8,6 +8,7 @@ import (
 func TestWhatOperatorsMayNotWrite(t *testing.T) {
 	t.Parallel()
 	const web = "{id: web, apply: {object: {apiVersion: v1, kind: Service, metadata: {name: w}}}}"
+	const pruning = "apply: {prune: true, object: {apiVersion: v1, kind: Secret, metadata: {name: s}}}"
 	making := func(verb, options, kind, fields string) string {
 		return "actions: [" + verb + ": {" + options + " object: {apiVersion: v1, kind: " + kind + ", " + fields + "}}]"
 	}
@@ -19,6 +20,10 @@ func TestWhatOperatorsMayNotWrite(t *testing.T) {
 		{"when: ready(children.web), actions: [" + web + "]", "whether the rule applies"},
 		{"variables: {a: children.web, b: ready(variables.a)}, when: variables.b, actions: [" + web + "]", "variables.b reads children.web"},
 		{"actions: [" + web + ", addFinalizer: a.test/f, cleanup: {steps: [wait: ready(children.web)]}]", "a finalizer must not wait"},
+		{"actions: [" + web + ", {when: ready(children.web), " + pruning + "}]", "would prune its objects"},
+		{"variables: {all: 'children.web.?status.shards.orValue([])'}, actions: [" + web + ", {forEach: variables.all, " + pruning + "}]", "would prune its objects"},
+		{"actions: [" + web + ", wait: ready(children.web), {forEach: children.web.status.shards, " + pruning + "}]", ""},
+		{"actions: [" + web + ", apply: {replace: true, object: {apiVersion: v1, kind: Secret, metadata: {name: s}, data: {a: '${ready(children.web)}'}}}]", "would replace"},
 		{"actions: [wait: {message: soon}]", `needs "until"`},
 		{"status: {conditions: []}", "reportTo and setCondition"},
 		{"status: {observedGeneration: 1}", "leave it out"},

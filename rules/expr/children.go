@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/operators"
 	"github.com/google/cel-go/common/types"
 
@@ -105,10 +106,35 @@ func (e *Expr) awaitedField(err error) error {
 		if !missing || use.Field == nil || use.Key() != key || use.Guarded {
 			continue
 		}
-		path := use.Field.Path()
-		if below, ofChild := strings.CutPrefix(path, typecheck.Children); ofChild && strings.Split(below+".", ".")[1] == "status" {
+		if path := use.Field.Path(); inChildStatus(path) {
 			return &evalError{error: NotYetError{path}}
 		}
 	}
 	return nil
 }
+
+func inChildStatus(path string) bool {
+	below, ofChild := strings.CutPrefix(path, typecheck.Children)
+	return ofChild && strings.Split(below+".", ".")[1] == "status"
+}
+
+func isFickle(e *Expr, tree *syntax, scope Scope) (fickle bool) {
+	for _, variable := range scope.Variables {
+		fickle = fickle || variable.fickle
+	}
+	for _, use := range e.uses {
+		fickle = fickle || use.Guarded && use.Field != nil && inChildStatus(use.Field.Path())
+	}
+	for id := range scope.Children {
+		if read := e.trace.reads.Related[ChildLookup(id)]; read != nil && read.Covers(readinessFields) {
+			ast.PostOrderVisit(tree.root(), ast.NewExprVisitor(func(call ast.Expr) { fickle = fickle || functionOf(call) == "ready" }))
+		}
+	}
+	return fickle
+}
+
+// Fickle reports whether the result can change, with no wait, while a child is not ready or has no status. A nil *Expr is not.
+func (e *Expr) Fickle() bool { return e != nil && e.fickle }
+
+// Fickle is Expr.Fickle for any expression of the template.
+func (t *Template) Fickle() bool { return slices.ContainsFunc(t.exprs(), (*Expr).Fickle) }

@@ -77,7 +77,9 @@ type Expr struct {
 	bound bool
 	// generates is set when it calls random().
 	generates bool
-	clauses   func() *clause
+	// fickle is set when a child that is not ready, or lacks its status, gives a result and no wait.
+	fickle  bool
+	clauses func() *clause
 	// value is where the result comes from, and uses what a schema may show to be wrong.
 	value *typecheck.Value
 	uses  []*typecheck.Use
@@ -142,6 +144,7 @@ func compile(code string, scope Scope, want Kind, where string) (*Expr, *Compile
 	finder := useFinder{syntax: tree, scope: scope, defaulted: map[int64]string{}}
 	e.value = finder.visit(tree.root(), nil)
 	e.uses = finder.uses
+	e.fickle = isFickle(e, tree, scope)
 	lowered := lower(tree, scope, finder.defaulted)
 	if tree.err != nil {
 		return nil, tree.err

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"math/big"
 	"slices"
+	"strconv"
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
@@ -22,7 +23,7 @@ func random(ev *Eval, args operands) ref.Val {
 		return wrongTypes(randomCall, args)
 	}
 	if length < 1 || length > maxRandom {
-		return types.NewErr("random() takes a length from 1 to %d", maxRandom)
+		return types.WrapErr(wrongTypesError("random() takes a length from 1 to " + strconv.Itoa(maxRandom)))
 	}
 	ev.meter.spend(int(length))
 	text, choices := make([]byte, length), big.NewInt(int64(len(randomAlphabet)))

@@ -21,7 +21,10 @@ const (
 	cleanupTimedOut = "CleanupTimedOut"
 )
 
-const stuckPrefix = "stuck: "
+const (
+	stuckPrefix = "stuck: "
+	pruningStep = "pruning"
+)
 
 // cleanup is one attempt at one cleanup. It reads other objects from the API server.
 type cleanup struct {
@@ -55,7 +58,7 @@ func (c *cleanup) run() []release {
 		if at, res = c.steps.runAll(c.action.Steps); !res.Done() {
 			step, hadChance = fmt.Sprintf("step %d (%s)", at+1, c.action.Steps[at].Name()), tried(c.action.Steps[at], res)
 		} else if res = c.tearDown(); !res.Done() {
-			step, hadChance = "pruning", !res.Momentary()
+			step, hadChance = pruningStep, !res.Momentary()
 		} else {
 			return []release{{c.spec.Finalizer, "cleanup done"}}
 		}

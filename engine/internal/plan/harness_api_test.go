@@ -31,8 +31,9 @@ type (
 // Answers that a fault may give and that are no failure.
 var (
 	// notYet is a cache that is still filling, a call that is running or a write that is deferred.
-	notYet      = change.ErrPending
-	errConflict = errors.New("conflict")
+	notYet       = change.ErrPending
+	errConflict  = errors.New("conflict")
+	errImmutable = errors.New("immutable")
 )
 
 // bind replaces the program as a reload does, and stores its state. It returns the types to reconcile again.
@@ -101,6 +102,8 @@ func (w writer) Apply(ctx context.Context, c *change.Change) (result change.Resu
 	sent := request{text: describe(c), at: w.now, callKey: c.CallKey, call: c.Call(), confirmed: c.Confirmed}
 	w.requests = append(w.requests, sent)
 	switch err := w.fault(w.subject, sent.text); {
+	case errors.Is(err, errImmutable):
+		return change.MustReplace(), nil
 	case errors.Is(err, errConflict):
 		return change.Result{Status: change.Conflict}, nil
 	case errors.Is(err, notYet) && c.Op.Effects().Calls:

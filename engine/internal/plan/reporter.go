@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/kubetend/tend/engine/internal/bind"
@@ -31,6 +32,8 @@ func (c reporter) report(left []*bind.Action, res change.Attempt) {
 	switch failed := r.journal.firstError(); {
 	case failed != "":
 		r.runAll(c.setting("False", "Failed", failed, status))
+	case deleting && strings.HasPrefix(r.journal.Step, pruningStep+": until "):
+		r.runAll(c.setting("False", "Waiting", r.journal.Step, status))
 	case deleting:
 		r.defaults = append(r.defaults, c.writing(nil, status)...)
 	case r.views.Family.Failure != "":
@@ -40,7 +43,7 @@ func (c reporter) report(left []*bind.Action, res change.Attempt) {
 	case res.Done():
 		r.defaults = append(r.defaults, c.setting("True", "Reconciled", "all entries hold", status)...)
 	case len(left) > 0 && (!res.Momentary() || res.Status == change.Running && (bind.Is[*rules.Job](left[0]) || !c.reported())):
-		r.runAll(c.setting("False", "Waiting", left[0].Label()+": "+res.String(), status))
+		r.runAll(c.setting("False", "Waiting", cmp.Or(r.journal.skipped, left[0].Label()+": "+res.String()), status))
 	default:
 		// The answer is a moment away, and the condition must not flap meanwhile.
 		r.draft.Claim(r.in.Key, r.rule.ReportTo)

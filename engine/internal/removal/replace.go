@@ -9,6 +9,7 @@ import (
 	"github.com/kubetend/tend/engine/internal/guard"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/view"
+	"github.com/kubetend/tend/rules"
 )
 
 // Successor is the apply that follows a replacement, and nil for any other removal.
@@ -72,14 +73,22 @@ func replacements(v *view.View, a *bind.Action) ([]Removal, error) {
 }
 
 func replacement(parent kube.Key, child children.Child, successor change.Apply, mask change.Mask) Removal {
-	op := change.Delete{Propagation: metav1.DeletePropagationBackground, Successor: &successor}
-	if child.Key.Type.Is("apps", "statefulsets") {
-		op.Propagation = metav1.DeletePropagationOrphan // Its Pods and claims go over to the new one.
-	}
+	op := change.Delete{Propagation: replacing(child.Key.Type), Successor: &successor}
 	return Removal{
 		Item: child.Item, Circumstances: guard.Circumstances{Pruned: true, Adopted: child.Adopted},
 		Change: &change.Change{
 			Kind: change.KindDelete, Reason: "replaced: " + parent.String() + " changes an immutable field", Key: child.Key, Object: child.Object, Op: op, Mask: mask,
 		},
 	}
+}
+
+// replacing says what becomes of the dependents of a child that is replaced.
+func replacing(t *kube.Type) metav1.DeletionPropagation {
+	switch _, builtin := rules.FindBuiltin(t.Group, t.Resource); {
+	case !builtin || t.Is("apps", "statefulsets"):
+		return metav1.DeletePropagationOrphan // They may be claims, and go over to the new one.
+	case t.Is("batch", "jobs"):
+		return metav1.DeletePropagationForeground // Two runs must not overlap.
+	}
+	return metav1.DeletePropagationBackground
 }

@@ -12,12 +12,13 @@ rules:
     actions:
       - addFinalizer: platform.example.com/web-app
       # Not owned: the database's claim outlives the WebApp, and is of no use without its password.
+      # The label keeps the recipe unused-secrets off it.
       - id: password
         create:
           object:
             apiVersion: v1
             kind: Secret
-            metadata: {name: "${variables.db}"}
+            metadata: {name: "${variables.db}", labels: {platform.example.com/web-app: "${variables.name}"}}
             stringData: {password: "${random(32)}"}
       - id: address
         apply:

@@ -48,6 +48,8 @@ tests:
       - *migrated
       - *rolled-out
       - patch: {WebApp shop/store: {spec: {image: "store:2"}}}
+      - deleting: Job shop/store-migrate # Until its Pods are gone.
+      - purge: Job shop/store-migrate
       - did: [delete Job shop/store-migrate, apply Job shop/store-migrate: "store:2"]
       - assert:
           WebApp shop/store: condition(object, 'Ready').status == 'False' && object.status.readyReplicas == 2
@@ -66,6 +68,7 @@ tests:
       - assert: {WebApp shop/store: "condition(object, 'Ready').reason == 'Failed'"}
       - gone: Deployment shop/store
       - patch: {WebApp shop/store: {spec: {image: "store:2"}}}
+      - purge: Job shop/store-migrate
       - assert: {WebApp shop/store: "condition(object, 'Ready').message.endsWith('the migration is running')"}
 
   - name: it is torn down in reverse, and no part holds the rest for more than a minute
@@ -76,6 +79,7 @@ tests:
       - gone: Service shop/store
       - deleting: Deployment shop/store
       - exists: [Job shop/store-migrate, StatefulSet shop/store-db]
+      - assert: {WebApp shop/store: "condition(object, 'Ready').message.endsWith('until Deployment shop/store is gone')"}
       - purge: Deployment shop/store
       - deleting: Job shop/store-migrate
       - exists: StatefulSet shop/store-db
