@@ -12,6 +12,7 @@ import (
 	"github.com/kubetend/tend/engine/internal/skew"
 	"github.com/kubetend/tend/engine/internal/state"
 	"github.com/kubetend/tend/engine/internal/statestore"
+	"github.com/kubetend/tend/rules"
 )
 
 // instance reads the state ConfigMap and the Lease of an instance, from outside.
@@ -51,5 +52,12 @@ func (i *instance) report(ctx context.Context) (state.Status, error) {
 
 // leader is who holds the Lease now, if anybody does.
 func (i *instance) leader(ctx context.Context) (string, error) {
+	if i.Instance == rules.RuleSetInstance {
+		reported, err := i.report(ctx)
+		if err != nil || i.now().Sub(reported.AliveAt) > state.Heartbeat+time.Minute {
+			return "", err
+		}
+		return reported.Leader, nil
+	}
 	return lease.Holder(ctx, i.clients, i.Cluster, i.now)
 }

@@ -8,11 +8,14 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/client-go/rest"
+
 	"github.com/kubetend/tend/engine/internal/archive"
 	"github.com/kubetend/tend/engine/internal/cluster"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/restore"
 	"github.com/kubetend/tend/engine/internal/volume"
+	"github.com/kubetend/tend/rules"
 )
 
 // RestoreOutcome is what became of one archived object.
@@ -70,6 +73,15 @@ func Restore(ctx context.Context, o RestoreOptions) error {
 	}
 	if err := o.checkFound(choice.Copies()); err != nil {
 		return err
+	}
+	// A team can forge its archive, so nothing of it is written with the caller's own rights.
+	if o.Cluster.Instance == rules.RuleSetInstance {
+		clients, err = clients.With(func(config *rest.Config) {
+			config.Impersonate = rest.ImpersonationConfig{UserName: rules.RuleSetUser(o.Cluster.StateNamespace)}
+		})
+		if err != nil {
+			return err
+		}
 	}
 	counts := map[restore.Status]int{}
 	restorer := restore.Restorer{

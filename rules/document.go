@@ -62,6 +62,8 @@ func (d *finder) collectRules(p *parser, n *yaml.Node) {
 func (d *finder) readDocument(n *yaml.Node) {
 	apiVersion, kind := childText(n, "apiVersion"), childText(n, "kind")
 	switch items := child(n, "items"); {
+	case apiVersion == RuleSetAPIVersion && kind == RuleSetKind:
+		d.readRuleSet(n)
 	case apiVersion == "" || kind == "" || kind == fileKind || strings.HasPrefix(apiVersion, "kubetend."):
 		d.readRulesDocument(n)
 	case apiVersion == "v1" && kind == "ConfigMap":
@@ -91,7 +93,7 @@ func (d *finder) readRulesDocument(n *yaml.Node) {
 	}
 	documentSyntax(d.collectRules).read(p, n)
 	if list := child(n, "rules"); list != nil && list.Kind == yaml.SequenceNode && !d.OverLimit {
-		d.documents = append(d.documents, &document{d.File, params.Read(child(n, "params")), child(n, "variables"), list.Content})
+		d.documents = append(d.documents, &document{file: d.File, params: params.Read(child(n, "params")), variables: child(n, "variables"), rules: list.Content})
 	}
 }
 

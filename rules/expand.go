@@ -17,6 +17,9 @@ type document struct {
 	params    params.List
 	variables *yaml.Node
 	rules     []*yaml.Node
+	// manifest is nil unless the document is a RuleSet.
+	manifest *yaml.Node
+	ruleSet  ruleSetName
 }
 
 // settings are the values of a document that sets parameters.
@@ -30,8 +33,9 @@ type writtenRule struct {
 	file *yamldoc.File
 	node *yaml.Node
 	// params is nil if its file has none, and use unless it is a recipe's.
-	params *params.Substitution
-	use    *usedRule
+	params  *params.Substitution
+	use     *usedRule
+	ruleSet ruleSetName
 }
 
 // expander turns documents into rules that stand by themselves.

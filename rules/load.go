@@ -11,16 +11,21 @@ func Load(sources []Source) (*Set, error) {
 	for _, s := range found.settings {
 		s.apply(&found.Report, found.documents)
 	}
+	team := found.team()
 	expanded := &expander{Reader: &found.Reader, used: map[[2]string]Position{}}
 	for _, d := range found.documents {
+		first := len(expanded.rules)
 		expanded.expand(d)
+		for i := first; i < len(expanded.rules); i++ {
+			expanded.rules[i].ruleSet = d.ruleSet
+		}
 	}
 	// Every limit is applied before any time goes into compiling.
 	for _, written := range expanded.rules {
 		found.File = written.file
 		found.checkSizes(written.node)
 	}
-	set, claims := &Set{Digest: yamldoc.Digest(sources)}, newSetState()
+	set, claims := &Set{Digest: yamldoc.Digest(sources), Team: team}, newSetState()
 	for _, written := range expanded.rules {
 		if found.OverLimit || found.Full() {
 			break

@@ -28,7 +28,7 @@ func (p *parser) review() review { return review{p.Report, p.rule, p.nodes} }
 
 func readRule(report *yamldoc.Report, claims setState, written writtenRule) *Rule {
 	n := written.node
-	r := &Rule{Position: report.Position(n)}
+	r := &Rule{Position: report.Position(n), RuleSet: written.ruleSet.name}
 	p := &parser{
 		Report: report, setState: claims, rule: r, field: "a rule", params: written.params,
 		scope:  expr.Scope{Variables: map[string]*expr.Expr{}, Related: keysOf(child(n, "related")), SecretLookups: secretLookups(n)},
@@ -46,6 +46,9 @@ func readRule(report *yamldoc.Report, claims setState, written writtenRule) *Rul
 		p.review().checkLookups(child(n, "related"))
 		p.ReportFlaws(n)
 	})
+	if valid && r.RuleSet != "" {
+		confinement{p.review(), written.ruleSet.namespace}.check(n)
+	}
 	if valid {
 		spelling{report, report.File.StartsWith(helmHeader)}.checkRule(written)
 		p.review().warnOfDeletingOnly()

@@ -21,6 +21,8 @@ type Set struct {
 	Digest string
 	// ConfigMaps are those that the rules were read from, which no rule may then change. Load leaves it empty.
 	ConfigMaps []types.NamespacedName
+	// Team is nil unless the rules are those of RuleSets.
+	Team *Team
 }
 
 // Rule binds resource types to conditions and actions.
@@ -30,6 +32,8 @@ type Rule struct {
 	Position    Position
 	// Recipe is the one that a `use` took the rule from, if any.
 	Recipe string
+	// RuleSet names the one that has the rule, if any.
+	RuleSet string
 	// RenamedFrom are former names, whose records and objects the rule takes over.
 	RenamedFrom []string
 	// Resources is empty when Wildcard is set.

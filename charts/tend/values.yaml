@@ -13,6 +13,11 @@ existingConfigMap: ""
 # "key=value" or as a map. Put what their rules need in rbac.rules too.
 rulesSelector: ""
 
+# Let teams write RuleSets, which act as the ServiceAccount tend-ruleset of their namespace.
+# It installs the CRD, which an uninstall keeps. Turn it on in one release of a cluster only.
+ruleSets:
+  enabled: false
+
 # The instance is named RELEASE-nameOverride, or fullnameOverride. Choose before you install.
 nameOverride: ""
 fullnameOverride: ""

@@ -102,18 +102,29 @@ func (m *meter) admit(function string, args operands) {
 func (m *meter) account(result ref.Val) {
 	bytes, length := byteLength(result), listLength(result)
 	if weight := bytes + length*nodeWeight; weight > smallWeight {
-		m.allocated += weight
+		m.add(weight)
 		m.spend(weight / bytesPerStep)
 	}
-	if bytes > maxStringBytes || length > maxListLength || m.allocated > maxWeight {
+	if bytes > maxStringBytes || length > maxListLength || !m.fits() {
 		m.abort(tooLargeError{})
 	}
 }
 
 // allocate counts a value as built, and reports whether all that is built still fits.
 func (m *meter) allocate(value ref.Val) bool {
-	m.allocated += weightOf(value, maxWeight)
-	return m.allocated <= maxWeight
+	m.add(weightOf(value, maxWeight))
+	return m.fits()
+}
+
+func (m *meter) add(weight int) {
+	m.allocated += weight
+	if m.room != nil {
+		*m.room -= weight
+	}
+}
+
+func (m *meter) fits() bool {
+	return m.allocated <= maxWeight && (m.room == nil || *m.room >= 0)
 }
 
 func listLength(value ref.Val) int {

@@ -35,6 +35,8 @@ type meter struct {
 	// costly is Inputs.Costly. effort counts the steps of all evaluations since it was last called.
 	costly func()
 	effort int
+	// room is what is left of Inputs.MaxBuilt, if that is set.
+	room *int
 	// aborted carries an error that no operator may absorb out through cel-go.
 	aborted error
 }

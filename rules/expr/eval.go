@@ -28,6 +28,8 @@ type Inputs struct {
 	NearFields map[string]string
 	// Costly, if set, is called about once for each millisecond of work.
 	Costly func()
+	// MaxBuilt, if set, bounds the bytes that all evaluations build together.
+	MaxBuilt int
 }
 
 // Eval evaluates expressions on one object at one instant, and remembers
@@ -51,6 +53,9 @@ func NewEval(in Inputs) *Eval {
 	// UTC also drops the monotonic reading, which timestamps from objects lack.
 	in.Now = in.Now.UTC()
 	ev := &Eval{in: in, meter: meter{costly: in.Costly}}
+	if in.MaxBuilt > 0 {
+		ev.meter.room = new(in.MaxBuilt)
+	}
 	ev.next = &ev.own
 	return ev
 }

@@ -56,6 +56,9 @@ func Permissions(s *rules.Set, instance, stateNamespace string, namespaces []str
 			}
 			g.safeguards(a)
 		}
+		if s.Team != nil {
+			g.restores(g.rule)
+		}
 		g.onRoles("bind", g.rule.RBAC.Bind)
 		g.onRoles("escalate", g.rule.RBAC.Escalate)
 	}
@@ -69,8 +72,10 @@ func Permissions(s *rules.Set, instance, stateNamespace string, namespaces []str
 	g.on(rules.Resource{Resource: "persistentvolumes"}, "", "list")
 	// RBAC cannot narrow create to a name.
 	leases, configMaps := rules.Resource{Group: "coordination.k8s.io", Resource: "leases"}, rules.Resource{Resource: "configmaps"}
-	g.inStateNamespace(leases, "", "create")
-	g.inStateNamespace(leases, instance, "get", "update")
+	if s.Team == nil { // Teams share the Lease of the process.
+		g.inStateNamespace(leases, "", "create")
+		g.inStateNamespace(leases, instance, "get", "update")
+	}
 	g.inStateNamespace(configMaps, "", "create")
 	g.inStateNamespace(configMaps, instance+"-state", "get", "list", "watch", "update")
 	for _, name := range HistoryNames(instance) {

@@ -44,6 +44,8 @@ var rows = []row{
 	{"plan-yaml", planYAMLRow},
 	{"punctual", punctualRow},
 	{"greedy", greedyRow},
+	{"teams", teamsRow},
+	{"greedy-team", greedyTeamRow},
 	{"excluded", excludedRow},
 	{"million", millionRow},
 	{"slope", slopeRow},

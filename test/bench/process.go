@@ -119,16 +119,23 @@ type controller struct {
 	cmd *exec.Cmd
 }
 
-func (b *bench) startTend(user *testenv.User, namespace, rules string, env ...string) *controller {
+// tendCommand returns a controller that has no process yet.
+func (b *bench) tendCommand(user *testenv.User, rules string) *controller {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	address := listener.Addr().String()
 	check(listener.Close())
 	cmd := user.Command(b.tend, "run", "-f", b.file("rules.yaml", rules), "--instance", testenv.UniqueName("tend"), "--listen", address)
+	return &controller{url: "http://" + address, cmd: cmd}
+}
+
+func (b *bench) startTend(user *testenv.User, namespace, rules string, env ...string) *controller {
+	c := b.tendCommand(user, rules)
 	if namespace != "" {
-		cmd.Args = append(cmd.Args, "-n", namespace)
+		c.cmd.Args = append(c.cmd.Args, "-n", namespace)
 	}
-	cmd.Env = append(cmd.Env, env...)
-	return &controller{b.launch(cmd), "http://" + address, cmd}
+	c.cmd.Env = append(c.cmd.Env, env...)
+	c.process = b.launch(c.cmd)
+	return c
 }
 
 // restart ends tend so that it gives up its Lease, and starts the same instance again.

@@ -32,7 +32,7 @@ rules:
 // stage ResponseStarted and one at ResponseComplete.
 type AuditEvent struct {
 	Stage, Verb, RequestURI, UserAgent string
-	User                               struct{ Username string }
+	User, ImpersonatedUser             struct{ Username string }
 	ObjectRef                          struct{ APIGroup, Resource, Subresource, Namespace, Name string }
 	ResponseStatus                     struct{ Code int }
 	RequestObject, ResponseObject      json.RawMessage

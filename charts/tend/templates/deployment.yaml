@@ -32,6 +32,9 @@ spec:
             - --listen=:8080
             - --workers={{ .Values.workers }}
             - --log-format={{ .Values.logFormat }}
+            {{- if (.Values.ruleSets).enabled }}
+            - --rulesets
+            {{- end }}
             {{- if .Values.dryRun }}
             - --dry-run
             {{- end }}
@@ -45,7 +48,7 @@ spec:
             - --secrets-dir=/etc/tend/secrets
             {{- end }}
             {{- range .Values.extraArgs }}
-            {{- if regexMatch "^(--(instance|state-namespace|namespace|dry-run|configmap|configmap-selector|filename|listen)(=|$)|-[nf])" . }}
+            {{- if regexMatch "^(--(instance|state-namespace|namespace|dry-run|configmap|configmap-selector|filename|listen|rulesets)(=|$)|-[nf])" . }}
             {{- fail (printf "extraArgs: the hooks, roles and probes would not know of %s; use the chart's own values" .) }}
             {{- end }}
             - {{ quote . }}

@@ -17,6 +17,7 @@ import (
 
 func newRBACCommand(g *globals) *cobra.Command {
 	var source ruleFlags
+	var ruleSets bool
 	cmd := &cobra.Command{
 		Use:   "rbac",
 		Short: "Print the least permissions that the rules need",
@@ -32,6 +33,8 @@ func newRBACCommand(g *globals) *cobra.Command {
 Bind each to the account that tend runs as. Without --state-namespace the state
 Role has no namespace, and takes the one that you apply it in.
 
+For a RuleSet it prints the ServiceAccount tend-ruleset, its Role and the binding.
+
 A dry-run rule gets the permissions of a live one. A status write to a custom
 type is allowed with and without the subresource, and the plural of a custom
 kind under create is guessed; validate --cluster checks the guess.`,
@@ -43,17 +46,25 @@ kind under create is guessed; validate --cluster checks the guess.`,
 			if err != nil {
 				return err
 			}
+			if set.Team != nil {
+				return printTeamAccount(cmd.OutOrStdout(), set, g.stateNamespace)
+			}
+			var hosting []rbac.Permission
+			if ruleSets {
+				hosting = rbac.HostRuleSets(g.namespaces)
+			}
 			origin, err := source.origin(cmd)
 			if err != nil {
 				return err
 			}
 			roles := rolesFor(g.instance, slices.Concat(
-				rbac.Permissions(set, g.instance, g.stateNamespace, g.namespaces), rbac.ReadNamespaces(g.namespaces), forRuleSets(g, origin)))
+				rbac.Permissions(set, g.instance, g.stateNamespace, g.namespaces), rbac.ReadNamespaces(g.namespaces), forRuleSets(g, origin), hosting))
 			roles = append(roles, readingRoles(g.instance, origin.ConfigMaps)...)
 			return printRoles(cmd.OutOrStdout(), roles)
 		},
 	}
 	source.register(cmd)
+	cmd.Flags().BoolVar(&ruleSets, "rulesets", false, "add what run --rulesets needs")
 	return cmd
 }
 

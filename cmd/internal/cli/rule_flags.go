@@ -115,8 +115,12 @@ func (r *ruleFlags) load(cmd *cobra.Command, g *globals) (*rules.Set, error) {
 		return &rules.Set{}, nil
 	}
 	set, err := rules.Load(slices.Concat(sources, origin.Settings))
-	if err == nil {
-		set.ConfigMaps = names
+	if err != nil {
+		return nil, err
 	}
-	return set, err
+	set.ConfigMaps = names
+	if set.Team != nil {
+		return set, g.enterTeam(set.Team)
+	}
+	return set, nil
 }

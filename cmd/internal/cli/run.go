@@ -57,6 +57,7 @@ if the new ones are invalid it says so and keeps the old ones.`,
 	flags.StringArrayVar(&f.options.AllowHosts, "allow-host", nil, "HOST[:PORT] that http actions may call, with globs (repeatable)")
 	flags.StringVar(&f.options.SecretsDir, "secrets-dir", "", "folder of the files that secret() reads")
 	flags.StringVar(&f.archiveBudget, "archive-budget", "256Mi", "most that the archive holds, compressed; past it, deletes that need a copy wait")
+	flags.BoolVar(&f.options.RuleSets, "rulesets", false, "also run the RuleSets of each namespace, as its ServiceAccount tend-ruleset")
 	flags.StringVar(&f.logFormat, "log-format", "text", "text or json")
 	return cmd
 }

@@ -57,9 +57,7 @@ func (r *Rule) standing(ledger *holds.Ledger) Standing {
 		count := r.Ranking.Count()
 		standing.Counting, standing.Held.Due = !count.Complete, count.Due
 	}
-	if pause, paused := ledger.Requests().PauseOf(r.Name); paused {
-		standing.Paused = pause.String()
-	}
+	standing.Paused, _ = ledger.PauseOf(r.Name)
 	return standing
 }
 

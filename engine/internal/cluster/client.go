@@ -32,6 +32,8 @@ type Client struct {
 	WatchFor time.Duration
 	// Timeout is how long the server may take over an answer.
 	Timeout time.Duration
+	// Budget, if set, bounds what its informers hold.
+	Budget *Budget
 }
 
 func newClient(config *rest.Config) (*Client, error) {

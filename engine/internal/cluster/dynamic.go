@@ -89,6 +89,9 @@ func (d *dynamicClient) page(options metav1.ListOptions) (*unstructured.Unstruct
 
 // reuse returns the cached copy of obj if there is one, so that a second list does not double the memory.
 func (d *dynamicClient) reuse(obj kube.Object) kube.Object {
+	if budget := d.scope.client.Budget; budget != nil {
+		budget.exchange(d, nil, obj)
+	}
 	if cached := d.observer.Cached(obj.Namespace(), obj.Name()); SameVersion(cached, obj) {
 		return cached
 	}

@@ -166,6 +166,13 @@ func (s *stream) fetch() error {
 }
 
 func (s *stream) change(kind watch.EventType, obj kube.Object) {
+	if budget := s.scope.client.Budget; budget != nil {
+		held := obj
+		if kind == watch.Deleted {
+			held = nil
+		}
+		budget.exchange(s.dynamicClient, s.observer.Cached(obj.Namespace(), obj.Name()), held)
+	}
 	s.observer.Changed(obj.Namespace(), obj.Name(), func() { s.send(kind, obj) })
 }
 

@@ -19,7 +19,9 @@ import (
 	"github.com/kubetend/tend/engine/internal/cluster"
 	"github.com/kubetend/tend/engine/internal/lease"
 	"github.com/kubetend/tend/engine/internal/skew"
+	"github.com/kubetend/tend/engine/internal/teams"
 	"github.com/kubetend/tend/engine/internal/unit"
+	"github.com/kubetend/tend/rules"
 )
 
 // Options configure Run. Each is the flag of `tend run` of the same name.
@@ -30,6 +32,7 @@ type Options struct {
 	LeaseDuration time.Duration
 	Workers       int
 	Listen        string
+	RuleSets      bool
 	// Started is for tests. It is handed the instance's unit before that runs.
 	Started func(*unit.Unit)
 }
@@ -40,6 +43,9 @@ func (o *Options) complete() error {
 		o.Clock = clock.RealClock{}
 	}
 	o.Logger, o.ArchiveBudget = cmp.Or(o.Logger, slog.Default()), cmp.Or(o.ArchiveBudget, archive.DefaultBudget)
+	if o.RuleSets && o.Instance == rules.RuleSetInstance {
+		return errors.New("with --rulesets, the instance name " + rules.RuleSetInstance + " is the teams'")
+	}
 	if o.Workers < 1 {
 		return errors.New("--workers must be at least 1")
 	}
@@ -66,7 +72,16 @@ func Run(ctx context.Context, o Options) error {
 	}
 	clients.Reader.Log = o.Logger
 
-	own, err := unit.Open(ctx, o.Options, clients, host)
+	var own *unit.Unit
+	var teamHost *teams.Host
+	if o.RuleSets {
+		teamHost = teams.NewHost(teams.Config{
+			Platform: o.Options, Process: host, Clients: clients, Metrics: host.Metrics.WatchTeams(),
+			Paused: func() bool { return own.Paused() }, Warn: func(topic string, err error) { own.Warn(topic, err) },
+		})
+		o.Requested = teamHost.Reconsider
+	}
+	own, err = unit.Open(ctx, o.Options, clients, host)
 	if err != nil && ctx.Err() != nil {
 		return nil
 	} else if err != nil {
@@ -89,7 +104,7 @@ func Run(ctx context.Context, o Options) error {
 	}
 	election := o.elect(clients, host.Identity)
 	defer election.Resign()
-	return o.follow(ctx, election, all)
+	return o.follow(ctx, election, all, teamHost)
 }
 
 // awaitPermissions leaves the rules to another leader for as long as some that work there would stop here.
@@ -125,7 +140,7 @@ func (o *Options) elect(clients *cluster.Clients, identity string) *lease.Electi
 }
 
 // follow has the units stand by and lead in turn, as the election goes. They write nothing once it has returned.
-func (o *Options) follow(ctx context.Context, election *lease.Election, all units) error {
+func (o *Options) follow(ctx context.Context, election *lease.Election, all units, teamHost *teams.Host) error {
 	var fence *lease.Fence
 	for {
 		// The end of one fence is seen to before the next is taken.
@@ -134,7 +149,7 @@ func (o *Options) follow(ctx context.Context, election *lease.Election, all unit
 		if fence != nil {
 			lost, won = fence.Done(), nil
 		}
-		failed, stop := all.start(ctx, fence)
+		failed, stop := all.start(ctx, fence, teamHost)
 		var err error
 		select {
 		case <-ctx.Done():

@@ -8,6 +8,7 @@ import (
 	"github.com/kubetend/tend/engine/internal/metrics"
 	"github.com/kubetend/tend/engine/internal/skew"
 	"github.com/kubetend/tend/engine/internal/state"
+	"github.com/kubetend/tend/engine/internal/teams"
 	"github.com/kubetend/tend/engine/internal/unit"
 )
 
@@ -15,12 +16,20 @@ import (
 type units map[string]*unit.Unit
 
 // start runs each unit on a goroutine of its own, under a fence or with nil as a standby. Once stop returns, all have ended.
-func (all units) start(ctx context.Context, fence *lease.Fence) (failed <-chan error, stop func()) {
-	failures, stopping := make(chan error, len(all)), make(chan struct{})
+// Teams run only under a fence, and teamHost is nil without them.
+func (all units) start(ctx context.Context, fence *lease.Fence, teamHost *teams.Host) (failed <-chan error, stop func()) {
+	failures, stopping := make(chan error, len(all)+1), make(chan struct{})
 	var running sync.WaitGroup
 	for _, u := range all {
 		running.Go(func() {
 			if err := u.Run(ctx, fence, stopping); err != nil {
+				failures <- err
+			}
+		})
+	}
+	if teamHost != nil && fence != nil {
+		running.Go(func() {
+			if err := teamHost.Lead(ctx, fence, stopping); err != nil {
 				failures <- err
 			}
 		})

@@ -90,8 +90,8 @@ func (c *Chain) pause(r *Request) change.Attempt {
 
 // Paused says why a pause holds a change back, if one does.
 func (c *Chain) Paused(made *change.Change) string {
-	pause, paused := c.Ledger.Requests().PauseOf(made.Rule)
-	if !paused || made.Kind == change.KindAddFinalizer || made.Kind == change.KindBookkeeping {
+	pause, requested := c.Ledger.PauseOf(made.Rule)
+	if pause == "" || made.Kind == change.KindAddFinalizer || made.Kind == change.KindBookkeeping {
 		return ""
 	}
 	// `tend release` asks for this ahead of an upgrade that would strand the finalizer.
@@ -100,5 +100,8 @@ func (c *Chain) Paused(made *change.Change) string {
 	}) {
 		return ""
 	}
-	return pause.String() + "; `tend resume` ends the pause"
+	if !requested {
+		return pause
+	}
+	return pause + "; `tend resume` ends the pause"
 }

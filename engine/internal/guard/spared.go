@@ -233,11 +233,13 @@ func Protection(own kube.Own, match *rules.Match, item kube.Item) string {
 	if own.HoldsRules(item.Key, item.Object) {
 		return "protected because it holds the rules"
 	}
-	switch namespace := item.Key.Home(); namespace {
-	case "kube-system", "kube-public", "kube-node-lease":
-		if !slices.Contains(match.Namespaces, namespace) {
-			return "protected unless match.namespaces names " + namespace
-		}
+	if namespace := item.Key.Home(); SystemNamespace(namespace) && !slices.Contains(match.Namespaces, namespace) {
+		return "protected unless match.namespaces names " + namespace
 	}
 	return ""
+}
+
+// SystemNamespace reports whether a namespace is one of Kubernetes' own.
+func SystemNamespace(name string) bool {
+	return name == "kube-system" || name == "kube-public" || name == "kube-node-lease"
 }

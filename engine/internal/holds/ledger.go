@@ -26,6 +26,9 @@ type Ledger struct {
 	// HasHistory is set if the ledger has followed a running instance, so that a rule which it does not know is an edit.
 	HasHistory bool
 
+	// Imposed, if set, says why a rule is paused whatever the requests say. It is asked on any goroutine.
+	Imposed func(rule string) string
+
 	requests atomic.Pointer[state.Requests]
 
 	// mu guards the rest. It is taken before a ranking's lock, never after.

@@ -18,6 +18,19 @@ func (l *Ledger) Requests() *state.Requests {
 
 var noRequests state.Requests
 
+// PauseOf says since when and why a rule is paused, if it is. requested is set if `tend resume` ends that.
+func (l *Ledger) PauseOf(rule string) (pause string, requested bool) {
+	if l.Imposed != nil {
+		if why := l.Imposed(rule); why != "" {
+			return state.Pause{Reason: why}.String(), false
+		}
+	}
+	if stored, paused := l.Requests().PauseOf(rule); paused {
+		return stored.String(), true
+	}
+	return "", false
+}
+
 // Request takes stored requests unless it has those or later ones, and reports whether it did.
 // Text that is missing or unreadable ends no pause.
 func (l *Ledger) Request(text string) bool {

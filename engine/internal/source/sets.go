@@ -79,6 +79,14 @@ func Open(ctx context.Context, config Config) (*Sets, error) {
 			s.receive(t)
 		}
 	}
+	if config.RuleSets != nil {
+		reader := &ruleSetReader{from: config.RuleSets}
+		s.readers = append(s.readers, reader)
+		texts, _ := reader.Poll() // It reads from memory.
+		for _, t := range texts {
+			s.receive(t)
+		}
+	}
 	if config.hasConfigMaps() {
 		s.recall(ctx)
 	}
@@ -145,6 +153,9 @@ func (s *Sets) receive(t Text) {
 	one := s.sets[at]
 	one.latest, one.logged, one.raised = t, false, false
 	one.next, one.refusal = t.Load()
+	if one.good == nil && t.LastGood != nil {
+		s.resumeRuleSet(one)
+	}
 }
 
 func (s *Sets) selected(t Text) bool { return t.Object.Type != nil && !s.config.names(t.Object) }
@@ -152,12 +163,14 @@ func (s *Sets) selected(t Text) bool { return t.Object.Type != nil && !s.config.
 // compatible says why the next rules of all sets cannot be in force together.
 func (s *Sets) compatible() error {
 	claims := rules.NewClaims()
+	var together []*rules.Set
 	for _, one := range s.sets {
+		together = append(together, cmp.Or(one.next, one.good))
 		if err := claims.Add(cmp.Or(one.next, one.good)); err != nil {
 			return err
 		}
 	}
-	return nil
+	return s.withinBudget(together)
 }
 
 // admit puts in force the valid sets that clash with no rule in force, and counts them. A set that
@@ -185,13 +198,14 @@ func (s *Sets) admit() (admitted int) {
 }
 
 func (s *Sets) clash(one *set) error {
-	claims := rules.NewClaims()
+	claims, together := rules.NewClaims(), []*rules.Set{one.next}
 	for _, other := range s.sets {
 		if other != one {
+			together = append(together, other.good)
 			_ = claims.Add(other.good) // The sets in force agree with one another.
 		}
 	}
-	return claims.Add(one.next)
+	return cmp.Or(claims.Add(one.next), s.withinBudget(together))
 }
 
 func (s *Sets) enforce(one *set, good *rules.Set, files []rules.Source) {
@@ -217,6 +231,9 @@ func (s *Sets) leave(former *rules.Set, files []yamldoc.Source) {
 
 func (s *Sets) combine() {
 	all := &rules.Set{ConfigMaps: s.config.ConfigMaps}
+	if s.config.RuleSets != nil {
+		all.Team = &rules.Team{Namespace: s.config.StateNamespace}
+	}
 	var files []rules.Source
 	for _, one := range s.sets {
 		if one.good != nil {

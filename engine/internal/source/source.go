@@ -2,6 +2,7 @@
 package source
 
 import (
+	"errors"
 	"io"
 	"regexp"
 	"slices"
@@ -23,6 +24,8 @@ type Origin struct {
 	Selector labels.Selector
 	// Settings set the parameters of the one rule set that there then is.
 	Settings []rules.Source
+	// RuleSets, if set, are the only origin, and each is a rule set.
+	RuleSets *RuleSets
 }
 
 func (o Origin) hasConfigMaps() bool { return len(o.ConfigMaps) > 0 || o.Selector != nil }
@@ -49,6 +52,9 @@ type Text struct {
 	Err error
 	// Gone is set for a selected ConfigMap that is deleted or no longer selected.
 	Gone bool
+	// Generation and LastGood are a RuleSet's. Generation is zero for other rules.
+	Generation int64
+	LastGood   []rules.Source
 }
 
 // Name is NAMESPACE/NAME, or empty for files.
@@ -64,7 +70,11 @@ func (t Text) Load() (*rules.Set, error) {
 	if t.Err != nil {
 		return nil, t.Err
 	}
-	return rules.Load(t.Files)
+	set, err := rules.Load(t.Files)
+	if err == nil && (set.Team != nil) != (t.Generation > 0) {
+		return nil, errors.New("a RuleSet must not run with tend's own permissions: apply it to the cluster, and pass --rulesets")
+	}
+	return set, err
 }
 
 var word = regexp.MustCompile(`[\w.-]+`)

@@ -2,12 +2,17 @@ package state
 
 import "time"
 
+// Heartbeat is how often the status of a team's RuleSets is written even if nothing has changed.
+const Heartbeat = 5 * time.Minute
+
 // Status is what the leader writes back for `tend status`.
 type Status struct {
 	Version int `json:"version"`
 	// Leader is the holder of the Lease that wrote this.
 	Leader      string `json:"leader"`
 	RulesDigest string `json:"rulesDigest"`
+	// AliveAt stands in for the Lease, which a team may not read. It moves every Heartbeat.
+	AliveAt time.Time `json:"aliveAt,omitzero"`
 	// RulesError says why the latest rules were refused; the rules before them are in force.
 	RulesError string `json:"rulesError,omitempty"`
 	// RulesSelector is the leader's --configmap-selector.

@@ -37,6 +37,8 @@ type binding struct {
 	interest discovery.Interest
 	// needs identifies the permissions that set needs.
 	needs string
+	// home has the Namespace of a team's unit.
+	home *cache.Informer
 }
 
 // rebind publishes a new binding, or leaves the old one if the new one's state cannot be stored.
@@ -71,6 +73,7 @@ func (u *Unit) rebind(ctx context.Context, s *session, drain []state.Finalizer) 
 		})
 		next.caches.Informers[of], next.caches.Health[of] = informer, informer.Err()
 	}
+	u.watchHome(next)
 	next.needs = u.needsOf(next.set)
 	next.live = live.NewReader(u.clients.Reader, next.program.Needs())
 	next.contents = contents(u.clients.Reader)

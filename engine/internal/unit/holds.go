@@ -13,6 +13,9 @@ const (
 
 // requested has every object reconciled under new pauses and approvals. It is safe on any goroutine.
 func (u *Unit) requested() {
+	if u.options.Requested != nil {
+		u.options.Requested()
+	}
 	if s, b := u.session.Load(), u.inForce.binding.Load(); s != nil && b != nil && b.session == s {
 		s.requeue(b, b.program.Subjects())
 	}

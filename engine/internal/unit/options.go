@@ -22,6 +22,10 @@ type Options struct {
 	// ArchiveBudget is in bytes.
 	ArchiveBudget int64
 	Logger        *slog.Logger
+	// Supervisor is set for a team's unit.
+	Supervisor Supervisor
+	// Requested, if set, is told of new pauses and approvals. It must not block.
+	Requested func()
 
 	// The rest is for tests. Clock is the rules' time, and Live overrides their dryRun.
 	Clock clock.WithTicker

@@ -29,6 +29,7 @@ func (u *Unit) reload() {
 		u.discovery.Recheck()
 	}
 	u.inForce.accepted.Store(u.sets.InForce())
+	u.publishVerdicts()
 }
 
 // reportRefusals tells of each refused set in the log, the status, the metrics and an Event.

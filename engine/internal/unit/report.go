@@ -53,6 +53,9 @@ func (u *Unit) writeBack(ctx context.Context, s *session, drain []state.Finalize
 	report := state.Status{Version: state.Version, Leader: u.Identity, RulesDigest: b.set.Digest, Needs: b.needs, Rules: u.RuleStatuses(), Warnings: u.log.Warnings()}
 	report.Requests, report.Held = serial, s.records.Held(b.program.Standings())
 	report.Retained, report.Notes = s.volumes.Usage(), s.volumeNotes(b.set)
+	if u.options.Supervisor != nil {
+		report.AliveAt = u.now().UTC().Truncate(state.Heartbeat)
+	}
 	if selector := u.options.Rules.Selector; selector != nil {
 		report.RulesSelector = selector.String()
 	}
@@ -72,6 +75,9 @@ func (u *Unit) raise(ctx context.Context, about kube.Key, uid, reason, message s
 		s.raise(ctx, about, uid, change.Event{Type: "Warning", Reason: reason, Message: strings.TrimSpace(message)})
 	}
 }
+
+// Warn lists a trouble of the process among the unit's, until its topic has a nil error. It is safe on any goroutine.
+func (u *Unit) Warn(topic string, err error) { u.log.Warn(topic, err) }
 
 // Health is where a unit stands, for the probes and the metrics.
 type Health struct {

@@ -63,9 +63,9 @@ type reconciler struct {
 func (s *session) start() error {
 	o := s.options
 	s.began, s.api = s.now(), execute.NewAPI(s.fenced, o.Instance, len(o.Namespaces) > 0)
-	s.queue = schedule.New(schedule.Config{Workers: cap(s.Workers), Clock: o.Clock, Now: s.now, Metrics: s.Metrics.Queue})
+	s.queue = schedule.New(schedule.Config{Workers: s.workers(), Clock: o.Clock, Now: s.now, Metrics: s.Metrics.Queue})
 	s.conflicts = workqueue.NewTypedItemExponentialFailureRateLimiter[kube.Key](50*time.Millisecond, time.Minute)
-	s.using = make([]atomic.Pointer[binding], cap(s.Workers))
+	s.using = make([]atomic.Pointer[binding], s.workers())
 	if err := s.openRecords(); err != nil {
 		return err
 	}
@@ -106,7 +106,10 @@ func (s *session) runWorker(using *atomic.Pointer[binding]) {
 		if s.options.Probe != nil {
 			s.options.Probe.Reconciling()
 		}
-		s.Workers <- struct{}{}
+		if !s.takeWorker(&item) {
+			s.queue.Done(&item)
+			return
+		}
 		r := &reconcile{reconciler: &s.reconciler, item: item}
 		// The binding is announced before it is used, and used only if it is still current then.
 		for r.binding == nil || r.binding != s.inForce.binding.Load() {
@@ -120,6 +123,24 @@ func (s *session) runWorker(using *atomic.Pointer[binding]) {
 		using.Store(nil)
 		<-s.Workers
 		s.queue.Done(&r.item)
+		s.stir()
+	}
+}
+
+// takeWorker waits for a token. It is false if the session ends first.
+func (s *session) takeWorker(item *schedule.Item) bool {
+	select {
+	case s.Workers <- struct{}{}:
+		return true
+	default:
+	}
+	select {
+	case s.Workers <- struct{}{}:
+		// The caches have moved on meanwhile, and no live read may be older than they are.
+		item.Asked = time.Now()
+		return true
+	case <-s.ctx.Done():
+		return false
 	}
 }
 

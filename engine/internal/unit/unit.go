@@ -33,6 +33,7 @@ type shared struct {
 	inForce inForce
 	web     *execute.Web
 	log     *status.Log
+	hosted  hosted
 }
 
 // Unit is one set of rules at work. Its fields belong to the goroutine in Run, but for the shared and atomic ones.
@@ -73,6 +74,7 @@ func Open(ctx context.Context, options Options, clients *cluster.Clients, host H
 		shared:  shared{Host: host, options: options, web: web, log: status.NewLog(options.Logger)},
 		clients: clients, caches: cache.NewManager(clients.Reader), schemas: openapi.NewCache(clients), signals: make(chan struct{}, 1),
 	}
+	u.hosted.wake = u.signal
 	if err := u.read(ctx); err != nil {
 		u.Close()
 		return nil, err
@@ -90,6 +92,7 @@ func (u *Unit) read(ctx context.Context) (err error) {
 		return err
 	}
 	u.inForce.accepted.Store(u.sets.InForce())
+	u.publishVerdicts()
 	u.discovery, err = discovery.Open(ctx, discovery.Config{
 		Client: u.clients.Reader, Caches: u.caches, Schemas: u.schemas, Namespaces: o.Namespaces, Logger: o.Logger, Warn: u.log.Warn,
 	})
@@ -100,7 +103,9 @@ func (u *Unit) read(ctx context.Context) (err error) {
 		Cluster: o.Cluster, DryRun: o.DryRun, Clients: u.clients, Caches: u.caches, Logger: o.Logger,
 		Changed: u.signal, Requested: u.requested, Now: u.now,
 	})
-	if err == nil && !o.DryRun {
+	if err == nil && o.Supervisor != nil {
+		u.store.Holds().Imposed = u.imposedPause
+	} else if err == nil && !o.DryRun {
 		u.upgrade = upgradeFrom(u.store.Reported(), u.needsOf(u.sets.InForce()))
 	}
 	return err
@@ -126,8 +131,6 @@ func (u *Unit) signal() {
 // It fails on a state that it must not work with, and rides out the rest.
 func (u *Unit) Run(ctx context.Context, fence *lease.Fence, stop <-chan struct{}) error {
 	defer u.endSession()
-	tick := time.NewTicker(250 * time.Millisecond)
-	defer tick.Stop()
 	for {
 		if err := u.step(ctx, fence); err != nil {
 			return err
@@ -136,7 +139,10 @@ func (u *Unit) Run(ctx context.Context, fence *lease.Fence, stop <-chan struct{}
 		case <-stop:
 			return nil
 		case <-u.signals:
-		case <-tick.C:
+			u.hosted.quiet = 0
+		case <-time.After(u.untilTick()):
+			u.hosted.quiet++
+			u.hosted.stirred.Store(false)
 		}
 	}
 }
@@ -149,6 +155,7 @@ func (u *Unit) step(ctx context.Context, fence *lease.Fence) error {
 		defer context.AfterFunc(fence, cancel)()
 	}
 	u.reload()
+	defer u.reportToSupervisor(ctx)
 	_ = u.CheckUpgrade(ctx) // It warns by itself.
 	if b := u.inForce.binding.Load(); b != nil {
 		changed, redefined := u.discovery.Poll(ctx, b.interest)

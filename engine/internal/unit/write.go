@@ -90,6 +90,9 @@ func (r *reconcile) account(c *change.Change, outcome change.Result, err error, 
 		r.Metrics.Lateness.WithLabelValues(c.Rule).Observe(late.Seconds())
 	}
 	r.Metrics.Actions.WithLabelValues(c.Rule, string(c.Kind), result).Inc()
+	if supervisor := r.options.Supervisor; supervisor != nil {
+		supervisor.Count(string(c.Kind), result)
+	}
 	if err == nil && outcome.Status == change.Done {
 		level := slog.LevelInfo
 		if c.Repeat {

@@ -1,0 +1,36 @@
+package rbac
+
+import (
+	"slices"
+
+	"github.com/kubetend/tend/rules"
+)
+
+// restores grants what `tend restore` does as a team's account: creating again what the rule archives.
+func (g *grants) restores(rule *rules.Rule) {
+	for _, a := range rule.AllActions() {
+		for _, req := range a.Effects().Requests() {
+			for _, removed := range rule.TypesOf(req, a) {
+				if req.Only.Unmet || req.Archive.For(removed, false) == nil {
+					continue
+				}
+				g.on(removed, "", "get", "create", "patch")
+				for _, copied := range req.Archive.Requests(removed, false) {
+					if slices.Equal(copied.Verbs, []string{"list"}) {
+						g.on(copied.Resource, "", "get", "create", "patch")
+					}
+				}
+			}
+		}
+	}
+}
+
+// HostRuleSets is what the process needs to run the RuleSets of some namespaces or, with none, of the whole cluster.
+func HostRuleSets(namespaces []string) []Permission {
+	g := &grants{namespaces: namespaces, index: map[Permission]int{}, rule: &rules.Rule{}}
+	ruleSets := rules.Resource{Group: "kubetend.io", Resource: "rulesets"}
+	g.on(ruleSets, "", "get", "list", "watch")
+	g.on(ruleSets, "status", "patch")
+	g.scoped(rules.Resource{Resource: "serviceaccounts"}, Permission{Name: rules.RuleSetAccount}, "impersonate")
+	return g.list
+}

@@ -1,0 +1,60 @@
+package teams
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/kubetend/tend/test/testenv"
+)
+
+func adminRunsRecipe(t *testing.T) {
+	m := newTeam(t)
+	file := m.file(manifest("housekeeping", "{use: finished-jobs}"))
+	const ended = `lastTransitionTime: "2020-01-01T00:00:00Z", status: "True"`
+	job := m.apply(`{apiVersion: batch/v1, kind: Job, metadata: {name: old}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}},
+  status: {startTime: "2020-01-01T00:00:00Z", conditions: [{type: FailureTarget, ` + ended + `}, {type: Failed, ` + ended + `}]}}`)
+	m.wantText(m.admin.Tend(t, "plan", "-f", file).OK(t), "failed-job-retention", "$NS/old")
+
+	m.kubectl("apply", "-f", file)
+	m.shows(m.ref("kubetend.io/v1alpha1", "RuleSet", "housekeeping"), "Stalled", "Forbidden", "tend-ruleset")
+	m.stays(job)
+	m.kubectl("apply", "-f", m.file(m.admin.Tend(t, "rbac", "-f", file).OK(t)))
+	m.kubectl("wait", "--for=condition=Ready", "ruleset/housekeeping", "--timeout=90s")
+	m.wantText(strings.Join(strings.Fields(m.kubectl("get", "rulesets")), " "), "NAME READY REASON RULES NEXT", "housekeeping True Active 2")
+	cluster.WaitGone(t, job)
+}
+
+func adminOperates(t *testing.T) {
+	m := newTeam(t)
+	text := manifest("tidy", `{name: sweep, resource: configmaps, match: {labelSelector: done}, limit: {haltAbove: 1}, actions: [{delete: {archive: 1h}}]}`)
+	m.kubectl("apply", "-f", m.file(m.admin.Tend(t, "rbac", "-f", m.file(text)).OK(t)))
+	first, second := m.done("first"), m.done("second")
+	set := m.apply(text)
+	m.shows(set, "Stalled", "Halted")
+	m.wantText(m.tend("status"), "is led by", "halted")
+
+	m.tend("pause")
+	m.tend("approve", "sweep", "--yes")
+	m.stays(first)
+	m.tend("resume")
+	cluster.WaitGone(t, first, second)
+	testenv.Eventually(t, "the history has the delete", func() bool { return strings.Contains(m.tend("history"), m.ns+"/first") })
+	m.tend("restore", "configmap/first")
+	cluster.Get(t, first)
+
+	// The team can forge its archive, so even a cluster's administrator restores from it as the account.
+	operator := cluster.Superuser(t, "operator")
+	operator.Tend(t, "restore", "configmap/second", "--state-namespace", m.ns, "--instance", "rulesets").OK(t)
+	testenv.Eventually(t, "the restore is in the audit log", func() bool { return len(cluster.Writes(t, operator)) > 0 })
+	for _, write := range cluster.Writes(t, operator) {
+		if write.ImpersonatedUser.Username != accountOf(m.ns) {
+			t.Errorf("the restore did not act as the team's account: %s", write)
+		}
+	}
+
+	cluster.Patch(t, set, "spec: {suspend: true}")
+	m.shows(set, "Ready", "Suspended")
+	third := m.done("third")
+	m.tend("resume")
+	m.stays(third)
+}
