@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -52,6 +53,11 @@ func FindInstances(ctx context.Context, target Cluster, want types.NamespacedNam
 		if err == nil && stored.Data[state.StateKey] != "" {
 			found = append(found, types.NamespacedName{Namespace: obj.Namespace(), Name: name})
 		}
+	}
+	// The teams' instances must not make the platform's ambiguous.
+	ofTeam := func(one types.NamespacedName) bool { return one.Name == rules.RuleSetInstance }
+	if others := slices.DeleteFunc(slices.Clone(found), ofTeam); len(others) > 0 {
+		return others, err
 	}
 	return found, err
 }

@@ -86,7 +86,7 @@ func (p *platform) pauseStopsTeams(t *testing.T) {
 	m, _ := boundTeam(t)
 	set := m.ruleSet("tidy", sweep)
 	m.shows(set, "Ready", "Active")
-	cluster.Admin.Tend(t, "pause", "--state-namespace", platformNamespace).OK(t)
+	cluster.Admin.Tend(t, "pause").OK(t)
 	done := m.done("done")
 	m.shows(set, "Ready", "Paused", "the platform has paused")
 	m.tend("resume")

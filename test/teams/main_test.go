@@ -139,7 +139,7 @@ func (m *team) kubectl(args ...string) string {
 
 func (m *team) tend(args ...string) string {
 	m.Helper()
-	return m.admin.Tend(m, append(args, "--state-namespace", m.ns, "--instance", "rulesets")...).OK(m)
+	return m.admin.Tend(m, append(args, "--state-namespace", m.ns)...).OK(m)
 }
 
 // shows waits until the RuleSet's latest generation is Ready or Stalled for a reason, with all the texts in its status.

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubetend/tend/engine"
+	"github.com/kubetend/tend/rules"
 )
 
 var errSeveralInstances = errors.New("there are several instances")
@@ -16,7 +17,7 @@ var errSeveralInstances = errors.New("there are several instances")
 func (g *globals) findInstance(cmd *cobra.Command) (engine.Cluster, error) {
 	cluster, err := g.cluster()
 	want := types.NamespacedName{Namespace: g.stateNamespace}
-	if cmd.Flags().Changed("instance") {
+	if cmd.Flags().Changed("instance") || g.instance == rules.RuleSetInstance {
 		want.Name = g.instance
 	}
 	if err != nil || want.Name != "" && want.Namespace != "" {

@@ -224,7 +224,9 @@ func (u *Unit) beginSession(ctx context.Context, fence *lease.Fence) error {
 		return err
 	}
 	u.session.Store(s)
-	u.options.Logger.Info("leading", "identity", u.Identity, "dryRun", u.options.DryRun)
+	if u.options.Supervisor == nil {
+		u.options.Logger.Info("leading", "identity", u.Identity, "dryRun", u.options.DryRun)
+	}
 	return nil
 }
 
