@@ -57,11 +57,13 @@ func TestCampaign(t *testing.T) {
 	other := &rival{writer: c.writer, random: source(2)}
 	usage := usage{}
 	reports, teams := source(3), source(4)
+	disks := source(99)
 	stopLoad := []func(){
 		c.every(120*time.Millisecond, func() { load.step(c.ctx) }),
 		c.every(400*time.Millisecond, func() { other.step(c.ctx) }),
 		c.every(3*time.Second, func() { usage.sample(t, c.steady) }),
 		c.every(time.Second, func() { c.fileReport(reports) }),
+		c.every(3*time.Second, func() { c.stirStorage(disks) }),
 		c.every(time.Second, func() { c.stirTeam(teams) }),
 		c.every(2*time.Second, c.stirPreviews),
 		c.discardPreviews,
@@ -87,7 +89,7 @@ func TestCampaign(t *testing.T) {
 func newCampaign(t *testing.T) *campaign {
 	testenv.Binary(t)
 	cluster := testenv.New(t, testenv.Options{
-		Audit: true, Controllers: []string{"namespace", "deployment", "garbagecollector", "pvc-protection"},
+		Audit: true, Controllers: []string{"namespace", "deployment", "garbagecollector", "pvc-protection", "pv-protection", "persistentvolume-binder"},
 		StreamingEtcd: *seed%2 == 0,
 	})
 	history, err := watchHistory(t.Context(), cluster.EtcdURL())

@@ -42,6 +42,8 @@ func (c *campaign) install() {
 		testenv.Allow("get,list,watch,delete", ",apps", "namespaces,statefulsets"),
 		testenv.Allow("get,list,watch,patch", "", "persistentvolumeclaims,persistentvolumes"),
 		testenv.Allow("create,patch", "", "events"))
+	c.createNamespace(checker.Storage)
+	cluster.Grant(t, c.tend, checker.Storage, testenv.Allow("delete", "", checker.VolumeClaims))
 	c.archiveBinding = cluster.Grant(t, c.tend, stateNamespace, archiveRight)
 	cluster.Grant(t, c.tend, stateNamespace, testenv.Allow("get,list,watch,create,update", ",coordination.k8s.io", "configmaps,leases"))
 	for _, right := range []rbacv1.PolicyRule{

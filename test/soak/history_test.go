@@ -119,8 +119,10 @@ func storageKey(path string) (checker.Key, bool) {
 		parts = parts[1:]
 	}
 	switch {
-	case len(parts) == 2 && parts[0] == checker.CRDs:
+	case len(parts) == 2 && (parts[0] == checker.CRDs || parts[0] == checker.PersistentVolumes):
 		return checker.Key{Resource: parts[0], Name: parts[1]}, true
+	case len(parts) == 3 && parts[0] == checker.VolumeClaims && parts[1] == checker.Storage:
+		return checker.Key{Resource: parts[0], Namespace: parts[1], Name: parts[2]}, true
 	case len(parts) == 2 && parts[0] == checker.Namespaces:
 		return checker.Key{Resource: parts[0], Name: parts[1]}, strings.HasPrefix(parts[1], workNamespace)
 	case len(parts) == 3 && parts[0] == checker.Secrets:

@@ -26,6 +26,7 @@ var required = map[string]int{
 	"update beside a rival": 10, "delete deployments": 3, "delete backups": 1, "release after an endless step": 2,
 	"delete reports": 3, "delete seats": 2, "apply": 5,
 	"delete desks": 3, "cleanup accounts": 3, "end by poll": 1, "end by notice": 1, "cascade from namespaces": 1, "cascade from statefulsets": 1,
+	"delete claims with volumes": 3, "free": 2,
 }
 
 // awaitAudit waits until the audit log, which trails the answers, has all of the writer's writes. The writer must be paused.
@@ -144,6 +145,7 @@ func (c *campaign) summary(report checker.Report) []string {
 		tally("releases without a cleanup", report.Judged, "release "),
 		fmt.Sprintf("updates: %d, %d of them beside another writer's finalizer or condition", report.Judged["update"], report.Judged["update beside a rival"]),
 		fmt.Sprintf("applies: %d", report.Judged["apply"]),
+		fmt.Sprintf("volumes freed: %d", report.Judged["free"]),
 	}
 }
 

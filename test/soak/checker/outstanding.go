@@ -23,6 +23,8 @@ func (w World) task(key Key, o *Object, now time.Time, tunnelRule bool) string {
 		return w.estateTask(key, o)
 	case is(Namespaces), is(CRDs), is(Pods):
 		return ""
+	case isStorage(key):
+		return storageTask(key, o)
 	case is(Secrets):
 		return archiveTask(o, now)
 	case key.Namespace == Neighbourhood:

@@ -71,6 +71,7 @@ func Check(record Record) Report {
 		}
 		r.judgeLoss(s)
 		r.judgeRegistrations(s)
+		r.judgeStorage(s)
 		r.world.Set(change.Key, change.New)
 		r.lives[change.Key] = append(r.lives[change.Key], index)
 		if change.New == nil {
@@ -118,7 +119,7 @@ func (r *replay) attribute(change Change) step {
 		s.earliest = r.steps[n-1].earliest
 	}
 	verb := change.verb()
-	if slices.Contains([]string{Pods, CRDs, Secrets}, change.Resource) ||
+	if slices.Contains([]string{Pods, CRDs, Secrets}, change.Resource) || isStorage(change.Key) ||
 		slices.Contains([]string{Namespaces, VolumeClaims}, change.Resource) && verb != "delete" ||
 		change.Resource == Namespaces && !doomed(change.Old) && !r.deletedByTend(change.Key) {
 		return s

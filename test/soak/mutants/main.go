@@ -55,6 +55,12 @@ var mutants = []mutant{
 		verdicts:    []string{`wrong delete: reports .* no copy of it`},
 	},
 	{
+		name: "volume", file: "engine/internal/volume/free.go",
+		old:         "return r.Early || !r.Now.Before(v.Until())",
+		replacement: "return r.Early || !v.Bound()",
+		verdicts:    []string{`wrong delete: persistentvolumes .* put back early`},
+	},
+	{
 		name: "pause", file: "engine/internal/guard/halt.go",
 		old:         "func (c *Chain) Paused(made *change.Change) string {",
 		replacement: "func (c *Chain) Paused(made *change.Change) string {\nif c != nil { return \"\" }",

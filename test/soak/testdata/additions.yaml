@@ -7,6 +7,13 @@ rules:
           at: object.spec.?expires
           archive: 30s
 
+  - name: stored
+    resource: persistentvolumeclaims
+    match: {namespaces: [storage]}
+    when: object.status.?phase.orValue('') == 'Bound'
+    actions:
+      - delete: {archive: 8s}
+
   - name: seats
     resource: teams.soak.example.com
     actions:
