@@ -198,7 +198,7 @@ func (u *use) limit(rule *yaml.Node, used *usedRule) {
 	}
 	for key, value := range entries(limit) {
 		merged := yamldoc.Section(rule, "limit")
-		merged.Content = append(without(merged, key.Value).Content, key, value)
+		merged.Content = slices.Concat(without(merged, key.Value).Content, []*yaml.Node{key, value})
 	}
 	if limit != nil {
 		used.limit = append(used.limit, limit)

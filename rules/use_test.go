@@ -70,7 +70,7 @@ func TestMistakesPointAtTheUsersOwnText(t *testing.T) {
 		{"params: {a: pods}\n" + oneRule("resource: »${params.a}"), "must be literal"},
 		{"params: {a: [x]}\n" + oneRule("description: »a ${params.a}"), "cannot be part of a text"},
 		{"params: {a: {description: How long., example: 1h}}\n" + oneRule("for: »${params.a}"), "must be set"},
-		{"params: {a: {»defualt: 1h, description: x}}\nrules: []", "unknown key"},
+		{"params: {a: {»standard: 1h, description: x}}\nrules: []", "unknown key"},
 		{"params: {a: 1}\nrules: []\n---\nset: {»b: 1}", "unknown parameter"},
 		{"params: {a: 1}\nrules: []\n---\nset: {a: »x}", "takes a whole number"},
 	})

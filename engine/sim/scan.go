@@ -307,7 +307,7 @@ func (sc *scanner) add(recipe string, key kube.Key, obj kube.Object, reason stri
 // addUnverified names an object once. Its rules run one after the other, so it can only be the last.
 func (sc *scanner) addUnverified(recipe string, key kube.Key, obj kube.Object, reason string) {
 	if listed := sc.result.Unverified; len(listed) == 0 || listed[len(listed)-1].key != key {
-		sc.result.Unverified = append(listed, sc.finding(recipe, key, obj, reason))
+		sc.result.Unverified = append(sc.result.Unverified, sc.finding(recipe, key, obj, reason))
 	}
 }
 

@@ -130,9 +130,10 @@ func (r *resolver) visitMember(e ast.Expr, group string) {
 		r.fail(operands[0], "write %s.NAME: the name cannot be computed", group)
 	case e.AsSelect().IsTestOnly() || function == operators.OptIndex || function == operators.OptSelect:
 		advice := "use it as it is"
-		if group == "related" {
+		switch group {
+		case "related":
 			advice = "test size(related." + name + ") > 0"
-		} else if group == "children" {
+		case "children":
 			advice = "what reads it waits for it; a look-up can tell whether an object exists"
 		}
 		r.fail(operands[0], "%s.%s is always present: %s", group, name, advice)

@@ -56,9 +56,11 @@ const (
 	Delays
 	// Defers holds a prune until a person acts. The later actions run, but no cleanup ends.
 	Defers
-	// Holds holds the removal until a person acts: quietly, with a warning or with an error.
+	// Holds holds the removal until a person acts.
 	Holds
+	// Warns does so with a warning.
 	Warns
+	// Fails does so with an error.
 	Fails
 )
 

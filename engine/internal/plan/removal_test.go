@@ -36,9 +36,10 @@ func (s *story) oneOf(choices ...string) string { return choices[s.random.IntN(l
 func newStory(t *testing.T, seed uint64, remover, limit, notice string) *story {
 	s := &story{random: rand.New(rand.NewPCG(seed, 2))}
 	actions := s.oneOf("", "", "wait: object.metadata.labels.ready == 'y', ") + strings.Replace(removers[remover], "NOTICE", notice, 1)
-	if remover == "prune" {
+	switch remover {
+	case "prune":
 		actions += s.oneOf("", ", addFinalizer: example.com/f, cleanup: {}")
-	} else if remover == "target" {
+	case "target":
 		actions += s.oneOf("", ", addFinalizer: example.com/f, cleanup: {steps: [delete: {target: secrets}]}")
 	}
 	s.rule = fmt.Sprintf("[{name: r, resource: pods, match: {labelSelector: app}, related: {secrets: {resource: secrets, labelSelector: {team: '${object.metadata.labels.team}'}}}, %s %s %s %s %s actions: [%s]}]",

@@ -129,9 +129,10 @@ func (s *step) carryOut(decision verb.Decision, err error) change.Attempt {
 		return change.Attempt{}
 	}
 	send := s.send
-	if decision.Change.Kind == change.KindApply {
+	switch decision.Change.Kind {
+	case change.KindApply:
 		send = s.sendApply
-	} else if decision.Change.Kind == change.KindCreate {
+	case change.KindCreate:
 		send = s.sendCreate
 	}
 	res := send(decision.Change)

@@ -43,11 +43,11 @@ type sender struct {
 }
 
 // writer is the real one unless the rule or the process is dry.
-func (s *sender) writer() writer {
-	if s.dry {
-		return dryRun{s}
+func (w *sender) writer() writer {
+	if w.dry {
+		return dryRun{w}
 	}
-	return realRun{s}
+	return realRun{w}
 }
 
 type realRun struct{ *sender }

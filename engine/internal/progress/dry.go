@@ -25,12 +25,12 @@ func (InMemory) load(r *Record) (state.Progress, error) {
 	if progress.Condition != r.Annotation.Condition {
 		progress.Condition = ""
 	}
-	progress.Started, progress.Done = maps.Clone(progress.Started), slices.Clone(progress.Done)
+	progress.Started, progress.Done, progress.Whens = maps.Clone(progress.Started), slices.Clone(progress.Done), maps.Clone(progress.Whens)
 	progress.Notices, progress.Attempted, progress.Saved = maps.Clone(progress.Notices), maps.Clone(progress.Attempted), maps.Clone(progress.Saved)
 	return progress, nil
 }
 
-func (changed InMemory) save(r *Record, progress state.Progress, _ string) change.Attempt {
+func (changed InMemory) save(r *Record, progress state.Progress, _ string) change.Attempt { //nolint:unparam // It implements Store.
 	put(&r.Memory.dry, r.rule(), progress)
 	changed()
 	return change.Attempt{}

@@ -75,7 +75,7 @@ func filter(ev *expr.Eval, items []kube.Item, condition *expr.Expr) ([]kube.Item
 		if expr.IsNotYet(err) {
 			return nil, err
 		} else if err != nil {
-			return nil, fmt.Errorf("%s: %v", candidate.Key, err)
+			return nil, fmt.Errorf("%s: %w", candidate.Key, err)
 		}
 		if passes {
 			kept = append(kept, candidate)
