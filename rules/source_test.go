@@ -210,10 +210,10 @@ func writeFiles(t *testing.T, files map[string]string) string {
 func TestReadPaths(t *testing.T) {
 	t.Parallel()
 	folder := writeFiles(t, map[string]string{
-		"b.yml": named("b"), "a.yaml": named("a"), "c.JSON": named("c"), "d.txt": named("d"),
+		"b.yml": named("b"), "a.yaml": named("a"), "c.JSON": named("c"), "apart/d.txt": named("d"),
 		"a_test.yaml": "tests: []", ".a.yaml": "x", "a.yaml~": "x", "old.yaml/e.yaml": named("e"), "none/README.md": "",
 	})
-	sources := must(yamldoc.ReadPaths([]string{"-", folder, filepath.Join(folder, "d.txt")}, strings.NewReader(named("piped"))))
+	sources := must(yamldoc.ReadPaths([]string{"-", folder, filepath.Join(folder, "apart/d.txt")}, strings.NewReader(named("piped"))))
 	wantEqual(t, "the rules", namesOf(must(Load(sources))), "piped a b c d")
 
 	for path, want := range map[string]string{"none": "no .yaml, .yml or .json file", "missing.yaml": "no such file"} {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"testing"
 	"time"
@@ -132,8 +133,13 @@ func (s situation) play(t rapid.TB, keep func(*bind.Program) map[*kube.Type]*exp
 		}
 		l.now = slices.MinFunc(wakes, time.Time.Compare)
 	}
+	for i, line := range l.lines {
+		l.lines[i] = generatedPassword.ReplaceAllString(line, "random")
+	}
 	return l
 }
+
+var generatedPassword = regexp.MustCompile(`"password":"[[:alnum:]]{32}"`)
 
 // compare returns the kinds of change that both plans agree on.
 func (s situation) compare(t rapid.TB) []change.Kind {

@@ -2,11 +2,13 @@ package unit
 
 import (
 	"log/slog"
+	"time"
 
 	"k8s.io/utils/clock"
 
 	"github.com/kubetend/tend/engine/internal/cluster"
 	"github.com/kubetend/tend/engine/internal/metrics"
+	"github.com/kubetend/tend/engine/internal/plan"
 	"github.com/kubetend/tend/engine/internal/skew"
 	"github.com/kubetend/tend/engine/internal/source"
 )
@@ -31,6 +33,14 @@ type Options struct {
 	Clock clock.WithTicker
 	Live  bool
 	Probe Probe
+}
+
+// pruneGrace is none in lockstep, where parents change only between reconciles of all.
+func (o *Options) pruneGrace() time.Duration {
+	if o.Probe != nil {
+		return 0
+	}
+	return plan.PruneGrace
 }
 
 // Host is what the units of a process share.

@@ -73,7 +73,7 @@ tests:
       Secret dev/sh.helm.release.v1.pr7.v2:
         data:
           release: SDRzSUFBQUFBQUFDQTIyTU1RN0NNQXdBdjJLRmxjeEkzaEFyVEIweGc1VzZ5RUp4cXNSbGlmSjNFRjFaVDNmWFEyYlRSWm9IaEJCakpEdkFWTGFhQklISlhtb3p3cVhZb3M4YnIyUlpuR2QyUnVqRytTdXQ5VFRJZnVVdVg3VTVtYnJraG5Edk81eWt2alhKT2FXeW1SL2g3Mlk4eU1MNEFCYWdLYnFUQUFBQQ==
-      PersistentVolumeClaim dev/backup: *part
+      PersistentVolumeClaim dev/backup: {<<: *part, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}
     steps:
       - advance: 4d
       - gone: [ConfigMap dev/pr7, ServiceAccount dev/pr7, Secret dev/sh.helm.release.v1.pr7.v2]

@@ -107,7 +107,7 @@ tests:
     now: 2026-01-08T12:00:00Z
     params: {night: "03:00-09:00", workdays: MON-FRI, timeZone: UTC}
     objects:
-      Deployment qa/api: &api {labels: {scale-down: nightly}, spec: {replicas: 2}}
+      Deployment qa/api: &api {<<: *workload, spec: {<<: *spec, replicas: 2}}
     steps:
       - advance: 2026-01-11T12:00:00Z
       - assert: {Deployment qa/api: object.spec.replicas == 0}

@@ -127,7 +127,7 @@ tests:
   - name: a name counts in an annotation, in the text of another ConfigMap, and from another namespace
     objects:
       ConfigMap shop/headers:
-      Ingress edge/web: {annotations: {proxy.example.com/custom-headers: shop/headers}}
+      Ingress edge/web: {annotations: {proxy.example.com/custom-headers: shop/headers}, spec: {rules: [host: example.com]}}
       ConfigMap shop/included:
       ConfigMap shop/index: {labels: {app.kubernetes.io/managed-by: Helm}, data: {index.json: '{"files": "first\nincluded", "x": "not-unused"}'}}
       ConfigMap shop/policy:
@@ -145,7 +145,10 @@ tests:
 
   - name: nothing goes while a program of the namespace may read it through the API
     objects:
-      Deployment shop/operator: &operator {spec: {template: {spec: {serviceAccountName: operator, containers: [{name: main}]}}}}
+      Deployment shop/operator: &operator
+        spec:
+          selector: {matchLabels: {app: operator}}
+          template: {metadata: {labels: {app: operator}}, spec: {serviceAccountName: operator, containers: [{name: main, image: main}]}}
       Role shop/reader: {rules: [{apiGroups: [""], resources: [configmaps], verbs: [get]}]}
       RoleBinding shop/reader:
         roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: reader}
@@ -156,8 +159,9 @@ tests:
       - patch: {Role shop/reader: {rules: [{apiGroups: [""], resources: [configmaps], resourceNames: [lock], verbs: [get]}]}}
       - advance: 6d
       - apply:
+          ClusterRole viewer: {rules: [{apiGroups: [""], resources: [configmaps], verbs: [list]}]}
           ClusterRoleBinding everyone:
-            roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: view}
+            roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: viewer}
             subjects: [{kind: Group, name: "system:serviceaccounts:shop"}]
       - advance: 30d
       - actions: []

@@ -147,10 +147,12 @@ tests:
     objects:
       PersistentVolumeClaim shop/unused:
         annotations: {pv.kubernetes.io/bind-completed: "yes", volume.kubernetes.io/storage-provisioner: disks.example.com}
-        spec: {volumeName: pv-1}
+        spec: {<<: *spec, volumeName: pv-1}
         status: {phase: Bound}
       PersistentVolume pv-1:
         spec:
+          accessModes: [ReadWriteOnce]
+          capacity: {storage: 1Gi}
           claimRef: {namespace: shop, name: unused}
           csi: {driver: disks.example.com, volumeHandle: one, volumeAttributes: {csi.storage.k8s.io/pvc/name: unused}}
       PersistentVolumeClaim shop/orders-1: {<<: *claim, labels: {postgres.example.io/cluster: orders}}
