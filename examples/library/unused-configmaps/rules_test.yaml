@@ -135,7 +135,7 @@ tests:
       ConfigMap shop/banner:
       Namespace edge: {annotations: {example.com/banner: banner}}
       ConfigMap shop/tend-history: {annotations: {kubetend.io/ignore: "true"}, data: {receipts: shop/unused}}
-      Service shop/copy: {annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"was": "unused"}'}}
+      Service shop/copy: {annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"was": "unused"}'}, spec: {ports: [port: 80]}}
     steps:
       - advance: 30d
       - actions: [delete ConfigMap shop/unused]
