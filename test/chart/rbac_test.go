@@ -159,7 +159,7 @@ func TestRBACForEverySpellingOfEveryBuiltin(t *testing.T) {
 	} {
 		text := "rules:\n"
 		for i, builtin := range rules.Builtins() {
-			text += fmt.Sprintf("  - {name: r%d, resource: %q, actions: [{delete: {}}]}\n", i, spell(builtin))
+			text += fmt.Sprintf("  - {name: r%d, resource: %q, match: {names: [a]}, actions: [{delete: {}}]}\n", i, spell(builtin))
 		}
 		compareWithRBACCommand(t, render(t, withRules(t, text)...), text)
 	}

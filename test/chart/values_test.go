@@ -17,7 +17,9 @@ import (
 func TestWithNoRulesItDoesNothing(t *testing.T) {
 	t.Parallel()
 	r := install(t).start(t)
-	if granted := testenv.Field(cluster.Get(t, testenv.Ref{APIVersion: "rbac.authorization.k8s.io/v1", Kind: "ClusterRole", Name: r.name}), "rules"); granted != nil {
+	const readsOnly = `[{"apiGroups":[""],"resources":["namespaces"],"verbs":["get","list","watch"]},{"apiGroups":[""],"resources":["persistentvolumes"],"verbs":["list"]}]`
+	role := cluster.Get(t, testenv.Ref{APIVersion: "rbac.authorization.k8s.io/v1", Kind: "ClusterRole", Name: r.name})
+	if granted := testenv.JSON(t, testenv.Field(role, "rules")); granted != readsOnly {
 		t.Errorf("it is granted %v", granted)
 	}
 	r.upgrade(t, "--set=workers=2").finish(t).OK(t)

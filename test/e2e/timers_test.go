@@ -59,9 +59,14 @@ func (w *world) deletedNoEarlierThan(ref testenv.Ref, instant time.Time) {
 
 func TestTimerSurvivesARestart(t *testing.T) {
 	w := newWorld(t)
-	widget := w.widget("a", "", "")
 	w.rules(idleFor("8s", isIdle))
 	tend := w.run()
+	first := w.widget("first", "", "")
+	// While a cache still fills, the time of the delete is unknown, and is shown by a write of its own.
+	w.eventually("the caches are full", func() bool {
+		return w.get(first).GetAnnotations()["kubetend.io/deletes-at"] != ""
+	})
+	widget := w.widget("a", "", "")
 	start := w.timerAfter(widget, time.Time{})
 	tend.Kill()
 	time.Sleep(time.Until(start.Add(time.Second)))

@@ -37,6 +37,8 @@ metadata:
     {{- include "tend.instanceLabels" .root | nindent 4 }}
     app.kubernetes.io/version: {{ .root.Chart.AppVersion | quote }}
     app.kubernetes.io/managed-by: {{ .root.Release.Service }}
+    {{- /* So that the Role in a covered Namespace does not hold that back. */}}
+    kubetend.io/chart: tend
     {{- with .labels }}
     {{- toYaml . | nindent 4 }}
     {{- end }}

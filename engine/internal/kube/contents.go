@@ -95,6 +95,8 @@ func (i Item) markedByPerson() bool {
 		return true
 	case owned:
 		return !of.Is("apps", "replicasets") && !of.Is("apps", "controllerrevisions") && !writtenBy("kube-controller-manager")
+	case of.Group == "rbac.authorization.k8s.io" && labels.Has(MarkerPrefix+"chart"):
+		return false
 	case labels.Has(MarkerPrefix + "archive"), labels.Has(MarkerPrefix + "history"), of.Is("batch", "jobs") && labels.Has(MarkerPrefix+"instance"):
 		return false
 	}

@@ -107,7 +107,9 @@ func TestCopiedMarksAndTendsOwnHoldNoNamespace(t *testing.T) {
 		"PersistentVolumeClaim pr/x: {metadata: {" + owned + ", " + mark + ", " + by("kube-controller-manager") + "}}": true,
 		"ConfigMap pr/tend-state: {metadata: {" + mark + ", " + by("tend") + "}}":                                      false,
 		"ConfigMap pr/terraform-state: {metadata: {" + mark + ", " + by("terraform") + "}}":                            true,
-		"Job pr/x: {" + mark + ", labels: {kubetend.io/instance: tend}}":                                               false,
+		"Role pr/x: {" + mark + ", labels: {kubetend.io/chart: tend}}":                                                 false,
+		"Role pr/x: {" + mark + "}":                                      true,
+		"Job pr/x: {" + mark + ", labels: {kubetend.io/instance: tend}}": false,
 	} {
 		w := newWorld(t, previews)
 		w.each(object, func(key kube.Key, obj kube.Object) {
