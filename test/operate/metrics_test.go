@@ -2,6 +2,7 @@ package operate
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -30,6 +31,8 @@ var pinned = map[string]string{
 	"tend_clock_skew_seconds":                     "GAUGE",
 	"tend_leader":                                 "GAUGE",
 	"tend_reloads_total":                          "COUNTER result",
+	"tend_retained_volume_bytes":                  "GAUGE",
+	"tend_retained_volumes":                       "GAUGE",
 	"tend_rule_errors_total":                      "COUNTER rule",
 	"tend_rule_failing_objects":                   "GAUGE rule",
 	"tend_rule_matches":                           "GAUGE rule",
@@ -49,6 +52,9 @@ var pinned = map[string]string{
 	"workqueue_unfinished_work_seconds":           "GAUGE name",
 	"workqueue_work_duration_seconds":             "HISTOGRAM name",
 }
+
+// withRuleSets are the metrics that --rulesets adds.
+var withRuleSets = map[string]string{"tend_rulesets": "GAUGE reason", "tend_ruleset_actions_total": "COUNTER action result"}
 
 func TestMetricsArePinnedAndNameNoObject(t *testing.T) {
 	s := newSite(t)
@@ -100,14 +106,16 @@ func TestGuideAndAlertsAgreeWithTheMetrics(t *testing.T) {
 		return string(text)
 	}
 	guide, alerts := read("docs/monitoring.md"), read("charts/tend/templates/alerts.yaml")
-	for name, shape := range pinned {
+	all := maps.Clone(pinned)
+	maps.Copy(all, withRuleSets)
+	for name, shape := range all {
 		labels := strings.Join(strings.Fields(shape)[1:], "`, `")
 		if row := strings.Replace("| `"+name+"` | `"+labels+"` |", " `` ", " ", 1); !strings.Contains(guide, row) {
 			t.Errorf("the guide has no row %s", row)
 		}
 	}
 	for _, name := range regexp.MustCompile(`\b(tend|workqueue|rest_client)_\w+`).FindAllString(guide+alerts, -1) {
-		if pinned[strings.TrimSuffix(strings.TrimSuffix(name, "_bucket"), "_count")] == "" {
+		if all[strings.TrimSuffix(strings.TrimSuffix(name, "_bucket"), "_count")] == "" {
 			t.Errorf("there is no metric %s", name)
 		}
 	}

@@ -97,12 +97,14 @@ func TestBrokenRuleSetWithNoLastGoodRulesReleasesNothing(t *testing.T) {
 
 	s.start("--leader-elect=false")
 	s.refuses("typo")
-	s.sweeps("other")
-	s.survives(widget)
+	// The broken rule may want its finalizer on this one too.
+	prey := s.prey("other")
+	s.survives(prey)
 	s.finalizers(widget, finalizer)
 
 	cluster.Delete(t, set)
 	s.finalizers(widget)
+	cluster.WaitGone(t, prey)
 	s.refusesNothing()
 }
 

@@ -67,7 +67,8 @@ func TestDeleteWhoseReplyIsLostLeavesAReceipt(t *testing.T) {
 func TestHistoryThatMayNotBeStoredIsOneWarning(t *testing.T) {
 	s := newScene(t)
 	user := cluster.User(t, s.home)
-	cluster.Grant(t, user, s.namespace, testenv.Allow("get,list,watch,delete", "", "configmaps"), testenv.Allow("create", "", "events"))
+	cluster.Grant(t, user, s.namespace, testenv.Allow("get,list,watch,delete", "", "configmaps"), testenv.Allow("create", "", "events"),
+		testenv.Allow("get,list,watch", "", "namespaces"))
 	state := testenv.Allow("get,list,watch,update", "", "configmaps")
 	state.ResourceNames = []string{"tend-state"}
 	cluster.Grant(t, user, s.home, state, testenv.Allow("create", "", "configmaps,events"))
