@@ -149,7 +149,9 @@ secret
 
 halted
   2 of 2 matching objects are due for deletion, and limit.haltAbove is 1
-  last error: Widget NS/halted-1: delete: halted: more than 1 of the matching objects are due for deletion at once (limit.haltAbove)
+  last error: Widget NS/halted-1: delete: halted: more than 1 of the matching objects are due for deletion at once (limit.haltAbove); ` + "`tend approve halted`" + ` lets it go
+  held: Widget NS/halted-1: halted: more than 1 of the matching objects are due for deletion at once (limit.haltAbove); ` + "`tend approve halted`" + ` lets it go
+  held and not listed: 1; ` + "`tend plan`" + ` lists all
 
 teardown
   stuck: Widget NS/overdue: not done after 1s, at step 1 (wait): until has(object.spec.done)

@@ -25,15 +25,15 @@ const requestTimeout = 30 * time.Second
 
 // API writes to an API server.
 type API struct {
-	client   *rest.RESTClient
-	instance string
+	client                   *rest.RESTClient
+	instance, stateNamespace string
 	// namespaced is set when Roles are all that the instance has.
 	namespaced bool
 }
 
 // NewAPI returns an API whose Events name the instance as their source.
-func NewAPI(clients *cluster.Clients, instance string, namespaced bool) *API {
-	return &API{clients.JSON, instance, namespaced}
+func NewAPI(clients *cluster.Clients, instance, stateNamespace string, namespaced bool) *API {
+	return &API{clients.JSON, instance, stateNamespace, namespaced}
 }
 
 // isGone tells a missing object from a missing type or version, which also answers 404.

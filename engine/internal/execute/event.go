@@ -23,6 +23,9 @@ var events = kube.Intern(kube.Type{
 	GroupVersionResource: schema.GroupVersionResource{Version: "v1", Resource: "events"}, Kind: "Event", Namespaced: true,
 })
 
+// DeletedReason is that of the Event which follows a removal.
+const DeletedReason = "Deleted"
+
 // Event raises an Event on an object. It writes directly, where client-go's
 // recorder would drop the Events of a burst without a word.
 func (a *API) Event(ctx context.Context, key kube.Key, uid string, notice change.Event, now time.Time) error {
@@ -31,6 +34,9 @@ func (a *API) Event(ctx context.Context, key kube.Key, uid string, notice change
 	namespace := cmp.Or(key.Namespace, metav1.NamespaceDefault)
 	if key.Type.IsNamespace() && a.namespaced {
 		namespace = key.Name
+		if notice.Reason == DeletedReason {
+			namespace = a.stateNamespace // The Namespace itself takes no more Events.
+		}
 	}
 	stem := key.Name
 	if len(stem) > 200 || len(validation.IsDNS1123Subdomain(stem)) > 0 {

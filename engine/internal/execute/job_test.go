@@ -33,7 +33,7 @@ func TestAJobThatHasTakenTheNameIsLeftAlone(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	api := NewAPI(clients, "tend", false)
+	api := NewAPI(clients, "tend", "tend", false)
 	key := kube.Key{Type: kube.Jobs, Namespace: "a", Name: "job"}
 	if err := api.followJob(t.Context(), key, "first"); err == nil || len(deletes) > 0 {
 		t.Fatalf("another Job's success gives %v, and %d deletes", err, len(deletes))
@@ -63,7 +63,7 @@ func TestANamesakesJobIsNotTakenForOurs(t *testing.T) {
 	}
 	for in, want := range map[string]error{"there": nil, "here": errNamesake} {
 		job := kube.Nest(in, "metadata", "annotations", state.JobOwner)
-		if _, err := NewAPI(clients, "tend", false).createJob(t.Context(), kube.Key{Type: kube.Jobs, Namespace: "a", Name: "job"}, job); !errors.Is(err, want) {
+		if _, err := NewAPI(clients, "tend", "tend", false).createJob(t.Context(), kube.Key{Type: kube.Jobs, Namespace: "a", Name: "job"}, job); !errors.Is(err, want) {
 			t.Errorf("the instance in %s gets %v, want %v", in, err, want)
 		}
 	}

@@ -39,6 +39,14 @@ func (s Sign) Amend(annotations map[string]any, obj kube.Object) {
 // addTo makes a patch show the earliest removal once a rule, which may be nil, has this progress.
 // The time of another instance is only ever moved earlier. That instance shows its own again when this one's goes.
 func (s Sign) addTo(annotations *map[string]any, obj kube.Object, changed *Annotation, changedTo state.Progress) {
+	shown, by := obj.Text("metadata", "annotations", state.DeletesAtAnnotation), obj.Text("metadata", "annotations", state.DeletesByAnnotation)
+	shownAt, err := time.Parse(time.RFC3339, shown)
+	// A rule that had no part in the time shown can only move it earlier. To ask the others at each such write would be quadratic.
+	alone := false
+	if changed != nil && err == nil {
+		before, _ := changed.read(obj)
+		alone = before.Condition == "" && len(before.Notices) == 0
+	}
 	at, known := s.Schedule.DeletesAt(func(rule *Annotation) state.Progress {
 		if rule == changed {
 			if changedTo.Condition != rule.Condition {
@@ -46,16 +54,17 @@ func (s Sign) addTo(annotations *map[string]any, obj kube.Object, changed *Annot
 			}
 			return changedTo
 		}
+		if alone {
+			return state.Progress{}
+		}
 		progress, _ := rule.read(obj) // That rule reports what is wrong with it.
 		return progress
 	})
-	shown, by := obj.Text("metadata", "annotations", state.DeletesAtAnnotation), obj.Text("metadata", "annotations", state.DeletesByAnnotation)
-	shownAt, err := time.Parse(time.RFC3339, shown)
 	// A Deployment writes its own over that of its ReplicaSet, again and again if need be.
 	overwritten := obj.Text("kind") == "ReplicaSet"
 	own := state.DeletesBy(s.Owner.StateNamespace, s.Owner.Instance, overwritten)
 	switch others := by != "" && by != own && err == nil; {
-	case others && overwritten, (others || !known && err == nil) && (at.IsZero() || !at.Before(shownAt)):
+	case others && overwritten, (others || alone || !known && err == nil) && (at.IsZero() || !at.Before(shownAt)):
 	case at.IsZero() && shown+by != "":
 		put(annotations, state.DeletesAtAnnotation, nil)
 		put(annotations, state.DeletesByAnnotation, nil)

@@ -8,6 +8,7 @@ import (
 	"github.com/kubetend/tend/engine/internal/announce"
 	"github.com/kubetend/tend/engine/internal/cache"
 	"github.com/kubetend/tend/engine/internal/change"
+	"github.com/kubetend/tend/engine/internal/execute"
 	"github.com/kubetend/tend/engine/internal/history"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/plan"
@@ -40,7 +41,7 @@ func (a announcer) removal(key kube.Key, receipt *history.Receipt) {
 		message += fmt.Sprintf(". To get it back: tend restore %s/%s --uid %s%s", key.Type, key.Name, receipt.UID, where)
 	}
 	a.Add(announce.News{
-		About: key, UID: receipt.UID, Rule: receipt.Rule, Event: change.Event{Type: "Normal", Reason: "Deleted", Message: message},
+		About: key, UID: receipt.UID, Rule: receipt.Rule, Event: change.Event{Type: "Normal", Reason: execute.DeletedReason, Message: message},
 		Many: fmt.Sprintf("were deleted by rule %s. `tend history --rule %[1]s` lists them, and which can be restored", receipt.Rule),
 	}, time.Now())
 }

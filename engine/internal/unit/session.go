@@ -62,7 +62,7 @@ type reconciler struct {
 
 func (s *session) start() error {
 	o := s.options
-	s.began, s.api = s.now(), execute.NewAPI(s.fenced, o.Instance, len(o.Namespaces) > 0)
+	s.began, s.api = s.now(), execute.NewAPI(s.fenced, o.Instance, o.StateNamespace, len(o.Namespaces) > 0)
 	s.queue = schedule.New(schedule.Config{Workers: s.workers(), Clock: o.Clock, Now: s.now, Metrics: s.Metrics.Queue})
 	s.conflicts = workqueue.NewTypedItemExponentialFailureRateLimiter[kube.Key](50*time.Millisecond, time.Minute)
 	s.using = make([]atomic.Pointer[binding], s.workers())
