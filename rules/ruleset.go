@@ -10,7 +10,8 @@ import (
 
 const (
 	// RuleSetAPIVersion and RuleSetKind are those of a team's own rules.
-	RuleSetAPIVersion, RuleSetKind = "kubetend.io/v1alpha1", "RuleSet"
+	RuleSetAPIVersion = "kubetend.io/v1alpha1"
+	RuleSetKind       = "RuleSet"
 	// RuleSetInstance is the instance that the RuleSets of one namespace make.
 	RuleSetInstance = "rulesets"
 	// RuleSetAccount is the ServiceAccount of that namespace which they act as.
