@@ -31,7 +31,8 @@ func adminOperates(t *testing.T) {
 	first, second := m.done("first"), m.done("second")
 	set := m.apply(text)
 	m.shows(set, "Stalled", "Halted")
-	m.wantText(m.tend("status"), "is led by", "halted")
+	testenv.Eventually(t, "the status has the halt", func() bool { return strings.Contains(m.tend("status"), "halted") })
+	m.wantText(m.tend("status"), "is led by")
 
 	m.tend("pause")
 	m.tend("approve", "sweep", "--yes")

@@ -78,6 +78,7 @@ func (p *binder) bindRule(parsed *rules.Rule) *Rule {
 		}
 	}
 	rule.bindChildren()
+	rule.CanRemove = rule.Removes()
 	rule.noteRegistrations()
 	p.bindSubjects(rule)
 	for _, a := range rule.Actions {

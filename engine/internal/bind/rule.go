@@ -49,6 +49,8 @@ type Rule struct {
 	unbound         []Unbound
 	// unresolved says, in a stable order, why some look-ups and creates cannot work.
 	unresolved []error
+	// CanRemove is Removes, which is too slow to ask at each write.
+	CanRemove bool
 }
 
 // Types are those that a name stands for, or why it stands for none.

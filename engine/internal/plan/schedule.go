@@ -33,7 +33,7 @@ func (s schedule) DeletesAt(progressOf func(*progress.Annotation) state.Progress
 	for _, recording := range []bool{true, false} {
 		for i := range s.runs {
 			run := &s.runs[i]
-			if run.rule.Dry || !run.rule.Removes() {
+			if run.rule.Dry || !run.rule.CanRemove {
 				continue
 			}
 			stored := progressOf(&run.rule.Annotation)
