@@ -9,9 +9,10 @@ import (
 )
 
 const (
-	// RuleSetAPIVersion and RuleSetKind are those of a team's own rules.
+	// RuleSetAPIVersion is that of a team's own rules.
 	RuleSetAPIVersion = "kubetend.io/v1alpha1"
-	RuleSetKind       = "RuleSet"
+	// RuleSetKind is their kind.
+	RuleSetKind = "RuleSet"
 	// RuleSetInstance is the instance that the RuleSets of one namespace make.
 	RuleSetInstance = "rulesets"
 	// RuleSetAccount is the ServiceAccount of that namespace which they act as.
