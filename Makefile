@@ -20,6 +20,8 @@ test-versions:
 demo:
 	@go run ./test/demo
 
+# The linter's cache holds file paths, so each checkout has its own.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
 lint:
 	tools=$$(test/tools.sh lint) && "$$tools/golangci-lint" run ./...
 	go vet ./...
