@@ -160,7 +160,7 @@ func TestUninstallAfterARefusedUpgrade(t *testing.T) {
 func TestTheValuesOfTheDocumentedExamples(t *testing.T) {
 	t.Parallel()
 	paths := map[string][]string{"Application": {"spec", "source", "helm", "valuesObject"}, "HelmRelease": {"spec", "values"}}
-	for _, block := range strings.Split(readFile(t, filepath.Join(testenv.Root(), "docs", "gitops.md")), "```yaml\n")[1:] {
+	for _, block := range strings.Split(readFile(t, filepath.Join(testenv.Root(), "docs", "install.md")), "```yaml\n")[1:] {
 		text, _, _ := strings.Cut(block, "```")
 		example := testenv.Decode(t, text)[0]
 		if path, hasValues := paths[example.GetKind()]; hasValues {
@@ -173,4 +173,14 @@ func TestTheValuesOfTheDocumentedExamples(t *testing.T) {
 	if len(paths) > 0 {
 		t.Errorf("examples are missing: %v", paths)
 	}
+}
+
+func TestTheRulesOfGettingStartedGetThePermissionsThatRBACPrints(t *testing.T) {
+	t.Parallel()
+	_, rest, found := strings.Cut(readFile(t, filepath.Join(testenv.Root(), "docs", "getting-started.md")), "```yaml title=\"rules.yaml\"\n")
+	if !found {
+		t.Fatal("the page has no rules.yaml")
+	}
+	rules, _, _ := strings.Cut(rest, "```")
+	compareWithRBACCommand(t, render(t, withRules(t, rules)...), rules)
 }

@@ -28,6 +28,11 @@ func newDesk(t *testing.T) desk {
 	return d
 }
 
+func (d desk) save(t *testing.T, name, text string) {
+	t.Helper()
+	testenv.Must(t, os.WriteFile(filepath.Join(d.dir, name), []byte(text), 0o600))
+}
+
 // run returns what a terminal would show. Some examples are of failures, so the status is not judged.
 func (d desk) run(t *testing.T, line string) string {
 	t.Helper()
@@ -62,8 +67,7 @@ func TestConsoleBlocksShowWhatIsPrinted(t *testing.T) {
 			copied := 0
 			for _, b := range p.blocks() {
 				if b.title != "" {
-					path := filepath.Join(d.dir, b.title)
-					testenv.Must(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(b.text), 0o600)))
+					d.save(t, b.title, b.text)
 				}
 				if b.language != "console" {
 					continue

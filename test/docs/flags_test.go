@@ -1,7 +1,6 @@
 package docs
 
 import (
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -128,14 +127,11 @@ func documented(p *page) map[string]flags {
 }
 
 func checkReference(t *testing.T, commands map[string]flags) {
-	sections := map[string]flags{}
-	for _, name := range []string{"docs/commands.md", "docs/commands-rules.md", "docs/commands-instance.md"} {
-		maps.Copy(sections, documented(readPage(t, name)))
-	}
+	sections := documented(readPage(t, "docs/commands.md"))
 	common := sections["Common flags"]
-	// validate takes every common flag.
+	// plan takes every common flag.
 	for name := range common {
-		if _, exists := commands["validate"][name]; !exists {
+		if _, exists := commands["plan"][name]; !exists {
 			t.Errorf("%s is not a common flag", name)
 		}
 	}

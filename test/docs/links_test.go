@@ -65,12 +65,18 @@ func TestLinksResolve(t *testing.T) {
 
 func TestEveryPageAndExampleIsListed(t *testing.T) {
 	t.Parallel()
-	for index, pattern := range map[string]string{"README.md": "docs/*.md", "docs/recipes.md": "examples/*/*/rules.yaml"} {
+	recipes := readPage(t, "docs/recipes.md")
+	for index, pattern := range map[string]string{"README.md": "docs/*.md", "examples/README.md": "examples/*/*/rules.yaml"} {
 		links := readPage(t, index).links(t)
 		names, err := fs.Glob(os.DirFS(inCheckout()), pattern)
 		testenv.Must(t, err)
 		for _, name := range names {
-			if !slices.ContainsFunc(links, func(link *url.URL) bool { return link.Path == name }) {
+			name = strings.TrimSuffix(name, "/rules.yaml")
+			if recipe, is := strings.CutPrefix(name, "examples/library/"); is {
+				if !strings.Contains(string(recipes.source), "\n| `"+recipe+"` |") {
+					t.Errorf("%s has no row for %s", recipes.name, recipe)
+				}
+			} else if !slices.ContainsFunc(links, func(link *url.URL) bool { return link.Path == name }) {
 				t.Errorf("%s has no link to %s", index, name)
 			}
 		}

@@ -1,44 +1,40 @@
 package docs
 
 import (
-	"os"
-	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
-
-	"github.com/kubetend/tend/test/testenv"
 )
 
 func TestDeploymentTimeCountsFromCreationAtTheEarliest(t *testing.T) {
 	t.Parallel()
-	d, tried := newDesk(t), 0
-	for _, b := range readPage(t, "docs/migrating.md").blocks() {
-		if !strings.Contains(b.text, "'deployment-time'") {
-			continue
-		}
-		ttl := "janitor/ttl: 4h"
-		if !strings.Contains(b.text, "variables.ttl") {
-			ttl = "team: a"
-		}
-		testenv.Must(t, os.WriteFile(filepath.Join(d.dir, "janitor.yaml"), []byte(b.text), 0o600))
-		testenv.Must(t, os.WriteFile(filepath.Join(d.dir, "janitor_test.yaml"), []byte(`
+	blocks := readPage(t, "docs/migrating.md").blocks()
+	example := slices.IndexFunc(blocks, func(b block) bool { return strings.Contains(b.text, "'deployment-time'") })
+	if example < 0 {
+		t.Fatal("no example reads deployment-time")
+	}
+	d := newDesk(t)
+	d.save(t, "janitor.yaml", blocks[example].text)
+	// The first rule is for the names pr-*, and the second for janitor/ttl.
+	d.save(t, "janitor_test.yaml", `
 tests:
   - name: the later of the two times counts
     objects:
-      Deployment a/pr-restored: {age: 1m, annotations: {deployment-time: $now-30d, `+ttl+`}}
-      Deployment a/pr-redeployed: {age: 30d, annotations: {deployment-time: $now-1m, `+ttl+`}}
-      Deployment a/pr-old: {age: 30d, annotations: {`+ttl+`}}
+      Deployment a/pr-restored: {age: 1m, annotations: {deployment-time: $now-30d}}
+      Deployment a/pr-redeployed: {age: 30d, annotations: {deployment-time: $now-1m}}
+      Deployment a/pr-old: {age: 30d}
+      Deployment a/pr-kept: {age: 30d, annotations: {janitor/ttl: forever}}
+      Deployment a/restored: {age: 1m, annotations: {deployment-time: $now-30d, janitor/ttl: 4h}}
+      Deployment a/redeployed: {age: 30d, annotations: {deployment-time: $now-1m, janitor/ttl: 4h}}
+      Deployment a/old: {age: 30d, annotations: {janitor/ttl: 4h}}
     steps:
-      - actions: [delete Deployment a/pr-old]
-      - advance: 4h
-      - actions: [delete Deployment a/pr-restored, delete Deployment a/pr-redeployed]
-`), 0o600))
-		if out := d.run(t, "tend test janitor_test.yaml"); !strings.Contains(out, "1 passed, 0 failed") {
-			t.Errorf("%s:\n%s", b.where, out)
-		}
-		tried++
-	}
-	if tried != 2 {
-		t.Errorf("%d examples read deployment-time, want 2", tried)
+      - actions: [delete Deployment a/pr-old, delete Deployment a/old]
+      - advance: 3h58m
+      - actions: []
+      - advance: 1m
+      - actions: [delete Deployment a/pr-restored, delete Deployment a/pr-redeployed, delete Deployment a/restored, delete Deployment a/redeployed]
+`)
+	if out := d.run(t, "tend test janitor_test.yaml"); !strings.Contains(out, "1 passed, 0 failed") {
+		t.Errorf("%s:\n%s", blocks[example].where, out)
 	}
 }

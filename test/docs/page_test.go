@@ -1,4 +1,4 @@
-// Package docs checks README.md, CHANGELOG.md and docs/*.md against the product.
+// Package docs checks the READMEs, CHANGELOG.md and docs/*.md against the product.
 //
 // A console block is run with no cluster and its output compared; -update
 // rewrites that output. A block with title="FILE" is that file for the page's
@@ -42,7 +42,12 @@ func readPage(t *testing.T, name string) *page {
 
 func readPages(t *testing.T) []*page {
 	t.Helper()
-	pages := []*page{readPage(t, "README.md"), readPage(t, "CHANGELOG.md")}
+	return append(readManual(t), readPage(t, "README.md"), readPage(t, "CHANGELOG.md"), readPage(t, "examples/README.md"), readPage(t, "test/README.md"))
+}
+
+// readManual returns the pages of docs/.
+func readManual(t *testing.T) (pages []*page) {
+	t.Helper()
 	entries, err := os.ReadDir(inCheckout("docs"))
 	testenv.Must(t, err)
 	for _, entry := range entries {

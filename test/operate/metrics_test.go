@@ -105,7 +105,7 @@ func TestGuideAndAlertsAgreeWithTheMetrics(t *testing.T) {
 		testenv.Must(t, err)
 		return string(text)
 	}
-	guide, alerts := read("docs/monitoring.md"), read("charts/tend/templates/alerts.yaml")
+	guide, alerts := read("docs/operating.md"), read("charts/tend/templates/alerts.yaml")
 	all := maps.Clone(pinned)
 	maps.Copy(all, withRuleSets)
 	for name, shape := range all {

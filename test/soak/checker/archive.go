@@ -26,7 +26,7 @@ func fingerprint(o *Object) string {
 	return fmt.Sprint(o.GetUID(), " ", o.GetResourceVersion(), " ", o.Object["spec"])
 }
 
-// copiesIn reads a Secret as docs/undoing.md describes it, up to any damage. The campaign's budget fits in one part.
+// copiesIn reads a Secret as docs/stored-state.md describes it, up to any damage. The campaign's budget fits in one part.
 func copiesIn(secret *Object) (fingerprints []string) {
 	encoded, _, _ := unstructured.NestedString(secret.Object, "data", ArchiveKey)
 	data, _ := base64.StdEncoding.DecodeString(encoded) // The API server stores nothing else.
