@@ -133,3 +133,36 @@ func restRow(b *bench) {
 	t.line("CPU seconds", tend.cpu, plain.cpu, target{})
 	t.line("peak RSS, MiB", tend.memory, plain.memory, target{})
 }
+
+// rulesAtRestRow has a rule for each name, and 100 ConfigMaps. Its repeats run side by side, as in restRow.
+func rulesAtRestRow(b *bench) {
+	c := b.startCluster(testenv.Options{})
+	namespace, count, seconds := c.newNamespace(), b.scaled(5_000), b.scaledSeconds(30)
+	c.createConfigMaps(namespace, 100)
+	var rules strings.Builder
+	rules.WriteString("rules:\n")
+	for i := range count {
+		fmt.Fprintf(&rules, "- {name: rule-%d, resource: configmaps, match: {names: [%s]}, actions: [{deleteExpired: {after: 30d}}]}\n", i, nameOf(i))
+	}
+	var resting []*controller
+	b.alternate(func() {
+		p := b.startTend(c.Admin, namespace, rules.String())
+		p.awaitVisits(100)
+		resting = append(resting, p)
+	})
+	time.Sleep(3 * time.Second) // For the status to catch up with the first visits.
+	var before []float64
+	for _, p := range resting {
+		before = append(before, p.cpuSeconds())
+	}
+	time.Sleep(time.Duration(seconds) * time.Second)
+	var cores, memory sample
+	for i, p := range resting {
+		cores.add((p.cpuSeconds() - before[i]) / float64(seconds))
+		memory.add(p.peakMiB())
+		p.stop()
+	}
+	t := table{work: fmt.Sprintf("%d rules at rest for %d s", count, seconds)}
+	t.line("cores", cores, nil, alwaysAtMost(0.01))
+	t.line("peak RSS, MiB", memory, nil, target{})
+}

@@ -31,6 +31,7 @@ var rows = []row{
 	{"drain", drainRow},
 	{"pods", podsRow},
 	{"rest", restRow},
+	{"rules-at-rest", rulesAtRestRow},
 	{"uses", usesRow},
 	{"keep", keepRow},
 	{"plan", planRow},

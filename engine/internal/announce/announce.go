@@ -44,7 +44,8 @@ type count struct {
 // Queue is the Events that have yet to be sent. It is safe for concurrent use.
 type Queue struct {
 	// home is what the Event is about that counts the namespaces which get none.
-	home kube.Key
+	home  kube.Key
+	added chan struct{}
 
 	mu      sync.Mutex
 	waiting []News
@@ -55,12 +56,18 @@ type Queue struct {
 }
 
 // NewQueue returns an empty Queue. What no namespace is told of, home is.
-func NewQueue(home kube.Key) *Queue { return &Queue{home: home, counts: map[topic]*count{}} }
+func NewQueue(home kube.Key) *Queue {
+	return &Queue{home: home, added: make(chan struct{}, 1), counts: map[topic]*count{}}
+}
 
 // Add never waits.
 func (q *Queue) Add(news News, now time.Time) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	select {
+	case q.added <- struct{}{}:
+	default:
+	}
 	q.latest = now
 	if !q.flooding && len(q.waiting) < maxWaiting {
 		q.waiting = append(q.waiting, news)
@@ -127,18 +134,27 @@ func (q *Queue) tell(most int) (objects int) {
 
 // Run sends Events until ctx ends.
 func (q *Queue) Run(ctx context.Context, send func(News)) {
-	ticker := time.NewTicker(Interval)
-	defer ticker.Stop()
 	for {
+		added, interval := q.added, (<-chan time.Time)(nil)
+		if !q.empty() {
+			added, interval = nil, time.After(Interval)
+		}
 		select {
 		case <-ctx.Done():
 			return
-		case now := <-ticker.C:
+		case <-added:
+		case now := <-interval:
 			if news, ok := q.Next(now); ok {
 				send(news)
 			}
 		}
 	}
+}
+
+func (q *Queue) empty() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return !q.flooding && len(q.waiting) == 0
 }
 
 // Last returns the few Events that there is time for at a shutdown. The history has the other removals.

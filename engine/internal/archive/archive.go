@@ -157,7 +157,10 @@ func (a *Archive) Use(set *rules.Set) {
 	a.finalizers.Store(new(finalizersOf(set)))
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.inUse = a.inUse || slices.ContainsFunc(set.Rules, func(r *rules.Rule) bool { return r.Archives(a.Volumes != nil) })
+	if !a.inUse && slices.ContainsFunc(set.Rules, func(r *rules.Rule) bool { return r.Archives(a.Volumes != nil) }) {
+		a.inUse = true
+		a.wakeWriter()
+	}
 }
 
 // Usage is the bytes stored, and whether a delete waits for room.

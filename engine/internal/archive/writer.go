@@ -40,10 +40,14 @@ func (a *Archive) runWriter(ctx context.Context) {
 	tick := time.NewTicker(time.Second)
 	defer tick.Stop()
 	for {
+		ticks := tick.C
+		if !w.used() {
+			ticks = nil
+		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-tick.C:
+		case <-ticks:
 			w.maintain(ctx)
 		case <-a.ready:
 			w.commit(ctx, a.takePending())
@@ -55,10 +59,20 @@ func (a *Archive) runWriter(ctx context.Context) {
 	}
 }
 
+func (w writer) used() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.inUse
+}
+
 // addPending needs mu.
 func (a *Archive) addPending(t *task) {
 	a.inUse = true
 	a.pending, a.pendingBytes = append(a.pending, t), a.pendingBytes+len(t.data)
+	a.wakeWriter()
+}
+
+func (a *Archive) wakeWriter() {
 	select {
 	case a.ready <- struct{}{}:
 	default:
@@ -169,12 +183,7 @@ func (w writer) recount(ctx context.Context) error {
 
 // maintain removes what has expired, and gives the room to deletes that wait. With nothing to do it sends nothing.
 func (w writer) maintain(ctx context.Context) {
-	w.mu.Lock()
-	inUse, full := w.inUse, w.full
-	w.mu.Unlock()
-	if !inUse {
-		return
-	}
+	_, full := w.Usage()
 	// While the archive is full, somebody may be making room by hand.
 	if (w.store.stale || full) && time.Since(w.store.listedAt) > fresh {
 		_ = w.recount(ctx) // It has warned.

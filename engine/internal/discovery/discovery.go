@@ -64,6 +64,8 @@ type Discovery struct {
 	// mu guards what the informers of the registries write.
 	mu      sync.Mutex
 	pending []time.Time
+	// due fires when Poll has something to do.
+	due *time.Timer
 	// redefined has the names of the CRDs that have changed.
 	redefined []string
 }
@@ -88,13 +90,16 @@ type selectorOn struct {
 
 // Open asks the server for its types.
 func Open(ctx context.Context, config Config) (*Discovery, error) {
-	d := &Discovery{Config: config}
+	d := &Discovery{Config: config, due: time.NewTimer(0)}
 	_, err := d.refresh(ctx)
 	return d, err
 }
 
 // Catalog returns the types as last discovered.
 func (d *Discovery) Catalog() kube.Catalog { return d.catalog }
+
+// Due fires when it is time to Poll.
+func (d *Discovery) Due() <-chan time.Time { return d.due.C }
 
 // Recheck forgets what the server has said of field selectors, and has the next Poll ask for the types.
 func (d *Discovery) Recheck() {
@@ -138,6 +143,17 @@ func (d *Discovery) schedule(delays ...time.Duration) {
 		d.pending = append(d.pending, now.Add(delay))
 	}
 	slices.SortFunc(d.pending, time.Time.Compare)
+	d.due.Reset(0)
+}
+
+// arm has Due fire at the next scheduled time, or at the earliest of those given.
+func (d *Discovery) arm(times []time.Time) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.due.Stop()
+	if times = append(times, d.pending...); len(times) > 0 {
+		d.due.Reset(time.Until(slices.MinFunc(times, time.Time.Compare)))
+	}
 }
 
 // Poll asks the server if it is time to. It reports whether types or field selectors now resolve
@@ -155,22 +171,40 @@ func (d *Discovery) Poll(ctx context.Context, wants Interest) (changed bool, red
 			redefined = append(redefined, of)
 		}
 	}
-	d.watchRegistries(len(d.Namespaces) == 0 && (wants.missing || wants.uninstalled || wants.wildcard || wants.everyType || wants.custom))
-	blind := d.catalog.Partial() || len(d.registries) == 0 ||
-		slices.ContainsFunc(d.registries, func(informer *cache.Informer) bool { return informer.Err() != nil })
-	if waited := time.Since(d.askedAt); ask ||
-		waited > quickPoll && (d.failing || (wants.missing || wants.everyType) && blind || wants.health.Any(apierrors.IsNotFound) || d.unchecked()) ||
-		waited > slowPoll && (wants.missing || wants.uninstalled || wants.wildcard && blind) {
+	watches := len(d.Namespaces) == 0 && (wants.missing || wants.uninstalled || wants.wildcard || wants.everyType || wants.custom)
+	d.watchRegistries(watches)
+	if every := d.interval(wants); ask || every > 0 && time.Since(d.askedAt) >= every {
 		var err error
 		changed, err = d.refresh(ctx)
 		d.Warn("discovery failed", err)
 	}
+	var times []time.Time
+	if every := d.interval(wants); every > 0 {
+		times = append(times, d.askedAt.Add(every))
+	}
+	if watches && d.denied.holds(time.Now()) {
+		times = append(times, d.denied.at.Add(d.denied.lasts))
+	}
+	d.arm(times)
 	var unanswered error
 	if wants.wildcard && d.catalog.Partial() {
 		unanswered = fmt.Errorf("no answer from %s", strings.Join(d.catalog.Unanswered(), ", "))
 	}
 	d.Warn("wildcard rules miss some types", unanswered)
 	return changed, redefined
+}
+
+// interval is how often the server must be asked, or zero if watches tell of all that matters.
+func (d *Discovery) interval(wants Interest) time.Duration {
+	blind := d.catalog.Partial() || len(d.registries) == 0 ||
+		slices.ContainsFunc(d.registries, func(informer *cache.Informer) bool { return informer.Err() != nil })
+	switch {
+	case d.failing || (wants.missing || wants.everyType) && blind || wants.health.Any(apierrors.IsNotFound) || d.unchecked():
+		return quickPoll
+	case wants.missing || wants.uninstalled || wants.wildcard && blind:
+		return slowPoll
+	}
+	return 0
 }
 
 // Interest is how a binding depends on types coming and going.
@@ -235,10 +269,10 @@ func (d *Discovery) watchRegistries(wanted bool) {
 }
 
 func (d *Discovery) registryChanged(_, after kube.Object) {
-	d.schedule(echoes...)
 	d.mu.Lock()
-	defer d.mu.Unlock()
 	d.redefined = append(d.redefined, after.Name())
+	d.mu.Unlock()
+	d.schedule(echoes...)
 }
 
 // CheckFields says whether the server knows the fields of a selector.

@@ -7,7 +7,7 @@ import (
 
 // GitOps applies a CRD and the rules for it together, and discovery trails the CRD.
 func TestAReloadKeepsTheEchoesOfANewCRD(t *testing.T) {
-	d := &Discovery{}
+	d := &Discovery{due: time.NewTimer(0)}
 	began := time.Now()
 	for range 100 {
 		d.schedule(echoes...)

@@ -82,6 +82,21 @@ func (l *Ledger) changed() {
 	}
 }
 
+// Unsettled reports whether time alone may change a hold.
+func (l *Ledger) Unsettled() bool {
+	if len(l.VersionChanges()) > 0 {
+		return true
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, e := range l.entries {
+		if e.rule.Rule != nil && (e.halt != nil || len(e.deletes.intents) > 0) {
+			return true
+		}
+	}
+	return false
+}
+
 // Enlist says which rules are in force. An edit of a rule ends the holds that rested on what was edited.
 func (l *Ledger) Enlist(inForce []Rule, now time.Time) {
 	l.mu.Lock()

@@ -27,10 +27,13 @@ type Estimator struct {
 	mu          sync.Mutex
 	known       bool
 	least, most time.Duration
+	// told is the doubt as of the last reply, and changed is closed when that changes.
+	told    error
+	changed chan struct{}
 }
 
 // New returns an Estimator that assumes no skew until it has seen a reply.
-func New() *Estimator { return &Estimator{origin: time.Now()} }
+func New() *Estimator { return &Estimator{origin: time.Now(), changed: make(chan struct{})} }
 
 // Wrap returns a transport that reads the server's clock off its replies.
 func (s *Estimator) Wrap(next http.RoundTripper) http.RoundTripper {
@@ -42,6 +45,7 @@ func (s *Estimator) Wrap(next http.RoundTripper) http.RoundTripper {
 		}
 		if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
 			s.observe(date, sent, time.Now())
+			s.tell(s.Doubt())
 		}
 		return response, nil
 	})
@@ -57,6 +61,22 @@ func (s *Estimator) observe(date, sent, received time.Time) {
 		least, most = max(least, s.least), min(most, s.most)
 	}
 	s.known, s.least, s.most = true, least, most
+}
+
+func (s *Estimator) tell(doubt error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !errors.Is(doubt, s.told) {
+		close(s.changed)
+		s.told, s.changed = doubt, make(chan struct{})
+	}
+}
+
+// DoubtChanged is closed by the next reply after which Doubt says something else.
+func (s *Estimator) DoubtChanged() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.changed
 }
 
 func (s *Estimator) bounds() (least, most time.Duration) {

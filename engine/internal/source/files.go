@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"io"
 	"log/slog"
 	"os"
@@ -22,21 +23,21 @@ const (
 )
 
 type files struct {
-	// paths is empty for a pipe, which cannot be read again.
 	paths []string
 	// notifier is nil if the system has none to spare.
 	notifier *fsnotify.Watcher
-	touched  atomic.Bool
-	readAt   time.Time
-	// delivered identifies the text last handed on, and candidate one that has been read once.
+	closed   chan struct{}
+	// delivered identifies the text last handed on, and candidate one that has been read once. Both belong to follow.
 	delivered, candidate string
+	// news is the text that Poll has yet to take.
+	news atomic.Pointer[Text]
 }
 
 // readFiles reads rules from paths, in which "-" is stdin. It calls wake when Poll may have news.
 func readFiles(paths []string, stdin io.Reader, logger *slog.Logger, wake func()) (reader, Text) {
 	var read Text
 	read.Files, read.Err = yamldoc.ReadPaths(paths, stdin)
-	f := &files{delivered: read.identity()}
+	f := &files{paths: paths, closed: make(chan struct{}), delivered: read.identity()}
 	if read.Err != nil {
 		return f, read
 	}
@@ -44,23 +45,48 @@ func readFiles(paths []string, stdin io.Reader, logger *slog.Logger, wake func()
 		logger.Info("rules come from a pipe, and will not be reloaded")
 		return f, read
 	}
-	f.paths = paths
 	var err error
 	if f.notifier, err = fsnotify.NewWatcher(); err != nil {
 		// All pods of a node share a small number of inotify instances.
 		logger.Warn("cannot watch the rules, so a reload takes up to "+rereadTime.String(), "error", err)
-		return f, read
 	}
-	go func() {
-		for open := true; open; wake() {
-			select {
-			case _, open = <-f.notifier.Events:
-			case _, open = <-f.notifier.Errors:
-			}
-			f.touched.Store(true)
-		}
-	}()
+	go f.follow(wake)
 	return f, read
+}
+
+// follow reads the files again after each notification, and calls wake only if they have changed: a log in the same folder notifies all the time.
+func (f *files) follow(wake func()) {
+	notifications := cmp.Or(f.notifier, &fsnotify.Watcher{})
+	for {
+		f.watchFolders()
+		if f.read() {
+			wake()
+		}
+		time.Sleep(settleTime)
+		reread := rereadTime
+		if f.candidate != "" {
+			reread = 0
+		}
+		select {
+		case <-f.closed:
+			return
+		case <-notifications.Events:
+		case <-notifications.Errors:
+		case <-time.After(reread):
+		}
+		skip(notifications.Events)
+	}
+}
+
+// skip drops the notifications that have piled up.
+func skip(events <-chan fsnotify.Event) {
+	for end, open := time.After(5*time.Millisecond), true; open; {
+		select {
+		case _, open = <-events:
+		case <-end:
+			return
+		}
+	}
 }
 
 func readOnce(path string) bool {
@@ -69,18 +95,21 @@ func readOnce(path string) bool {
 }
 
 func (f *files) Close() {
+	close(f.closed)
 	if f.notifier != nil {
 		_ = f.notifier.Close() // Nothing is left to do about it.
 	}
 }
 
 func (f *files) Poll() ([]Text, error) {
-	since := time.Since(f.readAt)
-	if len(f.paths) == 0 || since < settleTime || !f.touched.Swap(false) && f.candidate == "" && since < rereadTime {
-		return nil, nil
+	if news := f.news.Swap(nil); news != nil {
+		return []Text{*news}, nil
 	}
-	f.watchFolders()
-	f.readAt = time.Now()
+	return nil, nil
+}
+
+// read reports whether the files have settled on a new text.
+func (f *files) read() bool {
 	var read Text
 	read.Files, read.Err = yamldoc.ReadPaths(f.paths, nil)
 	switch identity := read.identity(); identity {
@@ -88,11 +117,12 @@ func (f *files) Poll() ([]Text, error) {
 		f.candidate = ""
 	case f.candidate:
 		f.delivered, f.candidate = identity, ""
-		return []Text{read}, nil
+		f.news.Store(&read)
+		return true
 	default:
 		f.candidate = identity
 	}
-	return nil, nil
+	return false
 }
 
 // watchFolders watches folders, not files: editors and the kubelet replace a file and do not write to it.

@@ -2,25 +2,28 @@ package source
 
 import (
 	"testing"
-	"time"
 
 	"github.com/kubetend/tend/test/testenv"
 )
 
-func TestFilesAreRereadWithoutNotificationsAndMustSettle(t *testing.T) {
+func TestFilesMustReadTheSameTwice(t *testing.T) {
 	path := testenv.TempFile(t, "rules.yaml", "half")
 	s := &files{paths: []string{path}}
-	pollAfter := func(wait time.Duration) string {
-		s.readAt = time.Now().Add(-wait)
+	read := func() string {
+		woke := s.read()
 		changed, err := s.Poll()
-		if testenv.Must(t, err); len(changed) == 0 {
+		testenv.Must(t, err)
+		if woke != (len(changed) > 0) {
+			t.Errorf("woke the loop: %t, with %d texts", woke, len(changed))
+		}
+		if len(changed) == 0 {
 			return ""
 		}
 		return string(changed[0].Files[0].Data)
 	}
-	first := pollAfter(rereadTime)
+	first := read()
 	testenv.ReplaceFile(t, path, "whole")
-	got := [...]string{first, pollAfter(settleTime), pollAfter(settleTime), pollAfter(rereadTime)}
+	got := [...]string{first, read(), read(), read()}
 	if want := [...]string{"", "", "whole", ""}; got != want {
 		t.Errorf("handed on %q, want %q", got, want)
 	}

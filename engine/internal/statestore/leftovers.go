@@ -16,10 +16,11 @@ import (
 )
 
 // WithoutCleared returns the state less the leftovers that no object carries any more, and whether there are any.
-func (s *Store) WithoutCleared(ctx context.Context, leftovers []bind.Leftover, caches cache.View) (next state.State, cleared bool) {
+// It calls unsure if the API server does not bear the cache out.
+func (s *Store) WithoutCleared(ctx context.Context, leftovers []bind.Leftover, caches cache.View, unsure func()) (next state.State, cleared bool) {
 	next = s.state
 	for _, leftover := range leftovers {
-		if !s.cleared(ctx, caches, leftover) {
+		if !s.cleared(ctx, caches, leftover, unsure) {
 			continue
 		}
 		cleared = true
@@ -32,7 +33,7 @@ func (s *Store) WithoutCleared(ctx context.Context, leftovers []bind.Leftover, c
 	return next, cleared
 }
 
-func (s *Store) cleared(ctx context.Context, caches cache.View, leftover bind.Leftover) bool {
+func (s *Store) cleared(ctx context.Context, caches cache.View, leftover bind.Leftover, unsure func()) bool {
 	annotations := leftover.Name == ""
 	if leftover.Served == nil {
 		// Discovery can lack a type for a moment, so its word alone does not do away with a finalizer.
@@ -50,5 +51,9 @@ func (s *Store) cleared(ctx context.Context, caches cache.View, leftover bind.Le
 		return false
 	}
 	listed, err := s.Clients.Reader.List(ctx, cluster.Source{Type: leftover.Served, Namespaces: s.Namespaces, Fields: informer.Source().Fields})
-	return err == nil && !slices.ContainsFunc(listed, carries)
+	if err != nil || slices.ContainsFunc(listed, carries) {
+		unsure()
+		return false
+	}
+	return true
 }

@@ -73,7 +73,7 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 		s.informer = s.Caches.Acquire(s, cache.ConfigMapSource(s.StateNamespace, s.client.Key.Name), cache.Handler{Changed: func(_, after kube.Object) {
 			s.takeRequests(after.Text("data", state.RequestsKey))
 			s.Changed()
-		}})
+		}, Health: s.Changed})
 	}
 	return s, nil
 }

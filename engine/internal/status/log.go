@@ -18,7 +18,8 @@ const MaxLogged = 2000
 
 // Log says each thing once: a warning about the whole instance, or a rule's new phase.
 type Log struct {
-	logger *slog.Logger
+	logger  *slog.Logger
+	changed func()
 	// phases belongs to the caller of Phases.
 	phases map[string]string
 
@@ -26,8 +27,10 @@ type Log struct {
 	warnings map[string]string
 }
 
-// NewLog returns a Log that has said nothing yet.
-func NewLog(logger *slog.Logger) *Log { return &Log{logger: logger, warnings: map[string]string{}} }
+// NewLog returns a Log that has said nothing yet. It calls changed, which must not block, when a warning comes or goes.
+func NewLog(logger *slog.Logger, changed func()) *Log {
+	return &Log{logger: logger, changed: changed, warnings: map[string]string{}}
+}
 
 // Warn logs err under a topic, and lists it until the topic has a nil error.
 func (l *Log) Warn(topic string, err error) { l.note(slog.LevelError, topic, err) }
@@ -38,12 +41,14 @@ func (l *Log) Advise(topic string, err error) { l.note(slog.LevelWarn, topic, er
 func (l *Log) note(level slog.Level, topic string, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	switch {
-	case errors.Is(err, context.Canceled):
+	switch standing, stands := l.warnings[topic]; {
+	case errors.Is(err, context.Canceled), err == nil && !stands:
 	case err == nil:
 		delete(l.warnings, topic)
-	case l.warnings[topic] != err.Error():
+		l.changed()
+	case standing != err.Error():
 		l.warnings[topic] = err.Error()
+		l.changed()
 		l.logger.Log(context.Background(), level, topic, "error", err)
 	}
 }

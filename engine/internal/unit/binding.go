@@ -56,7 +56,8 @@ func (u *Unit) rebind(ctx context.Context, s *session, drain []state.Finalizer) 
 		err := u.store.Adopt(ctx, next.program.State())
 		u.log.Warn(stateBlocks, err)
 		if err != nil {
-			u.retryAt = time.Now().Add(time.Second)
+			u.retryAt = time.Now().Add(againTime)
+			u.next.by(u.retryAt)
 			return
 		}
 	}
@@ -69,7 +70,7 @@ func (u *Unit) rebind(ctx context.Context, s *session, drain []state.Finalizer) 
 					s.changed(of, before, after)
 				}
 			},
-			Health: u.signal,
+			Health: u.alarm.signal,
 		})
 		next.caches.Informers[of], next.caches.Health[of] = informer, informer.Err()
 	}
@@ -87,6 +88,7 @@ func (u *Unit) rebind(ctx context.Context, s *session, drain []state.Finalizer) 
 	u.inForce.binding.Store(next)
 	u.retyped, u.redefined = false, nil
 	u.caches.Release(old)
+	u.alarm.signal() // For discovery to learn the new interest, and in case a cache has filled meanwhile.
 	u.Metrics.SetRules(next.phases.List())
 	if !slices.Equal(old.drain, drain) {
 		o.Logger.Info("finalizers to take off ahead of an upgrade", "count", len(drain))

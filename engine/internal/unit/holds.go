@@ -13,6 +13,7 @@ const (
 
 // requested has every object reconciled under new pauses and approvals. It is safe on any goroutine.
 func (u *Unit) requested() {
+	u.alarm.stir() // The status shows a pause even of a rule without objects.
 	if u.options.Requested != nil {
 		u.options.Requested()
 	}
@@ -27,11 +28,12 @@ func (u *Unit) keepHolds(ctx context.Context, s *session, b *binding) {
 		return
 	}
 	b.program.ReviewHalts(ctx, b, u.now())
-	if !time.Now().Before(u.storeHoldsAt) {
+	if u.next.reached(u.storeHoldsAt) {
 		wake, err := u.store.KeepHolds(ctx, false)
 		u.log.Warn(holdsUnstored, err)
 		if err != nil {
-			u.storeHoldsAt = time.Now().Add(time.Second)
+			u.storeHoldsAt = time.Now().Add(againTime)
+			u.next.by(u.storeHoldsAt)
 		}
 		for _, key := range wake {
 			s.queue.Add(key)
@@ -39,6 +41,9 @@ func (u *Unit) keepHolds(ctx context.Context, s *session, b *binding) {
 	}
 	if u.store.CheckVersions(ctx, u.schemas) {
 		s.requeue(b, b.program.Subjects())
+	}
+	if u.store.Holds().Unsettled() {
+		u.next.again()
 	}
 	for rule, reason := range u.store.NewHalts() {
 		about, uid := u.store.Object()

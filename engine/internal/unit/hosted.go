@@ -20,8 +20,6 @@ import (
 const (
 	// teamWorkers is how many reconciles one team may have under way.
 	teamWorkers = 2
-	// A process hosts hundreds of units, so one that has had no news for quietTicks looks around only every restTime.
-	quietTicks, restTime = 8, 15 * time.Second
 	// Permissions that seem to lack are asked about again at intervals that grow between these.
 	firstReview, lastReview = 2 * time.Second, time.Minute
 )
@@ -54,10 +52,6 @@ type Report struct {
 // hosted is what only a team's unit has. All but its atomic fields belong to the loop.
 type hosted struct {
 	verdicts atomic.Pointer[[]source.Verdict]
-	// stirred is set once a worker has woken the loop, until the next tick.
-	stirred atomic.Bool
-	wake    func()
-	quiet   int
 
 	reviewed    *rules.Set
 	lacking     []access.Lack
@@ -73,7 +67,7 @@ func (u *Unit) Paused() bool {
 
 // Reconsider has the unit read its rules and reconcile every object again. It is safe on any goroutine.
 func (u *Unit) Reconsider() {
-	u.signal()
+	u.alarm.signal()
 	u.requested()
 }
 
@@ -110,21 +104,6 @@ func (s *shared) workers() int {
 	return cap(s.Workers)
 }
 
-// stir ends the loop's rest after a reconcile, whose outcome it has to report.
-func (s *shared) stir() {
-	if s.options.Supervisor != nil && !s.hosted.stirred.Swap(true) {
-		s.hosted.wake()
-	}
-}
-
-// untilTick is how long the loop waits for a signal.
-func (s *shared) untilTick() time.Duration {
-	if s.options.Supervisor != nil && s.hosted.quiet >= quietTicks {
-		return restTime
-	}
-	return 250 * time.Millisecond
-}
-
 func (r *reconcile) costly(rule string) {
 	r.queue.NoteCostly(rule)
 	if supervisor := r.options.Supervisor; supervisor != nil {
@@ -157,7 +136,7 @@ func (u *Unit) reviewAccess(ctx context.Context, set *rules.Set, troubled bool) 
 	case !troubled && len(h.lacking) == 0:
 		h.reviewAfter = 0
 		return
-	case time.Now().Before(h.reviewAt):
+	case !u.next.reached(h.reviewAt):
 		return
 	}
 	lacking, err := access.Lacking(ctx, u.clients, u.discovery.Catalog(), u.options.Cluster, set)
@@ -167,6 +146,7 @@ func (u *Unit) reviewAccess(ctx context.Context, set *rules.Set, troubled bool) 
 	}
 	h.reviewAfter = min(max(2*h.reviewAfter, firstReview), lastReview)
 	h.reviewAt = time.Now().Add(h.reviewAfter)
+	u.next.by(h.reviewAt)
 }
 
 // holdsForbidden reports whether a cache has objects that may no longer be read. An open watch outlives its permission.

@@ -25,7 +25,7 @@ type Probe interface {
 
 // Cached returns the content of every cache, or false until the unit leads and all have filled.
 func (u *Unit) Cached() (map[*kube.Type][]kube.Object, bool) {
-	if !u.settled.Load() {
+	if !u.alarm.settled.Load() {
 		return nil, false
 	}
 	cached := map[*kube.Type][]kube.Object{}
@@ -43,7 +43,7 @@ func (u *Unit) Idle() (idle bool, calls int) {
 		return false, 0
 	}
 	calls = s.calls.Running()
-	return u.settled.Load() && !s.archive.Busy() && s.queue.Idle(), calls
+	return u.alarm.settled.Load() && !s.archive.Busy() && s.queue.Idle(), calls
 }
 
 // NextWake is when the next timer fires; zero for never.

@@ -55,12 +55,13 @@ func (u *Unit) reportRefusals(ctx context.Context, s *session) {
 }
 
 func (u *Unit) storeLastGood(ctx context.Context, s *session) {
-	if s == nil || u.options.DryRun || !u.sets.Unstored() || time.Now().Before(u.storeRulesAt) {
+	if s == nil || u.options.DryRun || !u.sets.Unstored() || !u.next.reached(u.storeRulesAt) {
 		return
 	}
 	u.log.Warn(rulesUnstored, u.sets.Store(ctx, s.fenced.Core.ConfigMaps(u.options.StateNamespace)))
 	if u.sets.Unstored() {
-		u.storeRulesAt = time.Now().Add(time.Second)
+		u.storeRulesAt = time.Now().Add(againTime)
+		u.next.by(u.storeRulesAt)
 	}
 }
 

@@ -35,14 +35,15 @@ func (u *Unit) RuleStatuses() []state.RuleStatus {
 // writeBack stores the status, and forgets the leftovers that are cleared.
 func (u *Unit) writeBack(ctx context.Context, s *session, drain []state.Finalizer) {
 	b := u.inForce.binding.Load()
-	if u.options.DryRun || b.session != s || time.Since(u.writtenAt) < writeBackTime {
+	if u.options.DryRun || b.session != s || !u.next.reached(u.writtenAt.Add(writeBackTime)) {
 		return
 	}
 	u.writtenAt = time.Now()
 	// A reconcile under earlier rules could still add what is about to be forgotten.
 	if !u.outdated(s, drain) && s.onlyUses(b) {
-		if next, cleared := u.store.WithoutCleared(ctx, b.program.Leftovers(), b.caches); cleared {
+		if next, cleared := u.store.WithoutCleared(ctx, b.program.Leftovers(), b.caches, u.next.again); cleared {
 			u.log.Warn(stateBlocks, u.store.Adopt(ctx, next))
+			u.next.again()
 		}
 	}
 	// Until every object has been reconciled, some timers are known only from what is stored.
@@ -55,6 +56,7 @@ func (u *Unit) writeBack(ctx context.Context, s *session, drain []state.Finalize
 	report.Retained, report.Notes = s.volumes.Usage(), s.volumeNotes(b.set)
 	if u.options.Supervisor != nil {
 		report.AliveAt = u.now().UTC().Truncate(state.Heartbeat)
+		u.next.by(time.Now().Add(report.AliveAt.Add(state.Heartbeat).Sub(u.now())))
 	}
 	if selector := u.options.Rules.Selector; selector != nil {
 		report.RulesSelector = selector.String()
@@ -62,7 +64,11 @@ func (u *Unit) writeBack(ctx context.Context, s *session, drain []state.Finalize
 	if refused := u.rulesError.Load(); refused != nil {
 		report.RulesError = *refused
 	}
-	u.log.Warn(stateUnstored, u.store.WriteBack(ctx, status.Encode(report)))
+	err := u.store.WriteBack(ctx, status.Encode(report))
+	u.log.Warn(stateUnstored, err)
+	if err != nil {
+		u.next.again()
+	}
 	if damage := u.store.Repaired(); damage != nil {
 		about, uid := u.store.Object()
 		u.raise(ctx, about, uid, "StateCorrupt", damage.Error())

@@ -123,7 +123,7 @@ func (s *session) runWorker(using *atomic.Pointer[binding]) {
 		using.Store(nil)
 		<-s.Workers
 		s.queue.Done(&r.item)
-		s.stir()
+		s.alarm.stir()
 	}
 }
 

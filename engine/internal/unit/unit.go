@@ -26,6 +26,9 @@ import (
 	"github.com/kubetend/tend/engine/internal/status"
 )
 
+// stepTime bounds the requests of one step of the loop.
+const stepTime = 30 * time.Second
+
 // shared is the part of a Unit that its session uses too, on any goroutine.
 type shared struct {
 	Host
@@ -34,6 +37,7 @@ type shared struct {
 	web     *execute.Web
 	log     *status.Log
 	hosted  hosted
+	alarm   alarm
 }
 
 // Unit is one set of rules at work. Its fields belong to the goroutine in Run, but for the shared and atomic ones.
@@ -47,8 +51,7 @@ type Unit struct {
 	store     *statestore.Store
 	upgrade   upgrade
 
-	// signals wakes the loop ahead of its tick.
-	signals chan struct{}
+	next deadline
 	// retryAt is when to try again what has failed for want of the state.
 	retryAt, writtenAt, storeRulesAt, storeHoldsAt time.Time
 	// retyped is set if types have changed since the binding was made, and redefined has those with a new schema.
@@ -57,8 +60,8 @@ type Unit struct {
 
 	session    atomic.Pointer[session]
 	rulesError atomic.Pointer[string]
-	// ready is set once all caches have filled or failed; settled while the loop also has nothing to do.
-	ready, settled atomic.Bool
+	// ready is set once all caches have filled or failed.
+	ready atomic.Bool
 }
 
 // Open checks, before any write, all that would make running pointless or unsafe. Every request of the unit goes through clients.
@@ -71,10 +74,10 @@ func Open(ctx context.Context, options Options, clients *cluster.Clients, host H
 		web.SendThrough(options.Probe)
 	}
 	u := &Unit{
-		shared:  shared{Host: host, options: options, web: web, log: status.NewLog(options.Logger)},
-		clients: clients, caches: cache.NewManager(clients.Reader), schemas: openapi.NewCache(clients), signals: make(chan struct{}, 1),
+		shared:  shared{Host: host, options: options, web: web, alarm: alarm{signals: make(chan struct{}, 1)}},
+		clients: clients, caches: cache.NewManager(clients.Reader), schemas: openapi.NewCache(clients),
 	}
-	u.hosted.wake = u.signal
+	u.log = status.NewLog(options.Logger, u.alarm.stir)
 	if err := u.read(ctx); err != nil {
 		u.Close()
 		return nil, err
@@ -87,7 +90,7 @@ func (u *Unit) read(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	o := u.options
-	u.sets, err = source.Open(ctx, source.Config{Cluster: o.Cluster, Origin: o.Rules, Clients: u.clients, Caches: u.caches, Logger: o.Logger, Wake: u.signal, Now: u.now})
+	u.sets, err = source.Open(ctx, source.Config{Cluster: o.Cluster, Origin: o.Rules, Clients: u.clients, Caches: u.caches, Logger: o.Logger, Wake: u.alarm.signal, Now: u.now})
 	if err != nil {
 		return err
 	}
@@ -101,7 +104,7 @@ func (u *Unit) read(ctx context.Context) (err error) {
 	}
 	u.store, err = statestore.Open(ctx, statestore.Config{
 		Cluster: o.Cluster, DryRun: o.DryRun, Clients: u.clients, Caches: u.caches, Logger: o.Logger,
-		Changed: u.signal, Requested: u.requested, Now: u.now,
+		Changed: u.alarm.signal, Requested: u.requested, Now: u.now,
 	})
 	if err == nil && o.Supervisor != nil {
 		u.store.Holds().Imposed = u.imposedPause
@@ -118,50 +121,69 @@ func (u *Unit) Close() {
 	u.web.Close()
 }
 
-// signal wakes the loop. It never blocks.
-func (u *Unit) signal() {
-	u.settled.Store(false)
-	select {
-	case u.signals <- struct{}{}:
-	default:
-	}
-}
-
 // Run leads under a fence, or with nil stands by, until stop is closed. It has then ceased to write.
 // It fails on a state that it must not work with, and rides out the rest.
 func (u *Unit) Run(ctx context.Context, fence *lease.Fence, stop <-chan struct{}) error {
 	defer u.endSession()
-	for {
-		if err := u.step(ctx, fence); err != nil {
-			return err
-		}
-		select {
-		case <-stop:
-			return nil
-		case <-u.signals:
-			u.hosted.quiet = 0
-		case <-time.After(u.untilTick()):
-			u.hosted.quiet++
-			u.hosted.stirred.Store(false)
-		}
-	}
-}
-
-// step brings the binding, the session and the stored state in line with what has changed.
-func (u *Unit) step(ctx context.Context, fence *lease.Fence) error {
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if fence != nil {
 		defer context.AfterFunc(fence, cancel)()
 	}
+	for {
+		doubt := u.Skew.DoubtChanged()
+		step, cancel := context.WithTimeout(ctx, stepTime)
+		err := u.step(step, fence)
+		cancel()
+		if err != nil || !u.await(ctx, stop, doubt) {
+			return err
+		}
+	}
+}
+
+// await returns once there is something for a step to do, or false once stop is closed.
+func (u *Unit) await(ctx context.Context, stop, doubt <-chan struct{}) bool {
+	for due := u.next.take(); ; {
+		select {
+		case <-stop:
+			return false
+		case <-u.alarm.signals:
+		case <-doubt:
+		case <-due:
+		case <-u.discovery.Due():
+			if !u.discover(ctx) {
+				continue
+			}
+			u.alarm.settled.Store(false)
+		}
+		return true
+	}
+}
+
+// discover reports whether the types have changed.
+func (u *Unit) discover(ctx context.Context) bool {
+	b := u.inForce.binding.Load()
+	if b == nil {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, stepTime)
+	defer cancel()
+	changed, redefined := u.discovery.Poll(ctx, b.interest)
+	changed = changed || len(redefined) > 0
+	u.retyped, u.redefined = u.retyped || changed, append(u.redefined, redefined...)
+	return changed
+}
+
+// step brings the binding, the session and the stored state in line with what has changed.
+func (u *Unit) step(ctx context.Context, fence *lease.Fence) error {
 	u.reload()
 	defer u.reportToSupervisor(ctx)
 	_ = u.CheckUpgrade(ctx) // It warns by itself.
-	if b := u.inForce.binding.Load(); b != nil {
-		changed, redefined := u.discovery.Poll(ctx, b.interest)
-		u.retyped, u.redefined = u.retyped || changed || len(redefined) > 0, append(u.redefined, redefined...)
+	if len(u.upgrade.worked) > 0 {
+		u.next.by(u.upgrade.checkAt)
 	}
-	if fence != nil && u.session.Load() == nil && !time.Now().Before(u.retryAt) {
+	u.discover(ctx)
+	if fence != nil && u.session.Load() == nil && u.next.reached(u.retryAt) {
 		if err := u.beginSession(ctx, fence); err != nil {
 			return err
 		}
@@ -171,16 +193,23 @@ func (u *Unit) step(ctx context.Context, fence *lease.Fence) error {
 	u.storeLastGood(ctx, s)
 	u.log.Warn("cannot watch the state ConfigMap", u.store.Follow(s == nil))
 	drain := u.store.Drain(u.inForce.accepted.Load().Digest, u.now())
-	if u.outdated(s, drain) && !time.Now().Before(u.retryAt) {
+	if u.outdated(s, drain) && u.next.reached(u.retryAt) {
 		u.rebind(ctx, s, drain)
 	}
 	b := u.inForce.binding.Load()
 	if b == nil {
 		return nil
 	}
+	if b.lapses(drain) {
+		u.next.again()
+	}
 	answered := b.caches.Health.Answered()
 	if s != nil {
-		u.log.Warn(clockSkew, s.checkClock(b))
+		doubt := s.checkClock(b)
+		u.log.Warn(clockSkew, doubt)
+		if doubt != nil {
+			u.next.again() // The clock may be set back with no reply to show it.
+		}
 		u.keepHolds(ctx, s, b)
 		if answered {
 			u.log.Phases(b.phases.List())
@@ -193,7 +222,7 @@ func (u *Unit) step(ctx context.Context, fence *lease.Fence) error {
 	if answered {
 		u.ready.Store(true)
 	}
-	u.settled.Store(answered && s != nil && !u.outdated(s, drain) && len(u.signals) == 0)
+	u.alarm.settled.Store(answered && s != nil && !u.outdated(s, drain) && len(u.alarm.signals) == 0)
 	return nil
 }
 
@@ -216,7 +245,8 @@ func (u *Unit) beginSession(ctx context.Context, fence *lease.Fence) error {
 	}
 	u.log.Warn(stateUnread, err)
 	if err != nil {
-		u.retryAt = time.Now().Add(time.Second)
+		u.retryAt = time.Now().Add(againTime)
+		u.next.by(u.retryAt)
 		return nil
 	}
 	s := &session{reconciler: reconciler{shared: &u.shared, fence: fence, fenced: fenced}}

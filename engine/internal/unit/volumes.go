@@ -21,6 +21,7 @@ func (s *session) newKeeper() *volume.Keeper {
 	return &volume.Keeper{
 		Client: volume.Client{Dynamic: s.fenced.Dynamic, Instance: o.Instance, StateNamespace: o.StateNamespace},
 		Now:    s.now, ClockDoubt: s.Skew.Doubt, DryRun: o.DryRun, Hold: s.holdsVolume, Settled: s.settledVolume, Warn: s.log.Warn,
+		Changed: s.alarm.stir,
 	}
 }
 

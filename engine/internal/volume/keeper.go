@@ -45,6 +45,8 @@ type Keeper struct {
 	// Settled is told of each note that was taken off, and Warn is status.Log's.
 	Settled func(Volume, Outcome)
 	Warn    func(topic string, err error)
+	// Changed is called when Usage or Held may have changed. It must not block.
+	Changed func()
 
 	// counted is set once noted has every volume.
 	wanted, counted atomic.Bool
@@ -52,6 +54,8 @@ type Keeper struct {
 	refusedAt atomic.Pointer[time.Time]
 	mu        sync.Mutex
 	noted     map[string]*noted
+	// rouse ends Run's rest, if it has begun one.
+	rouse context.CancelFunc
 }
 
 // noted is one version of a volume. notBefore and err belong to Run.
@@ -66,7 +70,18 @@ type noted struct {
 }
 
 // Use says that a rule may retain volumes, and so has brought the permissions for that.
-func (k *Keeper) Use() { k.wanted.Store(true) }
+func (k *Keeper) Use() {
+	k.wanted.Store(true)
+	k.wake()
+}
+
+func (k *Keeper) wake() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.rouse != nil {
+		k.rouse()
+	}
+}
 
 // Usage counts the volumes that carry the instance's note.
 func (k *Keeper) Usage() (usage state.RetainedVolumes) {
@@ -105,9 +120,11 @@ func (k *Keeper) Run(ctx context.Context) {
 	defer k.Warn(topicUnfreed, nil)
 	var informer sync.WaitGroup
 	defer informer.Wait()
-	tick := time.NewTicker(time.Second)
-	defer tick.Stop()
-	for looked, watching := false, false; ; {
+	for looked, watching := false, false; ctx.Err() == nil; {
+		rest, rouse := context.WithCancel(ctx)
+		k.mu.Lock()
+		k.rouse = rouse
+		k.mu.Unlock()
 		if !looked && !k.wanted.Load() {
 			looked = k.lookForLeftovers(ctx)
 		}
@@ -116,13 +133,17 @@ func (k *Keeper) Run(ctx context.Context) {
 			informer.Go(func() { k.watch(ctx) })
 		}
 		if at := k.refusedAt.Load(); at != nil && time.Since(*at) > 2*time.Minute {
+			k.refusedAt.CompareAndSwap(at, nil)
 			k.Warn(topicUnseen, nil)
 		}
 		k.review(ctx)
+		if (looked || watching) && k.refusedAt.Load() == nil && len(k.all()) == 0 {
+			<-rest.Done()
+		}
+		rouse()
 		select {
 		case <-ctx.Done():
-			return
-		case <-tick.C:
+		case <-time.After(time.Second):
 		}
 	}
 }
@@ -146,6 +167,7 @@ func (k *Keeper) watch(ctx context.Context) {
 		if ctx.Err() == nil && apierrors.IsForbidden(err) {
 			k.Warn(topicUnseen, err)
 			k.refusedAt.Store(new(time.Now()))
+			k.wake()
 		}
 	})
 	handler, _ := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
@@ -156,6 +178,7 @@ func (k *Keeper) watch(ctx context.Context) {
 			k.mu.Lock()
 			defer k.mu.Unlock()
 			delete(k.noted, name)
+			k.Changed()
 		},
 	})
 	go func() { k.counted.Store(cache.WaitForCacheSync(ctx.Done(), handler.HasSynced)) }()
@@ -164,6 +187,8 @@ func (k *Keeper) watch(ctx context.Context) {
 
 func (k *Keeper) see(obj any) {
 	v := Of(obj.(*unstructured.Unstructured).Object)
+	defer k.Changed()
+	defer k.wake()
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.noted == nil {
@@ -201,6 +226,7 @@ func (k *Keeper) settle(ctx context.Context, v *noted) {
 	}
 	outcome, err := k.Settle(ctx, v.Volume, review)
 	v.held.Store(outcome.Step == Held)
+	k.Changed()
 	v.err, v.notBefore = nil, review.Now.Add(lookAgain)
 	switch {
 	case apierrors.IsConflict(err), apierrors.IsNotFound(err):

@@ -207,7 +207,8 @@ func TestNothingIsFreedWhileTheClockIsInDoubt(t *testing.T) {
 	w.edit("persistentvolumeclaims: null\npersistentvolumes: {status: {phase: Released}}")
 	var settled []Step
 	k := &Keeper{
-		Client: w.client(), Now: func() time.Time { return start.Add(4 * day) }, ClockDoubt: func() error { return doubt },
+		Changed: func() {},
+		Client:  w.client(), Now: func() time.Time { return start.Add(4 * day) }, ClockDoubt: func() error { return doubt },
 		Hold: func(Volume) string { return "" }, Warn: func(string, error) {}, Settled: func(_ Volume, o Outcome) { settled = append(settled, o.Step) },
 	}
 	k.see(&unstructured.Unstructured{Object: w.volume().Object})
