@@ -39,6 +39,7 @@ type campaign struct {
 	archiveBinding testenv.Ref
 	// neighbour runs kubectl, Helm and tend's commands.
 	neighbour *testenv.User
+	tenancy   tenancy
 	network
 	replicas
 	// Each of these belongs to the lane that edits it.
@@ -57,7 +58,7 @@ func TestCampaign(t *testing.T) {
 	other := &rival{writer: c.writer, random: source(2)}
 	usage := usage{}
 	reports, teams := source(3), source(4)
-	disks := source(99)
+	disks, limits := source(99), source(40)
 	stopLoad := []func(){
 		c.every(120*time.Millisecond, func() { load.step(c.ctx) }),
 		c.every(400*time.Millisecond, func() { other.step(c.ctx) }),
@@ -66,6 +67,7 @@ func TestCampaign(t *testing.T) {
 		c.every(3*time.Second, func() { c.stirStorage(disks) }),
 		c.every(time.Second, func() { c.stirTeam(teams) }),
 		c.every(2*time.Second, c.stirPreviews),
+		c.every(time.Second, func() { c.stirTenants(limits) }),
 		c.discardPreviews,
 		func() { c.insist(func() error { return c.setTeam(busyTeam, "reader", "a", "b") }) },
 	}
@@ -81,6 +83,7 @@ func TestCampaign(t *testing.T) {
 		stop()
 	}
 	c.settle(true)
+	t.Log(c.checkTenants())
 	c.setRules(lastingRules(), emptiedTunnelRule) // Its finalizers must go for good.
 	c.settle(false)
 	t.Log(strings.Join(append(c.summary(c.check()), usage.check(t)...), "\n"))
@@ -105,6 +108,7 @@ func newCampaign(t *testing.T) *campaign {
 		desks: ruleSet{rule: "desks", text: deskRule}, accounts: ruleSet{rule: "accounts", text: accountRule},
 	}
 	c.install()
+	c.installTenants()
 	c.connect()
 	c.startReplicas()
 	return c

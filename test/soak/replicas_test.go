@@ -30,7 +30,7 @@ func (c *campaign) startReplicas() {
 
 func (c *campaign) startReplica(number int) *testenv.Controller {
 	return c.proxies[number].User.StartTend(c.t, "run", "--configmap="+stateNamespace+"/rules", "--state-namespace="+stateNamespace,
-		"--configmap-selector="+editedLabel, "--lease-duration=4s", "--allow-host="+c.hookAddress, "--archive-budget="+strconv.Itoa(archiveBudget))
+		"--configmap-selector="+editedLabel, "--rulesets", "--lease-duration=4s", "--allow-host="+c.hookAddress, "--archive-budget="+strconv.Itoa(archiveBudget))
 }
 
 func (c *campaign) mortal() *testenv.Controller {

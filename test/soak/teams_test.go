@@ -80,3 +80,14 @@ func (c *campaign) hideReturn(*rand.Rand) bool {
 	time.Sleep(4500 * time.Millisecond) // Until the next retry.
 	return true
 }
+
+// approveAfterLostState does what tend asks of a person. With no state it takes its rules for edited, and holds what they would prune.
+func (c *campaign) approveAfterLostState(outstanding []checker.Violation) {
+	for _, task := range outstanding {
+		seat := c.history.get(task.Key)
+		if task.Key.Resource == checker.Seats && seat != nil && c.record().Excused(checker.Interval{From: seat.GetCreationTimestamp().Time, To: time.Now()}) {
+			c.neighbour.Tend(c.t, "approve", "seats", "--yes", "--state-namespace="+stateNamespace)
+			return
+		}
+	}
+}

@@ -57,6 +57,9 @@ func (c *campaign) record() checker.Record {
 		}
 	}
 	for _, event := range c.cluster.Audit(c.t, nil) {
+		if event.ImpersonatedUser.Username != "" {
+			continue // checkTenants judges these.
+		}
 		var body struct {
 			Metadata, Preconditions struct {
 				UID, ResourceVersion string
@@ -110,11 +113,15 @@ func (c *campaign) awaitCoverage() {
 
 // settle asserts that all that is due happens, and that writes then stop.
 func (c *campaign) settle(tunnelRule bool) {
-	began := time.Now()
+	began, approved := time.Now(), time.Now()
 	var outstanding []checker.Violation
 	var last testenv.AuditEvent
 	if within(settleTime, func() bool {
 		if outstanding = c.history.present().Outstanding(time.Now(), tunnelRule); len(outstanding) > 0 {
+			if time.Since(approved) > stagePatience {
+				c.approveAfterLostState(outstanding)
+				approved = time.Now()
+			}
 			return false
 		}
 		time.Sleep(400 * time.Millisecond)
