@@ -106,6 +106,9 @@ func Restore(ctx context.Context, o RestoreOptions) error {
 	if clashes := counts[restore.Clash]; clashes > 0 {
 		problems = append(problems, fmt.Errorf("not restored: %d of the objects above clash; each comes back only once you have deleted the one that has its name, after `tend pause` if a rule makes that", clashes))
 	}
+	if lost := counts[restore.Lost]; lost > 0 {
+		problems = append(problems, fmt.Errorf("not restored: %d of the objects above had generated values, which are lost", lost))
+	}
 	if len(damage) > 0 && !single {
 		problems = append(problems, errors.New("the unreadable part of the archive may hold more of these objects"))
 	}

@@ -13,6 +13,8 @@ type Archive struct {
 	KeepFor time.Duration
 	// Secrets allows Secrets to be stored. Volumes keeps the volumes whose data the removal would destroy.
 	Secrets, Volumes bool
+	// Generated allows the Secrets that a rule has made with random() to be stored. Only `secrets: false` turns it off.
+	Generated bool
 	// Default is set where the rule says nothing. Then only a removal that would destroy data is archived, and KeepFor is an upper bound.
 	Default bool
 }
@@ -20,7 +22,7 @@ type Archive struct {
 const archiveDefaultDoc = "Default: up to 3d where a volume's data would be lost; false turns that off."
 
 func defaultArchive() *Archive {
-	return &Archive{KeepFor: 72 * time.Hour, Volumes: true, Default: true}
+	return &Archive{KeepFor: 72 * time.Hour, Volumes: true, Generated: true, Default: true}
 }
 
 var (
@@ -31,7 +33,7 @@ var (
 	statefulSetType = Resource{Group: "apps", Resource: "statefulsets"}
 	// claimTakers are the types with whose objects Kubernetes may delete a claim.
 	claimTakers = []Resource{claimType, statefulSetType, namespaceType}
-	// customType stands for every type that is not built in. Only an archive that a rule asks for keeps the claims of such an owner.
+	// customType stands for every type that is not built in. Operators own claims as StatefulSets do.
 	customType  = Resource{Group: "*", Resource: "custom"}
 	claimOwners = append([]Resource{customType}, claimTakers...)
 )
@@ -39,7 +41,7 @@ var (
 // archiveSyntax starts from the default, and leaves nil for `archive: false`.
 func archiveSyntax(into **Archive, removed func(*parser) []Resource) value {
 	*into = defaultArchive()
-	given := &Archive{Volumes: true}
+	given := &Archive{Volumes: true, Generated: true}
 	keepFor := duration(&given.KeepFor).then(func(p *parser, n *yaml.Node) {
 		if given.KeepFor < time.Second {
 			p.Errorf(n, "%s must be at least 1s", p.field)
@@ -47,7 +49,8 @@ func archiveSyntax(into **Archive, removed func(*parser) []Resource) value {
 	})
 	on := either(yaml.MappingNode, mapping(func(f *form) {
 		f.required("keepFor", "How long the copy is kept.", keepFor)
-		f.optional("secrets", "Store Secrets too. Without it, a Secret is not deleted, and a Namespace's are left out.", boolean(&given.Secrets))
+		f.optional("secrets", "Store Secrets too. Without it, a Secret is not deleted, and only those made with random() are stored with another object. With false, none is.",
+			boolean(&given.Secrets).then(func(*parser, *yaml.Node) { given.Generated = given.Secrets }))
 		f.optional("volumes", "Also keep the volumes whose data the removal would destroy. Default: true.", boolean(&given.Volumes))
 	}), keepFor).then(func(p *parser, n *yaml.Node) {
 		*into = given
@@ -73,7 +76,7 @@ func archiveSyntax(into **Archive, removed func(*parser) []Resource) value {
 
 // For returns the archive if it concerns removals of a type, and nil otherwise. The default needs volumes, which only the whole cluster has.
 func (v *Archive) For(removed Resource, wholeCluster bool) *Archive {
-	if v != nil && v.Default && (!wholeCluster || !mayBe(removed, claimTakers)) {
+	if v != nil && v.Default && (!wholeCluster || !mayBe(removed, claimOwners)) {
 		return nil
 	}
 	return v
@@ -124,8 +127,8 @@ type ArchiveNeed struct {
 	Request
 	// Of are the removed types that cause it; with none, all do.
 	Of []Resource
-	// ForVolumes is set if it is made only where volumes are kept.
-	ForVolumes bool
+	// ForVolumes is set if it is made only where volumes are kept, and ForSecrets only with `secrets: true`.
+	ForVolumes, ForSecrets bool
 }
 
 // ArchiveNeeds lists every ArchiveNeed.
@@ -136,6 +139,11 @@ func ArchiveNeeds() []ArchiveNeed {
 		{Request: on(EveryType, "list"), Of: []Resource{namespaceType}},
 		{Request: on(volumeType, "get", "list", "watch", "patch"), Of: claimOwners, ForVolumes: true},
 		{Request: on(claimType, "get"), Of: claimOwners, ForVolumes: true},
+		// The caches tell whether a custom object takes a claim along.
+		{Request: on(claimType, "get", "list", "watch"), Of: []Resource{customType}},
+		{Request: on(statefulSetType, "get", "list", "watch"), Of: []Resource{customType}},
+		{Request: on(namespaceType, "get", "list", "watch"), Of: []Resource{customType}, ForVolumes: true},
+		{Request: on(secretType, "list"), Of: []Resource{customType}, ForSecrets: true},
 	}
 	for _, entry := range archivedDependents {
 		for _, dependent := range entry.types {
@@ -151,7 +159,7 @@ func (v *Archive) Requests(removed Resource, wholeCluster bool) (requests []Requ
 		return nil
 	}
 	for _, need := range ArchiveNeeds() {
-		if (need.Of == nil || mayBe(removed, need.Of)) && (!need.ForVolumes || v.Volumes && wholeCluster) {
+		if (need.Of == nil || mayBe(removed, need.Of)) && (!need.ForVolumes || v.Volumes && wholeCluster) && (!need.ForSecrets || v.Secrets) {
 			requests = append(requests, need.Request)
 		}
 	}

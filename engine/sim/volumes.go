@@ -68,7 +68,7 @@ func (s storage) keptBy(c *change.Change, now time.Time) (kept []KeptVolume) {
 	if !deletes || c.Archive == nil || !c.Key.Type.MayTakeClaims() {
 		return nil
 	}
-	removal := volume.Removal{Item: kube.Item{Key: c.Key, Object: c.Object}, Archive: *c.Archive, Orphans: op.Propagation == metav1.DeletePropagationOrphan, Now: now}
+	removal := volume.Removal{Item: kube.Item{Key: c.Key, Object: c.Object}, Archive: *c.Archive, Along: c.Along.Copied, Orphans: op.Propagation == metav1.DeletePropagationOrphan, Now: now}
 	candidates := s.claims[c.Key.Home()]
 	if c.Key.Home() == "" {
 		candidates = map[string]kube.Object{}

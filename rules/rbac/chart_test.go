@@ -76,7 +76,7 @@ func chartVerbs(t *testing.T) string {
 		for _, removed := range need.Of {
 			of = append(of, removed.Group+"/"+removed.Resource)
 		}
-		table += fmt.Sprintf("  - {of: %s, forVolumes: %t, request: %s}\n", flowList(t, of), need.ForVolumes, chartRequest(need.Request))
+		table += fmt.Sprintf("  - {of: %s, forVolumes: %t, forSecrets: %t, request: %s}\n", flowList(t, of), need.ForVolumes, need.ForSecrets, chartRequest(need.Request))
 	}
 	return "# The keys of an entry that are not verbs.\nentryKeys: " + flowList(t, slices.Sorted(maps.Keys(entryKeys))) + "\n" + table
 }

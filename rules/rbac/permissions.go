@@ -57,7 +57,7 @@ func Permissions(s *rules.Set, instance, stateNamespace string, namespaces []str
 			g.safeguards(a)
 		}
 		if s.Team != nil {
-			g.restores(g.rule)
+			g.restores(s, g.rule)
 		}
 		g.onRoles("bind", g.rule.RBAC.Bind)
 		g.onRoles("escalate", g.rule.RBAC.Escalate)

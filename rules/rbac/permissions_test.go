@@ -102,6 +102,7 @@ func TestArchiveNeedsTheStateSecretsAndANamespacesContents(t *testing.T) {
 		"resource: pvc\nactions: [delete: {}]":                                                  "persistentvolumeclaims=read,delete" + stores + volumes + namespaces,
 		"resource: pvc\nactions: [delete: {archive: {keepFor: 1d, volumes: false}}]":            "persistentvolumeclaims=read,delete" + stores + namespaces,
 		"resource: deploy\nactions: [delete: {archive: 1d}]":                                    "deployments=read,delete" + stores + " replicasets=list,get,watch" + namespaces,
+		"resource: as.a.io\nactions: [delete: {cascade: unchecked}]":                            "as=read,delete" + stores + volumes + " persistentvolumeclaims=read statefulsets=read" + namespaces,
 		"actions: [delete: {archive: 1d}]":                                                      "pods=read,delete" + stores + namespaces,
 		"resource: ns\nmatch: {names: [a]}\nactions: [deleteExpired: {after: 1d, archive: 1d}]": "namespaces=read,delete" + stores + " *=list" + volumes + " persistentvolumeclaims=get",
 		"related: {a: {resource: ns, name: a}}\nactions: [delete: {target: a, archive: 1d}]":    "pods=read namespaces=read,delete" + stores + " *=list" + volumes + " persistentvolumeclaims=get",

@@ -23,10 +23,21 @@ func (g *grants) safeguards(a *rules.Action) {
 			case a.CascadeUnchecked:
 			case removed != rules.EveryType && rules.DecidesOnClaims(removed.Group, removed.Resource):
 				g.on(rules.Resource{Resource: "persistentvolumeclaims"}, "", "get", "list", "watch")
+				if !known {
+					g.carriers()
+				}
 			case name == "namespaces.", name == "customresourcedefinitions.apiextensions.k8s.io":
 				g.on(rules.EveryType, "", "list")
 			}
 		}
+	}
+}
+
+// carriers grants reading the types through which a custom object may own claims.
+func (g *grants) carriers() {
+	g.on(rules.Resource{Group: "apps", Resource: "statefulsets"}, "", "get", "list", "watch")
+	if len(g.namespaces) == 0 {
+		g.on(rules.Resource{Resource: "namespaces"}, "", "get", "list", "watch")
 	}
 }
 

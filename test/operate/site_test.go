@@ -90,7 +90,7 @@ func (s *site) restrict() {
 	s.Helper()
 	s.user = cluster.User(s, s.ns+"-restricted")
 	cluster.Grant(s, s.user, s.ns, testenv.Allow("*", ",coordination.k8s.io,operate.test", "configmaps,events,leases,widgets"),
-		testenv.Allow("get,list,watch", "", "namespaces,persistentvolumeclaims"))
+		testenv.Allow("get,list,watch", "", "namespaces,persistentvolumeclaims"), testenv.Allow("get,list,watch", "apps", "statefulsets"))
 }
 
 func (s *site) apply(manifest string) testenv.Ref {

@@ -326,3 +326,65 @@ func TestCustomObjectComesBackWithItsClaims(t *testing.T) {
 	s.says(s.tend("restore", "pvc/pruned").Stderr, ", has its data")
 	s.says(s.tend("restore", "--uid", first).Stdout, "failed "+pruned.claim.String(), "--uid "+receipts[1].UID)
 }
+
+func TestParentComesBackWithItsDataAndItsPassword(t *testing.T) {
+	s := newScene(t)
+	cluster.InstallCRD(t, testenv.CRD{Group: "shops.undo.test", Kind: "Shop"})
+	shop := func(name string) testenv.Ref {
+		return cluster.Apply(t, s.namespace, "{apiVersion: shops.undo.test/v1, kind: Shop, metadata: {name: "+name+"}}")[0]
+	}
+	password := func(name string) any {
+		secret := s.ref("v1", "Secret", name)
+		testenv.Eventually(t, secret.String()+" exists", func() bool { return cluster.Find(t, secret) != nil })
+		return testenv.Field(cluster.Get(t, secret), "data", "password")
+	}
+	plain, strict, open, d := shop("plain"), shop("strict"), shop("open"), s.disk("data-db-0")
+	operators := cluster.Apply(t, s.namespace, fmt.Sprintf(`{apiVersion: v1, kind: Secret, stringData: {password: a},
+  metadata: {name: operators, ownerReferences: [{apiVersion: shops.undo.test/v1, kind: Shop, name: open, uid: %q}]}}`, cluster.Get(t, open).GetUID()))[0]
+	s.startEverywhere(`
+  - {name: plain, resource: shops.shops.undo.test, match: {names: [plain], labelSelector: expired}, actions: [delete: {}]}
+  - {name: strict, resource: shops.shops.undo.test, match: {names: [strict], labelSelector: expired}, actions: [delete: {archive: {keepFor: 1d, secrets: false}}]}
+  - {name: open, resource: shops.shops.undo.test, match: {names: [open], labelSelector: expired}, actions: [delete: {archive: {keepFor: 1d, secrets: true}}]}
+  - {name: previews, resource: namespaces, match: {labelSelector: expired=SCENE}, actions: [delete: {}]}
+  - name: shops
+    resource: shops.shops.undo.test
+    actions:
+      - create: {owned: true, object: {apiVersion: v1, kind: Secret, metadata: {name: "${object.metadata.name}"}, stringData: {password: "${random(32)}"}}}
+      - when: object.metadata.name == 'plain'
+        apply: {owned: true, object: ` + strings.TrimSpace(strings.ReplaceAll(strings.Split(application, "---")[1], "\n", "")) + `}
+`)
+	d.waitBound()
+	cluster.WaitFor(t, d.claim, "is owned", func(obj *unstructured.Unstructured) bool { return len(obj.GetOwnerReferences()) > 0 })
+	first, _, _ := password("plain"), password("strict"), password("open")
+	for _, ref := range []testenv.Ref{plain, strict, open} {
+		cluster.Patch(t, ref, "metadata: {labels: {expired: now}}")
+	}
+	cluster.WaitGone(t, plain, strict, open, d.claim, operators, s.ref("v1", "Secret", "plain"), s.ref("v1", "Secret", "strict"), s.ref("v1", "Secret", "open"))
+	comesBack := func(name string) {
+		d.waitKept()
+		s.says(s.tend("restore", name).OK(t), "with its data", "restored Secret "+s.namespace+"/plain")
+		d.waitBound()
+		d.wantAsBefore()
+		owners := cluster.Get(t, s.ref("v1", "Secret", "plain")).GetOwnerReferences()
+		if password("plain") != first || len(owners) != 1 || owners[0].UID != cluster.Get(t, plain).GetUID() {
+			t.Errorf("after the restore of %s the password has changed, or its owners are %v", name, owners)
+		}
+	}
+	comesBack("shops.shops.undo.test/plain")
+	s.says(s.tend("restore", "shops.shops.undo.test/open").OK(t), "restored "+operators.String())
+	if result := s.tend("restore", "shops.shops.undo.test/strict"); result.Status != 1 || !strings.Contains(result.Stdout, "lost Secret "+s.namespace+"/strict") {
+		t.Errorf("a restore without the password gave %+v", result)
+	}
+
+	// A Namespace's default copy has the generated Secrets, and no other.
+	for _, ref := range []testenv.Ref{plain, strict, open} {
+		cluster.Patch(t, ref, "metadata: {labels: {expired: null}, annotations: {kubetend.io/keep-until: null}}")
+	}
+	namespace := testenv.Ref{APIVersion: "v1", Kind: "Namespace", Name: s.namespace}
+	cluster.Patch(t, namespace, "metadata: {labels: {expired: "+s.namespace+"}}")
+	cluster.WaitGone(t, namespace)
+	comesBack("ns/" + s.namespace)
+	if cluster.Find(t, operators) != nil {
+		t.Error("a Secret that no rule had generated was stored")
+	}
+}

@@ -155,14 +155,15 @@ The templates below fill in a shared dict, since a template returns only text.
   {{- $archive := index . 1 -}}
   {{- $removed := print (last .).group "/" (last .).resource -}}
   {{- $volumes := and (not $all.namespaces) (not (and (kindIs "map" $archive) (eq (toString $archive.volumes) "false"))) -}}
+  {{- $secrets := and (kindIs "map" $archive) (eq (toString $archive.secrets) "true") -}}
   {{- $needs := list -}}
   {{- $custom := (last .).custom -}}
   {{- $takesClaims := false -}}
   {{- range $all.archiveNeeds -}}
-    {{- $concerned := or (not .of) (has $removed .of) (and (eq $removed "*/*") (without .of "/namespaces")) -}}
-    {{- if and (or $concerned (and $custom (has "*/custom" .of))) (or $volumes (not .forVolumes)) -}}
+    {{- $concerned := or (not .of) (has $removed .of) (and (eq $removed "*/*") (without .of "/namespaces")) (and $custom (has "*/custom" .of)) -}}
+    {{- if and $concerned (or $volumes (not .forVolumes)) (or $secrets (not .forSecrets)) -}}
       {{- $needs = append $needs .request -}}
-      {{- $takesClaims = or $takesClaims (and .forVolumes (not (empty $concerned))) -}}
+      {{- $takesClaims = or $takesClaims .forVolumes -}}
     {{- end -}}
   {{- end -}}
   {{- /* With no value there is the default archive, which is only for volumes. */ -}}
@@ -184,6 +185,7 @@ The templates below fill in a shared dict, since a template returns only text.
   {{- else if last . -}}
   {{- else if or (has $removed (list "statefulsets.apps" "persistentvolumes.")) (and $type.custom (ne $removed "*.*")) -}}
     {{- include "tend.grant" (list $all.main "" "persistentvolumeclaims" "get list watch") -}}
+    {{- if $type.custom }}{{ include "tend.grant" (list $all.main "apps" "statefulsets" "get list watch") }}{{ end -}}
   {{- else if has $removed (list "namespaces." "customresourcedefinitions.apiextensions.k8s.io") -}}
     {{- include "tend.grant" (list $all.main "*" "*" "list") -}}
     {{- $_ := set $all "followsDiscovery" true -}}

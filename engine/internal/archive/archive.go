@@ -86,7 +86,7 @@ const (
 	idle phase = iota
 	underway
 	stored
-	// needless says that the default archive has no volume to keep, and so makes no copy.
+	// needless says that the default archive has no data to keep, and so makes no copy.
 	needless
 	// outdated says that the API server has another version of the object, or none.
 	outdated
@@ -109,6 +109,7 @@ type task struct {
 	version            string
 	orphans, finalized bool
 	cleanupOf          string
+	along              change.Along
 	err                error
 	capture
 	// at is when the last copy was made, and secrets hold it.
@@ -210,7 +211,7 @@ func (a *Archive) advance(t *task, c *change.Change) (change.Result, error) {
 	if t.phase == underway {
 		return running, nil
 	}
-	if t.version != c.Object.ResourceVersion() || t.phase == stored && !t.usable(a.Now()) {
+	if t.version != c.Object.ResourceVersion() || t.along.Identity() != c.Along.Identity() || t.phase == stored && !t.usable(a.Now()) {
 		t.phase, t.secrets = idle, nil
 	}
 	switch t.phase {
@@ -295,7 +296,7 @@ func (a *Archive) begin(t *task, c *change.Change) {
 	a.launch(t)
 	op, _ := c.Op.(change.Delete)
 	t.key, t.version, t.orphans = c.Key, c.Object.ResourceVersion(), op.Propagation == metav1.DeletePropagationOrphan
-	t.finalized, t.cleanupOf = len(c.Object.Finalizers()) > 0, c.CleanupOf
+	t.finalized, t.cleanupOf, t.along = len(c.Object.Finalizers()) > 0, c.CleanupOf, c.Along
 	a.unread.add(t)
 	if t.key.Type.IsNamespace() {
 		a.namespaces.Add(t)

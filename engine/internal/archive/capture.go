@@ -24,7 +24,7 @@ import (
 )
 
 var (
-	errNothingAtStake = errors.New("the default archive has no volume to keep")
+	errNothingAtStake = errors.New("the default archive has no data to keep")
 	everything        = &expr.Fields{All: true}
 )
 
@@ -48,7 +48,7 @@ type capture struct {
 
 // gathers reports whether a copy takes more than the object itself.
 func (t *task) gathers() bool {
-	return t.key.Type.MayTakeClaims() || len(rules.ArchivedDependents(t.key.Type.GroupResource())) > 0
+	return t.key.Type.MayTakeClaims() || len(t.along.Copied)+len(t.along.Named) > 0 || len(rules.ArchivedDependents(t.key.Type.GroupResource())) > 0
 }
 
 func (a *Archive) newCapture(t *task) capture {
@@ -77,7 +77,7 @@ func (a *Archive) captureAlone(t *task, obj json.RawMessage) (read capture, err 
 }
 
 func (a *Archive) firstLine(t *task, obj json.RawMessage, read capture) rawLine {
-	first := rawLine{line{At: read.madeAt, KeptUntil: read.madeAt.Add(read.keepFor), Rule: t.rule, CleanupOf: t.cleanupOf}, obj}
+	first := rawLine{line{At: read.madeAt, KeptUntil: read.madeAt.Add(read.keepFor), Rule: t.rule, CleanupOf: t.cleanupOf, Secrets: t.options.Secrets}, obj}
 	if finalizers := a.finalizers.Load(); finalizers != nil {
 		first.Finalizers = *finalizers
 	}
@@ -109,6 +109,9 @@ func (a *Archive) gather(ctx context.Context, t *task, raw json.RawMessage) (cap
 	if t.key.Type.IsClaim() {
 		g.claims = []kube.Object{obj}
 	}
+	if g.removal.Along, err = g.readWhole(ctx, t.along.Copied...); err != nil {
+		return capture{}, err
+	}
 	if t.options.Default {
 		if err := g.weigh(ctx); err != nil {
 			return capture{readAt: time.Now()}, err
@@ -125,7 +128,7 @@ func (a *Archive) gather(ctx context.Context, t *task, raw json.RawMessage) (cap
 func (g *gathering) weigh(ctx context.Context) (err error) {
 	claims, key := g.claims, g.task.key
 	if claims == nil && !g.removal.Orphans || key.Type.IsNamespace() {
-		claims, err = g.Clients.Reader.List(ctx, cluster.Source{Type: kube.Claims, Namespaces: []string{key.Home()}, Fields: everything})
+		claims, err = g.Clients.Reader.List(ctx, g.inHome(kube.Claims, everything))
 		if err != nil {
 			return err
 		}
@@ -134,8 +137,11 @@ func (g *gathering) weigh(ctx context.Context) (err error) {
 	switch {
 	case err != nil:
 		return err
-	case len(atStake) == 0:
+	case len(atStake) == 0 && (!key.Type.IsCustom() || !slices.ContainsFunc(g.removal.Along, func(item kube.Item) bool { return kube.IsGenerated(item.Object) })):
 		return errNothingAtStake
+	case len(atStake) == 0:
+		g.keepFor = wholeHours(g.removal.KeptUntil(g.removal.Object.FirstCreated(key.Type.Kind)).Sub(g.madeAt) - time.Second)
+		return nil
 	case key.Type.IsNamespace() && key.Name == g.Namespace:
 		return errors.New("the archive is in this Namespace, and would go with it; archive: false gives up the data of its volumes")
 	}
@@ -157,6 +163,9 @@ func (g *gathering) write(ctx context.Context, raw json.RawMessage) error {
 		return err
 	}
 	if err := add(ctx); err != nil {
+		return err
+	}
+	if err := g.addAlong(ctx); err != nil {
 		return err
 	}
 	if err := g.retain(ctx); err != nil || compressor == nil {
@@ -189,18 +198,19 @@ func (g *gathering) addContents(ctx context.Context) error {
 		source := cluster.Source{Type: of, Namespaces: []string{g.task.key.Name}, Fields: everything}
 		leftOut := of.Group == "" && of.Resource == "secrets" && !g.task.options.Secrets
 		if leftOut {
-			source.Fields = &expr.Fields{}
+			source.Fields = generatedMark
 		}
 		objects, err := g.Clients.Reader.List(ctx, source)
 		if err != nil {
 			return err
 		}
 		for _, obj := range objects {
-			next := line{Content: obj}
 			if leftOut {
-				next, g.leftOut = line{LeftOut: obj.Name()}, append(g.leftOut, obj.Name())
+				err = g.addIfGenerated(ctx, obj)
+			} else {
+				err = g.add(of, obj, line{Content: obj})
 			}
-			if err := g.add(of, obj, next); err != nil {
+			if err != nil {
 				return err
 			}
 		}
@@ -219,19 +229,16 @@ func (g *gathering) addDependents(ctx context.Context) error {
 	}
 	for _, dependent := range rules.ArchivedDependents(g.task.key.Type.GroupResource()) {
 		of := kube.Intern(kube.Type{GroupVersionResource: dependent.Resource, Kind: dependent.Kind, Namespaced: true})
-		source := cluster.Source{Type: of, Fields: everything}
-		if g.task.key.Type.Namespaced {
-			source.Namespaces = []string{owner.Namespace()}
-		}
+		source, goes := g.inHome(of, everything), g.removal.Reaches
 		// A claim need not have its owner's labels.
 		if !of.IsClaim() {
-			source.Labels = selected.String()
+			source.Labels, goes = selected.String(), index.Query{Owner: owner.UID()}.Matches
 		}
 		objects, err := g.Clients.Reader.List(ctx, source)
 		if err != nil {
 			return err
 		}
-		for _, obj := range slices.DeleteFunc(objects, func(obj kube.Object) bool { return !(index.Query{Owner: owner.UID()}).Matches(obj) }) {
+		for _, obj := range slices.DeleteFunc(objects, func(obj kube.Object) bool { return !goes(obj) }) {
 			if err := g.add(of, obj, line{Content: obj}); err != nil {
 				return err
 			}

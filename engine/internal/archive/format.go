@@ -44,9 +44,11 @@ type line struct {
 	Rule       string      `json:"rule,omitempty"`
 	CleanupOf  string      `json:"cleanupOf,omitempty"`
 	Finalizers Finalizers  `json:"finalizers,omitzero"`
+	Secrets    bool        `json:"secrets,omitempty"`
 	Object     kube.Object `json:"object,omitempty"`
 	Content    kube.Object `json:"content,omitempty"`
 	LeftOut    string      `json:"leftOutSecret,omitempty"`
+	Generated  kube.Object `json:"generated,omitempty"`
 	Volume     string      `json:"volume,omitempty"`
 }
 
@@ -77,9 +79,13 @@ type Copy struct {
 	At     time.Time
 	Rule   string
 	Object kube.Object
-	// Contents are what was in a Namespace, but for the Secrets that LeftOut names, or a workload's revisions and claims.
+	// Contents are what was in a Namespace, but for the Secrets that LeftOut names, or an owner's revisions, claims and generated objects.
 	Contents []kube.Object
 	LeftOut  []string
+	// Secrets is set if the rule had `secrets: true`.
+	Secrets bool
+	// Generated identifies the objects that rules had made with random(), and that are not among the Contents.
+	Generated []kube.Object
 	// CleanupOf is the UID of the object in whose cleanup it was removed, if it was.
 	CleanupOf string
 	// Volumes were retained for its claims.
@@ -173,11 +179,13 @@ func parse(member []byte) (copies []Copy, err error) {
 		case err != nil:
 			return nil, err
 		case l.Object != nil:
-			copies = append(copies, Copy{At: l.At, Rule: l.Rule, Object: l.Object, CleanupOf: l.CleanupOf, Finalizers: l.Finalizers})
+			copies = append(copies, Copy{At: l.At, Rule: l.Rule, Object: l.Object, CleanupOf: l.CleanupOf, Finalizers: l.Finalizers, Secrets: l.Secrets})
 		case len(copies) == 0:
 			return nil, errors.New("a line belongs to no copy")
 		case l.Content != nil:
 			copies[len(copies)-1].Contents = append(copies[len(copies)-1].Contents, l.Content)
+		case l.Generated != nil:
+			copies[len(copies)-1].Generated = append(copies[len(copies)-1].Generated, l.Generated)
 		case l.Volume != "":
 			copies[len(copies)-1].Volumes = append(copies[len(copies)-1].Volumes, l.Volume)
 		default:

@@ -24,6 +24,8 @@ type binder struct {
 	set     *rules.Set
 	catalog kube.Catalog
 	renames map[string]state.Rename
+	// makersFor has the actions that make children for the objects of a type. A dry one may have been live.
+	makersFor map[state.Type][]*Action
 }
 
 // Bind resolves the types that rules name. What does not resolve is reported by Unbound.
@@ -40,6 +42,7 @@ func Bind(set *rules.Set, catalog kube.Catalog, config Config) *Program {
 	for _, rule := range set.Rules {
 		p.rules = append(p.rules, p.bindRule(rule))
 	}
+	p.bindCascades()
 	p.bindState()
 	p.findBroken()
 	for t, subject := range p.types {

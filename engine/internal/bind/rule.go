@@ -95,6 +95,9 @@ type Action struct {
 	// Versioned is set for an apply that reads only the object and the items of Lookups.
 	Versioned bool
 	Lookups   []string
+	// Cascades has those of the removed types whose objects may take something along.
+	Cascades map[*kube.Type]Cascade
+	removed  []*kube.Type
 }
 
 // noteInputs finds out what an apply's manifests are made from.

@@ -26,14 +26,13 @@ func (p *binder) bindSafeguards(rule *Rule, a *Action, removed []*kube.Type, inC
 	}
 	owned := &expr.Fields{}
 	owned.Add("metadata", "ownerReferences", "uid")
+	a.removed = removed
 	for _, t := range removed {
 		if t.Namespaced && a.Deletes() && !inCleanup && rule.Namespaces.All == nil {
 			resolve(&rule.Namespaces, rules.Resource{Version: "v1", Resource: "namespaces"}, nil)
 		}
-		if rules.DecidesOnClaims(t.Group, t.Resource) && a.ChecksCascade() && rule.VolumeClaims.All == nil {
-			resolve(&rule.VolumeClaims, rules.Resource{Resource: "persistentvolumeclaims"}, owned)
-		}
 		if t.Is("", "persistentvolumes") && a.ChecksCascade() {
+			resolve(&rule.VolumeClaims, rules.Resource{Resource: "persistentvolumeclaims"}, nil)
 			p.need(t).Add("spec", "claimRef")
 			p.need(t).Add("status", "phase")
 		}

@@ -2,6 +2,8 @@
 package change
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/kubetend/tend/engine/internal/kube"
@@ -51,6 +53,8 @@ type Change struct {
 	Repeat   bool
 	// Archive is set if a copy of Object must be stored first.
 	Archive *rules.Archive
+	// Along is what that copy takes besides, or names.
+	Along Along
 	// CleanupOf is the UID of the object whose cleanup removes Object, if that is another.
 	CleanupOf string
 	// Values explains the conditions that decided. It is set only while the Writer has the change.
@@ -58,6 +62,23 @@ type Change struct {
 	Op     Op
 	// Mask says what of its content comes from a secret. Whoever shows the content must go by it.
 	Mask Mask
+}
+
+// Along is what the caches say of an object's removal, and the archive cannot find out by itself.
+type Along struct {
+	// Copied go with it: the generated objects, and the owners between it and those or its claims.
+	Copied []kube.Item
+	// Named are the other objects that were generated for it. A restore checks that they are still there.
+	Named []kube.Item
+}
+
+// Identity differs if the objects do.
+func (a Along) Identity() string {
+	var uids strings.Builder
+	for _, item := range slices.Concat(a.Copied, a.Named) {
+		uids.WriteString(item.Object.UID() + " ")
+	}
+	return uids.String()
 }
 
 // Written names the object that the change creates, alters or removes in the cluster, if there is one.

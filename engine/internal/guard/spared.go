@@ -32,9 +32,9 @@ type Circumstances struct {
 	Edited          bool
 	// Namespace is the object's, where its marks count.
 	Namespace kube.Item
-	// Dependents would go with the object. Unlisted says why they are unknown.
-	Dependents []kube.Item
-	Unlisted   error
+	// Owned would go with the object as their owner, and Dependents for another cause. Unlisted says why those are unknown.
+	Owned, Dependents []kube.Item
+	Unlisted          error
 	// RolledBack says what a rollback has done to an annotation that decides.
 	RolledBack string
 	// Unguarded names a rule that may want a finalizer on the object, and cannot run.
@@ -166,7 +166,7 @@ func dependentsMarks(c Candidate) (longest Reason) {
 	if c.Unlisted != nil {
 		return because(Fails, "cannot tell what would go with it, so it stays; `cascade: unchecked` deletes it unseen: "+c.Unlisted.Error())
 	}
-	for _, dependent := range c.Dependents {
+	for _, dependent := range slices.Concat(c.Owned, c.Dependents) {
 		if reason := marks(dependent.Object, c.Now); reason.Effect != Free && !dependent.Object.Deleting() && reason.outlasts(longest) {
 			longest = reason.of(takesAlong(c.Key.Type, dependent.Key.Type), dependent.Key)
 		}
@@ -176,7 +176,7 @@ func dependentsMarks(c Candidate) (longest Reason) {
 
 func takesAlong(removed, dependent *kube.Type) string {
 	switch {
-	case dependent.IsNamespace():
+	case dependent.IsNamespace() && removed.HasContents():
 		return "it would take along objects in "
 	case removed.Is("", "persistentvolumes"):
 		return "it is the volume of "

@@ -6,10 +6,11 @@ import (
 	"github.com/kubetend/tend/rules"
 )
 
-// The types that lead to a volume's data.
+// The types that lead to a volume's data, or open it.
 var (
 	Volumes      = Intern(Type{GroupVersionResource: schema.GroupVersionResource{Version: "v1", Resource: "persistentvolumes"}, Kind: "PersistentVolume", HasStatus: true})
 	Claims       = Intern(Type{GroupVersionResource: schema.GroupVersionResource{Version: "v1", Resource: "persistentvolumeclaims"}, Kind: "PersistentVolumeClaim", Namespaced: true, HasStatus: true})
+	Secrets      = Intern(Type{GroupVersionResource: schema.GroupVersionResource{Version: "v1", Resource: "secrets"}, Kind: "Secret", Namespaced: true})
 	StatefulSets = Intern(Type{GroupVersionResource: schema.GroupVersionResource{Group: "apps", Version: "v1", Resource: "statefulsets"}, Kind: "StatefulSet", Namespaced: true, HasStatus: true})
 )
 
@@ -21,6 +22,11 @@ func (t *Type) IsStatefulSet() bool { return t.GroupResource() == StatefulSets.G
 
 // MayTakeClaims reports whether Kubernetes may delete a claim when an object of this type is removed.
 func (t *Type) MayTakeClaims() bool {
+	return t.IsClaim() || t.IsStatefulSet() || t.IsNamespace() || t.IsCustom()
+}
+
+// IsCustom reports whether the type is not built into Kubernetes.
+func (t *Type) IsCustom() bool {
 	_, builtIn := rules.FindBuiltin(t.Group, t.Resource)
-	return t.IsClaim() || t.IsStatefulSet() || t.IsNamespace() || !builtIn
+	return !builtIn
 }

@@ -99,7 +99,7 @@ type writer struct {
 }
 
 func (w writer) Apply(ctx context.Context, c *change.Change) (result change.Result, err error) {
-	sent := request{text: describe(c), at: w.now, callKey: c.CallKey, call: c.Call(), confirmed: c.Confirmed}
+	sent := request{text: describe(c), at: w.now, callKey: c.CallKey, call: c.Call(), confirmed: c.Confirmed, archive: archiveOf(c)}
 	w.requests = append(w.requests, sent)
 	switch err := w.fault(w.subject, sent.text); {
 	case errors.Is(err, errImmutable):
@@ -143,6 +143,21 @@ func describe(c *change.Change) string {
 		words = slices.Insert(words, 0, "would")
 	}
 	return strings.Join(words, " ")
+}
+
+// archiveOf spells what a change asks of the archive.
+func archiveOf(c *change.Change) string {
+	if c.Archive == nil {
+		return ""
+	}
+	words := []string{"copy"}
+	for _, item := range c.Along.Copied {
+		words = append(words, "with "+item.Key.String())
+	}
+	for _, item := range c.Along.Named {
+		words = append(words, "naming "+item.Key.String())
+	}
+	return strings.Join(words, ", ")
 }
 
 func (w *world) responseTo(request string) change.Response {

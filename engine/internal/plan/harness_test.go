@@ -77,6 +77,7 @@ type request struct {
 	callKey   string
 	call      backgroundCall
 	confirmed bool
+	archive   string
 	// removes is the UID of the object that the request has removed.
 	removes string
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/kubetend/tend/engine/internal/index"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/view"
-	"github.com/kubetend/tend/rules"
 )
 
 // gather reads what bears on a removal besides its object. It goes by the caches, so that a removal which rests on nothing else costs one request.
@@ -41,6 +40,9 @@ func gather(v *view.View, r *Removal) (err error) {
 			return err
 		}
 	}
+	if err := followOwners(v, r); err != nil {
+		return err
+	}
 	if !r.Pruned {
 		return nil
 	}
@@ -67,29 +69,20 @@ func namespaceOf(v *view.View, key kube.Key, watch bool) (kube.Item, error) {
 	return home, err
 }
 
-// gatherDependents finds what Kubernetes would delete along with the object.
+// gatherDependents finds what goes with the object without naming it as an owner.
 func gatherDependents(v *view.View, r *Removal) error {
 	if r.Item.Key.Type.HasContents() {
 		listing := v.Rule.Answers.Of(v.Item).Listings[r.Item.Object.UID()]
 		r.Dependents, r.Unlisted = listing.Marked, listing.Err
 		return nil
 	}
-	if !rules.DecidesOnClaims(r.Item.Key.Type.Group, r.Item.Key.Type.Resource) {
+	bound := kube.Object(r.Item.Object.Map("spec", "claimRef"))
+	if !r.Item.Key.Type.Is("", "persistentvolumes") || bound.Text("name") == "" || r.Item.Object.Text("status", "phase") != "Bound" {
 		return nil
 	}
-	query := ownedBy(r.Item)
-	if r.Item.Key.Type.Is("", "persistentvolumes") {
-		bound := kube.Object(r.Item.Object.Map("spec", "claimRef"))
-		query = index.Query{Namespace: bound.Text("namespace"), Name: bound.Text("name")}
-		if query.Name == "" || r.Item.Object.Text("status", "phase") != "Bound" {
-			return nil
-		}
-	}
+	query := index.Query{Namespace: bound.Text("namespace"), Name: bound.Text("name")}
 	claims, err := dependents(v, query, v.Rule.VolumeClaims, func(claims []kube.Object) bool { return len(claims) > 0 })
-	for _, claim := range claims {
-		r.Dependents = append(r.Dependents, kube.Item{Key: kube.KeyOf(v.Rule.VolumeClaims.All[0], claim), Object: claim})
-	}
-	slices.SortFunc(r.Dependents, func(a, b kube.Item) int { return a.Key.Compare(b.Key) })
+	r.Dependents = itemsOf(kube.Claims, claims)
 	return err
 }
 

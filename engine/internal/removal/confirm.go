@@ -46,10 +46,13 @@ func (c *Confirmation) Of(r *Removal) guard.Confirmation {
 	return confirmation
 }
 
-// version tells a removal from any other of its object: at another resourceVersion, or for another successor or none.
+// version tells a removal from any other of its object: at another resourceVersion, for another successor or none, or with another copy.
 func (r *Removal) version() string {
 	if successor := r.Successor(); successor != nil {
 		return r.Item.Object.ResourceVersion() + " " + successor.Digest
+	}
+	if r.Change != nil && r.Change.Archive != nil {
+		return r.Item.Object.ResourceVersion() + " archived " + r.Change.Along.Identity()
 	}
 	return r.Item.Object.ResourceVersion()
 }

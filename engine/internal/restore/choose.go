@@ -75,6 +75,9 @@ func part(whole archive.Copy, obj kube.Object) archive.Copy {
 	link(all)
 	taken := []*item{all[slices.IndexFunc(all, func(it *item) bool { return it.obj.UID() == obj.UID() })]}
 	whole.Object, whole.Contents, whole.LeftOut = obj, nil, nil
+	whole.Generated = slices.DeleteFunc(slices.Clone(whole.Generated), func(generated kube.Object) bool {
+		return generated.Labels().Get(kube.GeneratedLabel) != kube.GeneratedFor(obj)
+	})
 	for i := 0; i < len(taken); i++ {
 		for _, needed := range taken[i].needs {
 			if !slices.Contains(taken, needed) {

@@ -149,9 +149,9 @@ func itemsOf(copies []archive.Copy) (all []*item) {
 
 // link fills in owners and needs.
 func link(all []*item) {
-	byUID, byName := map[string]*item{}, map[string]*item{}
+	byUID, byName, byLabel := map[string]*item{}, map[string]*item{}, map[string]*item{}
 	for _, it := range all {
-		byUID[it.obj.UID()], byName[it.outcome.Object] = it, it
+		byUID[it.obj.UID()], byName[it.outcome.Object], byLabel[kube.GeneratedFor(it.obj)] = it, it, it
 	}
 	for _, it := range all {
 		for _, ref := range ownersOf(it.obj) {
@@ -161,6 +161,9 @@ func link(all []*item) {
 		}
 		if parent := byUID[it.copy.CleanupOf]; parent != nil && it.heads() && parent != it {
 			it.follows, parent.needs = true, append(parent.needs, it)
+		}
+		if parent := byLabel[it.obj.Labels().Get(kube.GeneratedLabel)]; parent != nil && parent != it {
+			parent.needs = append(parent.needs, it)
 		}
 		for _, name := range makersOf(it.obj) {
 			if maker := byName[name]; maker != nil && maker != it {

@@ -26,7 +26,7 @@ import (
 // Status is what became of one object.
 type Status string
 
-// The outcomes of a restore. The last two leave an object missing.
+// The outcomes of a restore. The last three leave an object missing.
 const (
 	Restored Status = "restored"
 	// Empty means that a claim was created, and does not have its data.
@@ -34,6 +34,8 @@ const (
 	// Present means that the object is there already: an earlier restore made it, or it was never deleted.
 	Present Status = "present"
 	Skipped Status = "skipped"
+	// Lost means that a generated object is neither there nor in the copy.
+	Lost Status = "lost"
 	// Clash means that another object has its name.
 	Clash  Status = "clash"
 	Failed Status = "failed"
@@ -80,6 +82,7 @@ func (r *Restorer) Restore(ctx context.Context, copies []archive.Copy) error {
 		r.bringAll(ctx, gates, true)
 		r.completeAll(ctx, all)
 	}
+	r.checkGenerated(ctx, all)
 	return ctx.Err()
 }
 
@@ -235,7 +238,7 @@ func (a attempt) create(ctx context.Context) (Status, string, error) {
 	if a.storage.lacking != "" {
 		return Empty, a.storage.lacking, err
 	}
-	return Restored, cmp.Or(furnished, detail), err
+	return Restored, cmp.Or(furnished, detail, a.uncopiedSecrets(a.of)), err
 }
 
 // meet decides about an object that has the name already.

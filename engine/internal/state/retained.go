@@ -28,18 +28,20 @@ type Retained struct {
 	ClaimUID  string `json:"claimUID"`
 	// With is the Namespace or the owner whose removal takes the claim along, if any.
 	With Carrier `json:"with,omitzero"`
+	// Through are the owners between the claim and With, the claim's own first.
+	Through []Carrier `json:"through,omitempty"`
 	// At is when a removal last asked for the volume to be kept.
 	At time.Time `json:"at"`
 	// Until is when it is freed, if its claim went at once.
 	Until time.Time `json:"until"`
 }
 
-// Carrier names an object that a rule set out to remove, and that takes a claim along.
+// Carrier names an object that takes a claim along when it goes.
 type Carrier struct {
 	Kind string `json:"kind"`
 	Name string `json:"name"`
 	UID  string `json:"uid"`
-	// These locate an owner of the claim. They are empty for a Namespace.
+	// These locate an owner. They are empty for the claim's Namespace.
 	Group     string `json:"group,omitempty"`
 	Version   string `json:"version,omitempty"`
 	Resource  string `json:"resource,omitempty"`

@@ -46,6 +46,9 @@ func (v Create) Decide(in Input) (Decision, error) {
 	if err != nil {
 		return Decision{}, err
 	}
+	if v.spec.Generates {
+		wanted = wanted.Merged(kube.Nest(kube.GeneratedFor(in.Subject.Object), "metadata", "labels", kube.GeneratedLabel))
+	}
 	return Decision{Change: &change.Change{
 		Kind: change.KindCreate, Reason: "absent, and wanted by " + in.Subject.Key.String(), Key: key, Mask: v.Mask(in),
 		Op: change.Create{Object: v.WithLineage(in.Subject, kube.Item{Key: key, Object: wanted})},

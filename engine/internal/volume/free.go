@@ -2,6 +2,7 @@ package volume
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -104,17 +105,24 @@ func (c Client) decide(ctx context.Context, v Volume, r Review) (Outcome, error)
 	return Outcome{Freed, "it was kept until " + kube.Timestamp(v.Until())}, nil
 }
 
-// goesAlong reports whether the Namespace or the owner was removed, and Kubernetes has yet to get to the claim.
+// goesAlong reports whether the Namespace or an owner was removed, and Kubernetes has yet to get to the claim.
 func (c Client) goesAlong(ctx context.Context, v Volume, claim kube.Object) (bool, error) {
-	var removed kube.Object
-	var err error
-	switch with := v.Note.With; {
-	case with.UID == "", with.Resource != "" && !ownedBy(claim, with.UID):
+	if v.Note.With.UID == "" {
 		return false, nil
-	case with.Resource == "":
-		removed, err = c.get(ctx, corev1.SchemeGroupVersion.WithResource("namespaces"), "", with.Name)
-	default:
-		removed, err = c.get(ctx, schema.GroupVersionResource{Group: with.Group, Version: with.Version, Resource: with.Resource}, with.Namespace, with.Name)
 	}
-	return removed.UID() != v.Note.With.UID || removed.Deleting(), err
+	dependent := claim
+	for _, with := range append(slices.Clone(v.Note.Through), v.Note.With) {
+		of := schema.GroupVersionResource{Group: with.Group, Version: with.Version, Resource: with.Resource}
+		if with.Resource == "" {
+			of = corev1.SchemeGroupVersion.WithResource("namespaces")
+		} else if !ownedBy(dependent, with.UID) {
+			return false, nil
+		}
+		carrier, err := c.get(ctx, of, with.Namespace, with.Name)
+		if err != nil || carrier.UID() != with.UID || carrier.Deleting() {
+			return true, err
+		}
+		dependent = carrier
+	}
+	return false, nil
 }

@@ -62,7 +62,7 @@ func (c Client) Rebind(ctx context.Context, former, restored kube.Object) error 
 			return false, readErr
 		case v.RetainedFor(former):
 			note := v.reprieved()
-			note.ClaimUID, note.With = restored.UID(), state.Carrier{}
+			note.ClaimUID, note.With, note.Through = restored.UID(), state.Carrier{}, nil
 			_, err = c.write(ctx, v, &note, map[string]any{"claimRef": map[string]any{"uid": restored.UID(), "resourceVersion": nil}})
 		case v.ClaimUID() != restored.UID():
 			return false, errNotRetained(former)

@@ -26,7 +26,9 @@ type Removal struct {
 	Archive rules.Archive
 	// Orphans is set if the object's dependents stay.
 	Orphans bool
-	Now     time.Time
+	// Along has the dependents through which it may own claims.
+	Along []kube.Item
+	Now   time.Time
 	// AtLeast is until when the copy is kept of the object in whose cleanup this is removed.
 	AtLeast time.Time
 }
@@ -49,12 +51,46 @@ func (r Removal) Takes(claim kube.Object) bool {
 		return false
 	case r.Archive.Default && slices.ContainsFunc(ownersOf(claim), func(owner metav1.OwnerReference) bool { return owner.Kind == "Pod" && owner.APIVersion == "v1" }):
 		return false
-	case r.Key.Type.IsNamespace():
-		return claim.Namespace() == r.Key.Name
-	case !r.Key.Type.IsClaim():
-		return !r.Orphans && ownedBy(claim, r.Object.UID())
+	case r.Key.Type.IsClaim():
+		return claim.UID() == r.Object.UID()
 	}
-	return claim.UID() == r.Object.UID()
+	return r.Reaches(claim)
+}
+
+// Reaches reports whether Kubernetes deletes a claim because the object goes.
+func (r Removal) Reaches(claim kube.Object) bool { return r.carriers(claim) != nil }
+
+// carriers is the way up from a claim to the object, or nil if there is none.
+func (r Removal) carriers(claim kube.Object) []state.Carrier {
+	var candidates []kube.Item
+	if !r.Orphans || r.Key.Type.IsNamespace() {
+		candidates = append([]kube.Item{r.Item}, r.Along...)
+	}
+	tried := map[string]bool{}
+	var above func(kube.Object) []state.Carrier
+	above = func(dependent kube.Object) []state.Carrier {
+		for _, item := range candidates {
+			key, uid := item.Key, item.Object.UID()
+			contains := key.Type.IsNamespace() && key.Name == dependent.Namespace()
+			// A Namespace takes only the claims in it.
+			if tried[uid] || !contains && (key.Type.IsNamespace() || !ownedBy(dependent, uid)) {
+				continue
+			}
+			tried[uid] = true
+			way := []state.Carrier{{Kind: key.Type.Kind, Name: key.Name, UID: uid}}
+			if !contains {
+				way[0].Group, way[0].Version, way[0].Resource, way[0].Namespace = key.Type.Group, key.Type.Version, key.Type.Resource, key.Namespace
+			}
+			if uid == r.Object.UID() {
+				return way
+			}
+			if rest := above(item.Object); rest != nil {
+				return append(way, rest...)
+			}
+		}
+		return nil
+	}
+	return above(claim)
 }
 
 // Keeps says until when the volume of a claim that goes is kept. It is false if no data is at stake, or the default leaves it out.
@@ -63,29 +99,34 @@ func (r Removal) Keeps(claim kube.Object, v Volume) (Kept, bool) {
 	if v.Object == nil || v.Deleting() || v.ClaimUID() != claim.UID() || v.Policy() == retain && !v.Retained() {
 		return Kept{}, false
 	}
-	keepFor := r.Archive.KeepFor
-	if r.Archive.Default {
-		if v.Field("spec", "local") != nil {
-			return Kept{}, false
-		}
-		keepFor = min(keepFor, max(r.Now.Sub(claim.FirstCreated(kube.Claims.Kind)), shortestDefault))
+	if r.Archive.Default && v.Field("spec", "local") != nil {
+		return Kept{}, false
 	}
-	until := kube.Later(r.Now.Add(keepFor), r.AtLeast).Add(time.Second - 1).Truncate(time.Second).UTC()
+	until := r.KeptUntil(claim.FirstCreated(kube.Claims.Kind))
 	if v.Retained() && v.Note.Until.After(until) {
 		until = v.Note.Until
 	}
 	return Kept{Name: v.Name(), Claim: claim.Namespace() + "/" + claim.Name(), Bytes: v.Bytes(), Until: until, ClaimUID: claim.UID()}, true
 }
 
+// KeptUntil says for how long data is kept that began at some time.
+func (r Removal) KeptUntil(created time.Time) time.Time {
+	keepFor := r.Archive.KeepFor
+	if r.Archive.Default {
+		keepFor = min(keepFor, max(r.Now.Sub(created), shortestDefault))
+	}
+	return kube.Later(r.Now.Add(keepFor), r.AtLeast).Add(time.Second - 1).Truncate(time.Second).UTC()
+}
+
 // AtStake returns the volumes that Retain would keep, and changes nothing.
 func (c Client) AtStake(ctx context.Context, r Removal, claims []kube.Object) ([]Kept, error) {
-	return c.eachAtStake(ctx, r, claims, func(Volume, Kept) error { return nil })
+	return c.eachAtStake(ctx, r, claims, func(kube.Object, Volume, Kept) error { return nil })
 }
 
 // Retain keeps the volumes whose data the removal would destroy. It is called anew shortly before each try of the
 // removal, and writes the time on each volume. So a decision to put a policy back that was made earlier meets a conflict.
 func (c Client) Retain(ctx context.Context, r Removal, claims []kube.Object) ([]Kept, error) {
-	return c.eachAtStake(ctx, r, claims, func(v Volume, kept Kept) error {
+	return c.eachAtStake(ctx, r, claims, func(claim kube.Object, v Volume, kept Kept) error {
 		note := state.Retained{
 			Version: state.Retained{}.Newest(), Instance: c.Instance, StateNamespace: c.StateNamespace, Rule: r.Rule,
 			Policy: v.Policy(), VolumeUID: v.UID(), ClaimUID: v.ClaimUID(), At: r.Now.UTC(), Until: kept.Until,
@@ -93,7 +134,9 @@ func (c Client) Retain(ctx context.Context, r Removal, claims []kube.Object) ([]
 		if v.Retained() {
 			note.Policy = v.Note.Policy
 		}
-		note.With = r.carrier()
+		if way := r.carriers(claim); way != nil {
+			note.Through, note.With = way[:len(way)-1], way[len(way)-1]
+		}
 		written, err := c.write(ctx, v, &note, map[string]any{policyField: retain})
 		if err == nil && !written.Retained() {
 			return errors.New("the API server stored something other than what was sent; see its mutating admission checks")
@@ -102,19 +145,7 @@ func (c Client) Retain(ctx context.Context, r Removal, claims []kube.Object) ([]
 	})
 }
 
-func (r Removal) carrier() state.Carrier {
-	of := r.Key.Type
-	with := state.Carrier{Kind: of.Kind, Name: r.Key.Name, UID: r.Object.UID()}
-	switch {
-	case of.IsClaim():
-		return state.Carrier{}
-	case !of.IsNamespace():
-		with.Group, with.Version, with.Resource, with.Namespace = of.Group, of.Version, of.Resource, r.Key.Namespace
-	}
-	return with
-}
-
-func (c Client) eachAtStake(ctx context.Context, r Removal, claims []kube.Object, do func(Volume, Kept) error) (all []Kept, err error) {
+func (c Client) eachAtStake(ctx context.Context, r Removal, claims []kube.Object, do func(kube.Object, Volume, Kept) error) (all []Kept, err error) {
 	for _, claim := range claims {
 		if !r.Takes(claim) {
 			continue
@@ -129,7 +160,7 @@ func (c Client) eachAtStake(ctx context.Context, r Removal, claims []kube.Object
 			if !keeps {
 				return nil
 			}
-			if err = do(v, kept); err == nil {
+			if err = do(claim, v, kept); err == nil {
 				all = append(all, kept)
 			}
 			return err

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -190,6 +191,32 @@ func TestWhatBecomesOfARetainedVolume(t *testing.T) {
 	}
 }
 
+func TestVolumeIsKeptWhileAnyOwnerAboveItsClaimIsOnItsWayOut(t *testing.T) {
+	stores := kube.Intern(kube.Type{GroupVersionResource: schema.GroupVersionResource{Group: "a.io", Version: "v1", Resource: "stores"}, Kind: "Store"})
+	for _, through := range []*kube.Type{kube.StatefulSets, namespaces} {
+		for edit, want := range map[string]Step{
+			"":             Returned,
+			"stores: null": Waiting,
+			"stores: {metadata: {deletionTimestamp: '2030-01-31T09:00:00Z'}}":               Waiting,
+			"{stores: null, " + through.Resource + ": null}":                                Waiting,
+			"{stores: null, " + through.Resource + ": {metadata: {ownerReferences: null}}}": Returned,
+		} {
+			w := newWorld(t, "stores: {metadata: {name: x, uid: x}}", through.Resource+": {metadata: {ownerReferences: [uid: x]}}")
+			item := func(of *kube.Type) kube.Item {
+				return kube.Item{Key: kube.KeyOf(of, w.objects[of.Resource]), Object: w.objects[of.Resource]}
+			}
+			removal := Removal{Item: item(stores), Along: []kube.Item{item(through)}, Archive: byDefault, Now: start}
+			if kept, err := w.client().Retain(t.Context(), removal, []kube.Object{w.objects[kube.Claims.Resource]}); len(kept) != 1 {
+				t.Fatalf("through %s, kept %v: %v", through, kept, err)
+			}
+			w.edit(edit)
+			if outcome, err := w.client().Settle(t.Context(), w.volume(), after(day, "")); err != nil || outcome.Step != want {
+				t.Errorf("through %s, after %q: got %+v and %v, want step %d", through, edit, outcome, err, want)
+			}
+		}
+	}
+}
+
 func TestRemovalThatIsTriedAgainBeatsTheReturnOfThePolicy(t *testing.T) {
 	w := newWorld(t)
 	w.retain(kube.Claims, rules.Archive{KeepFor: 14 * day, Volumes: true}, start)
@@ -250,7 +277,7 @@ func TestNoteOfVersion1OpensWholeAndALaterOneIsLeftAlone(t *testing.T) {
 	}
 	written := newWorld(t)
 	written.retain(namespaces, byDefault, start)
-	if stored := newWorld(t, string(text)).volume(); !stored.Retained() || stored.Note != written.volume().Note {
+	if stored := newWorld(t, string(text)).volume(); !stored.Retained() || !reflect.DeepEqual(stored.Note, written.volume().Note) {
 		t.Errorf("the note is %+v, want %+v", stored.Note, written.volume().Note)
 	}
 	w := newWorld(t, strings.Replace(string(text), `"version":1`, `"version":2`, 1), "persistentvolumeclaims: null")
