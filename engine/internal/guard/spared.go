@@ -35,7 +35,7 @@ type Circumstances struct {
 	// Owned would go with the object as their owner, and Dependents for another cause. Unlisted says why those are unknown.
 	Owned, Dependents []kube.Item
 	Unlisted          error
-	// RolledBack says what a rollback has done to an annotation that decides.
+	// RolledBack says what a rollback has done to an annotation that decides, and what its owner can do.
 	RolledBack string
 	// Unguarded names a rule that may want a finalizer on the object, and cannot run.
 	Unguarded string
@@ -188,7 +188,7 @@ func rolledBack(c Candidate) Reason {
 	if c.RolledBack == "" || c.Approved {
 		return Reason{}
 	}
-	return Reason{Effect: Warns, Text: c.RolledBack + "; give that annotation a new value, or run `tend approve " + c.Rule + "`", Approvable: true, Event: "RollbackHeld"}
+	return Reason{Effect: Warns, Text: c.RolledBack + ", or run `tend approve " + c.Rule + "`", Approvable: true, Event: "RollbackHeld"}
 }
 
 func unguarded(c Candidate) Reason {

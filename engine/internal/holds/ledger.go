@@ -34,7 +34,7 @@ type Ledger struct {
 	// mu guards the rest. It is taken before a ranking's lock, never after.
 	mu        sync.Mutex
 	entries   map[string]*entry
-	rollbacks map[string]state.Rollback
+	rollbacks rollbacks
 	restored  time.Time
 	// lost is why the stored halts are unknown, until Enlist has made up for them.
 	lost error
@@ -149,7 +149,7 @@ func (l *Ledger) Restore(text string, now time.Time) error {
 		return err
 	}
 	clear(l.entries)
-	l.rollbacks, l.restored = stored.Rollbacks, now
+	l.rollbacks, l.restored = restoreRollbacks(stored, now), now
 	for name, kept := range stored.Rules {
 		e := l.entry(name)
 		e.halt, e.absent, e.versions = kept.Halt, kept.Absent, versions{digest: kept.Digest, first: kept.Versions}
@@ -164,7 +164,8 @@ func (l *Ledger) Snapshot(now time.Time, last bool) state.Holds {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.dropOldRollbacks(now)
-	snapshot := state.Holds{Version: state.Version, Rules: map[string]state.RuleHolds{}, Rollbacks: maps.Clone(l.rollbacks)}
+	snapshot := state.Holds{Version: state.Version, Rules: map[string]state.RuleHolds{}}
+	snapshot.Rollbacks, snapshot.MoreRollbacks = l.rollbacks.snapshot()
 	for name, e := range l.entries {
 		kept := state.RuleHolds{Halt: e.halt, Absent: e.absent, Edit: e.edit.snapshot()}
 		if e.rule.Ranking != nil {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/state"
 )
 
 const expireDeployments = "[{name: r, resource: deployments, when: \"object.metadata.?annotations.ttl.orValue('') == 'over'\", actions: [delete: {}]}]"
@@ -80,6 +81,35 @@ func TestARollbackHoldsOnWhenItsReplicaSetHasGone(t *testing.T) {
 	w.expectHeld("Deployment a/web", "a rollback has undone the annotation kubetend.io/ignore")
 	w.patch(`ReplicaSet a/web-0: ` + ignored) // It was set again, and then removed.
 	w.expect("delete Deployment a/web")
+}
+
+func TestARollbackHoldsOnHoweverManyThereAre(t *testing.T) {
+	crowded := func(others int) *world {
+		w := newWorld(t, expireDeployments, withLedger)
+		for i := range others {
+			// These sort before every UID.
+			w.config.Holds.NoteRollback(fmt.Sprint("!", i), state.Rollback{Annotation: "ttl"}, w.now)
+		}
+		w.create("Deployment a/web: {annotations: {ttl: over}}")
+		w.revisions("REV: '3', REV-history: '1', ttl: over", "REV: '2', ttl: over, IGNORE")
+		w.expectNothingFor(time.Minute)
+		w.delete("ReplicaSet a/web-1")
+		w.expectNothingFor(time.Minute)
+		return w
+	}
+	w := crowded(4000)
+	for range 2 {
+		if stored := w.storedHolds(); len(stored) > 150_000 {
+			t.Errorf("the holds take %d bytes", len(stored))
+		}
+		w.restartOn(w.storedHolds(), expireDeployments)
+		w.expectNothingFor(30 * day)
+		w.expectHeld("Deployment a/web", "a rollback has undone an annotation")
+	}
+	w.approve("r", w.heldList("r"))
+	w.expect("delete Deployment a/web")
+
+	crowded(5000).expectWarning("Deployment a/web", "more Deployments than can be stored")
 }
 
 func TestANamespaceWaitsForAMarkThatARollbackHasUndone(t *testing.T) {

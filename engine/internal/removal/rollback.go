@@ -20,7 +20,9 @@ import (
 // Every other command of kubectl has a manager of its own, such as kubectl-annotate.
 var undoer = regexp.MustCompile(`^(kubectl(-rollout|[^-].*|-v?\d.*)?|oc|k|k[039]s)(\.exe)?$`)
 
-// rolledBack says how `kubectl rollout undo` has changed an annotation that decides a Deployment's removal, if it has.
+const renewIt = "; give that annotation a new value"
+
+// rolledBack says how `kubectl rollout undo` has changed an annotation that decides a Deployment's removal, if it has, and what its owner can do.
 // That command gives the Deployment the annotations of an older ReplicaSet.
 func rolledBack(v *view.View, r *Removal) (string, error) {
 	deployment, read := r.Item.Object, v.Rule.AnnotationsRead(r.Action)
@@ -35,7 +37,7 @@ func rolledBack(v *view.View, r *Removal) (string, error) {
 	}
 	for _, key := range annotationKeys(deployment) {
 		if !kube.Spares(key) && decides(key, "") && undid(deployment, key) {
-			return "a rollback has brought back the annotation " + key, nil
+			return "a rollback has brought back the annotation " + key + renewIt, nil
 		}
 	}
 	// differing lists the annotations of a ReplicaSet that decide, and that the Deployment lacks or may have had from another.
@@ -59,9 +61,14 @@ func rolledBack(v *view.View, r *Removal) (string, error) {
 		return "", fmt.Errorf("until the Deployment's controller shows whether this was a rollback: %w", change.ErrPending)
 	}
 	hold := func(rollback state.Rollback) (string, error) {
-		ledger.NoteRollback(deployment.UID(), rollback, v.Now)
+		if !ledger.NoteRollback(deployment.UID(), rollback, v.Now) {
+			v.Source().Journal.Warn("rollbacks hold more Deployments than can be stored, so this hold may end with its ReplicaSet at a restart; set its annotations again")
+		}
 		v.Source().Journal.WakeAt(v.Now.Add(holds.RollbackRenewal))
-		return "a rollback has undone the annotation " + rollback.Annotation, nil
+		if rollback.Annotation == "" {
+			return "a rollback has undone an annotation, and too many were held to store which; set kubetend.io/ignore to keep it", nil
+		}
+		return "a rollback has undone the annotation " + rollback.Annotation + renewIt, nil
 	}
 	revisions := kube.Revisions(sets)
 	slices.SortFunc(sets, func(a, b kube.Object) int { return cmp.Compare(kube.Revision(b), kube.Revision(a)) })
@@ -78,6 +85,8 @@ func rolledBack(v *view.View, r *Removal) (string, error) {
 	}
 	switch value := annotation(deployment, noted.Annotation); {
 	case !wasNoted:
+	case noted.Annotation == "":
+		return hold(noted)
 	case state.Hash(value) != noted.Left || revisions.SetSince(noted.Revision, noted.Annotation, value):
 		ledger.EndRollback(deployment.UID())
 	case decides(noted.Annotation, noted.Mark):

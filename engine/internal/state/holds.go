@@ -11,6 +11,8 @@ type Holds struct {
 	Rules   map[string]RuleHolds `json:"rules,omitempty"`
 	// Rollbacks are by the UID of their Deployment.
 	Rollbacks map[string]Rollback `json:"rollbacks,omitempty"`
+	// MoreRollbacks has a ShortUID for each further Deployment that a rollback holds.
+	MoreRollbacks []string `json:"moreRollbacks,omitempty"`
 }
 
 // Rollback is a `kubectl rollout undo` that has changed an annotation which decides a removal.
