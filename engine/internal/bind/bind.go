@@ -115,7 +115,7 @@ func (p *binder) bindAction(rule *Rule, parsed *rules.Action) *Action {
 	a := &Action{Action: parsed, Effects: parsed.Effects()}
 	binding := verb.Binding{
 		Instance: p.Instance, StateNamespace: p.StateNamespace, Owner: p.Owner().StateNamespace, Rule: rule.Name, Conditionless: p.conditionless,
-		KnownAs: rule.Annotation.KnownAs, ActionIDs: []string{parsed.ID, parsed.FormerID},
+		KnownAs: rule.Annotation.KnownAs, ActionIDs: []string{parsed.ID, parsed.FormerID}, Siblings: rule.Rule.Actions,
 		MakesChildren: p.Program.makesChildren,
 		ResolveKind: func(apiVersion, kind string) (*kube.Type, error) {
 			return p.inScope(p.catalog.ResolveKind(apiVersion, kind))

@@ -208,6 +208,10 @@ func (a *Applier) compare(op change.Apply, marks marks, stored kube.Object, mask
 		handover = kube.Object{"metadata": map[string]any{
 			"managedFields": kube.ManagedFields(handed), "annotations": map[string]any{marks.annotation(): nil},
 		}}
+		if marks.predecessor != "" {
+			// By this label it is found again, should the apply be refused.
+			handover = handover.Merged(kube.Nest(marks.makers[0].Label(), "metadata", "labels", state.MakerLabel(a.binding.Instance)))
+		}
 	}
 	record, _ := state.DecodeApplied(stored.Text("metadata", "annotations", marks.annotation())) // ownership has read it.
 	switch {

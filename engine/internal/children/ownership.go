@@ -30,6 +30,8 @@ type marks struct {
 	in string
 	// inherits is set if the action takes the place of a maker that has given the child up.
 	inherits bool
+	// predecessor is the field manager that the action had under another ID.
+	predecessor string
 }
 
 // NameOf identifies an object at any version of its type.
@@ -69,7 +71,10 @@ func (a *Applier) ownership(parent kube.Key, child kube.Item) (marks, error) {
 		t.known = t.known || made || t.adopted || record.Digest != ""
 		t.made = t.made || made
 	}
-	t.adopted = t.adopted || obj != nil && !t.known
+	if obj != nil && !t.known {
+		t.predecessor = a.predecessor(parent, child)
+		t.known, t.adopted = t.predecessor != "", t.predecessor == ""
+	}
 	return t, nil
 }
 
@@ -133,7 +138,7 @@ var notContent = fieldpath.NewSet(fieldpath.MakePathOrDie("metadata"), fieldpath
 func (a *Applier) handOver(managers []kube.Manager, own string, t marks) (handed []kube.Manager, foreign []string) {
 	isOwn := func(m kube.Manager) bool {
 		return m.Applies && slices.ContainsFunc(t.makers, func(maker state.Maker) bool {
-			return m.Name == maker.Manager(t.child, false) || m.Name == maker.Manager(t.child, true)
+			return m.Name == t.predecessor && m.Name != "" || m.Name == maker.Manager(t.child, false) || m.Name == maker.Manager(t.child, true)
 		})
 	}
 	taker := kube.Manager{Name: own, Applies: true, APIVersion: a.of.APIVersion(), Fields: &fieldpath.Set{}}

@@ -206,3 +206,43 @@ func TestChildrenFollowTheRollbackOfARename(t *testing.T) {
 	w.expect(pruneBob)
 	w.expectNoProblems()
 }
+
+func TestChildrenFollowAnEditOfTheirEntrysID(t *testing.T) {
+	mistyped := strings.Replace(members, "id: members", "id: membres", 1)
+	for name, edited := range map[string]string{
+		"a typo":           membersRule("name: r", mistyped),
+		"no id":            membersRule("name: r", strings.Replace(members, "id: members, ", "", 1)),
+		"a rename with it": membersRule("name: s, renamedFrom: [r]", mistyped),
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := team(t, membersRule("name: r", members))
+			uid := w.get("Secret a/ann").UID()
+			w.reload(edited)
+			w.expect("apply Secret a/ann", "apply Secret a/bob")
+			w.expectNoProblems()
+			w.patch(bobLeaves)
+			w.expect(pruneBob)
+
+			w.reload(membersRule("name: r", members))
+			w.expect("apply Secret a/ann")
+			w.expectNothingFor(time.Hour)
+			if ann := w.get("Secret a/ann"); ann.UID() != uid || len(ann.Map("metadata", "annotations")) != 1 {
+				t.Errorf("the child is now %v", ann)
+			}
+			w.patch("ConfigMap a/x: {labels: null}")
+			w.expect(pruneAnn)
+		})
+	}
+}
+
+func TestAnEditOfAnIDTakesNoChildOfAnotherRuleOrParent(t *testing.T) {
+	mistyped := strings.Replace(members, "id: members", "id: membres", 1)
+	w := team(t, membersRule("name: r", members))
+	w.reload(membersRule("name: other", mistyped))
+	w.expectError("ConfigMap a/x", "did not make it")
+	w.delete("ConfigMap a/x")
+	w.create("ConfigMap a/y: {labels: {team: a}, data: {members: bob}}")
+	w.reload(membersRule("name: r", mistyped))
+	w.expectError("ConfigMap a/y", "did not make it")
+	w.expectNothing()
+}

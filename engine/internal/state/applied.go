@@ -74,8 +74,15 @@ func (m Maker) Label() string {
 }
 
 // seal ties the maker to one child, so that a copy on another object proves nothing.
-func (m Maker) seal(child Name) string {
-	return Hash(m.Label(), child.String(), child.Namespace, child.Name)[:20]
+func (m Maker) seal(child Name) string { return seal(m.Label(), child) }
+
+func seal(label string, child Name) string {
+	return Hash(label, child.String(), child.Namespace, child.Name)[:20]
+}
+
+// MarksOf returns the field manager and the annotation that go with a value of MakerLabel, whichever entry of a rule that is of.
+func MarksOf(instance, rule, label string, child Name) (manager, annotation string) {
+	return ManagerPrefix + rule + "/" + seal(label, child), AppliedPrefix(instance) + seal(label, child)
 }
 
 // Annotation is the key under which the maker keeps Applied on a child.

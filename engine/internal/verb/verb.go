@@ -89,6 +89,8 @@ type Binding struct {
 	MakesChildren func(*kube.Type) bool
 	// KnownAs has the rule's name and ActionIDs the action's ID, each followed by the former ones.
 	KnownAs, ActionIDs []string
+	// Siblings are all actions of the rule.
+	Siblings []*rules.Action
 }
 
 // Bind returns the decision of a verb. It is nil for apply, which package children has, and for the phases addFinalizer and cleanup.
