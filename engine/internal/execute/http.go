@@ -22,6 +22,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kubetend/tend/engine/internal/change"
+	"github.com/kubetend/tend/engine/internal/holds"
 	"github.com/kubetend/tend/rules/expr"
 )
 
@@ -34,7 +35,8 @@ type Web struct {
 	secretsDir string
 	userAgent  string
 	client     *http.Client
-	quiet      quietHosts
+	// ledger knows which hosts have asked a rule to stay away.
+	ledger *holds.Ledger
 }
 
 // hostPattern has globs. An empty port is any.
@@ -42,7 +44,7 @@ type hostPattern struct{ host, port string }
 
 // NewWeb takes the hosts that may be called, each as HOST[:PORT] with globs.
 func NewWeb(allowHosts []string, secretsDir, userAgent string) (*Web, error) {
-	web := &Web{secretsDir: secretsDir, userAgent: userAgent, client: &http.Client{
+	web := &Web{ledger: &holds.Ledger{}, secretsDir: secretsDir, userAgent: userAgent, client: &http.Client{
 		Transport:     http.DefaultTransport.(*http.Transport).Clone(),
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
@@ -62,6 +64,9 @@ func NewWeb(allowHosts []string, secretsDir, userAgent string) (*Web, error) {
 // SendThrough replaces the network, for tests.
 func (w *Web) SendThrough(transport http.RoundTripper) { w.client.Transport = transport }
 
+// RememberIn has each Retry-After outlast the process. It comes before the first call.
+func (w *Web) RememberIn(ledger *holds.Ledger) { w.ledger = ledger }
+
 // Close ends idle connections.
 func (w *Web) Close() { w.client.CloseIdleConnections() }
 
@@ -72,7 +77,7 @@ func (w *Web) quietFor(rule string, request change.HTTP) time.Duration {
 	if err != nil || parseErr != nil {
 		return 0 // The call reports that.
 	}
-	return w.quiet.left(ruleAndHost{rule, hostAndPort(target)})
+	return time.Until(w.ledger.QuietUntil(rule, hostAndPort(target)))
 }
 
 // Call sends one request of a rule. Its error holds no secret. The response is empty unless whole is set, and then the body must arrive too.
@@ -116,7 +121,7 @@ func (w *Web) call(ctx context.Context, rule string, request change.HTTP, idempo
 	defer func() { _ = response.Body.Close() }()
 	code, pause := response.StatusCode, retryAfter(response)
 	if pause > 0 {
-		w.quiet.extend(ruleAndHost{rule, hostAndPort(outgoing.URL)}, pause)
+		w.ledger.Quiet(rule, hostAndPort(outgoing.URL), time.Now(), pause)
 	}
 	succeeded := slices.Contains(request.OKStatus, code) || code/100 == 2
 	if succeeded && whole {

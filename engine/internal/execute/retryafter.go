@@ -1,10 +1,8 @@
 package execute
 
 import (
-	"maps"
 	"net/http"
 	"strconv"
-	"sync"
 	"time"
 )
 
@@ -30,32 +28,4 @@ func retryAfter(response *http.Response) time.Duration {
 		now = time.Now()
 	}
 	return min(max(until.Sub(now), 0), maxRetryAfter)
-}
-
-// quietHosts remembers until when each rule is to leave a host alone. The zero value is ready.
-type quietHosts struct {
-	mu    sync.Mutex
-	until map[ruleAndHost]time.Time
-}
-
-type ruleAndHost struct{ rule, host string }
-
-func (q *quietHosts) extend(key ruleAndHost, by time.Duration) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if q.until == nil {
-		q.until = map[ruleAndHost]time.Time{}
-	}
-	now := time.Now()
-	maps.DeleteFunc(q.until, func(_ ruleAndHost, until time.Time) bool { return until.Before(now) })
-	if until := now.Add(by); until.After(q.until[key]) {
-		q.until[key] = until
-	}
-}
-
-// left is not positive for a host that may be called.
-func (q *quietHosts) left(key ruleAndHost) time.Duration {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	return time.Until(q.until[key])
 }

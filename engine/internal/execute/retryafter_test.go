@@ -9,7 +9,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kubetend/tend/engine/internal/change"
+	"github.com/kubetend/tend/engine/internal/holds"
 	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/state"
 	"github.com/kubetend/tend/rules/expr"
 )
 
@@ -65,6 +67,12 @@ func TestRetryAfterQuietsOneRulesCallsToOneHost(t *testing.T) {
 		if seconds, _ := apierrors.SuggestsClientDelay(err); seconds < 600 || seconds > 601 {
 			t.Errorf("%v is retried after %d seconds", err, seconds)
 		}
+		// Another process takes over.
+		next := &holds.Ledger{}
+		if err := next.Restore(state.Encode(web.ledger.Snapshot(time.Now(), true)), time.Now()); err != nil {
+			t.Fatal(err)
+		}
+		web.RememberIn(next)
 		time.Sleep(599 * time.Second)
 		held, err := reconcile("a", "2", "https://API.example.com:443/2", 0)
 		if err != nil || held.Status != change.Held || time.Until(held.RequeueAt) != 2*time.Second {

@@ -1,5 +1,5 @@
 // Package holds remembers what holds a rule back for longer than a reconcile:
-// halts, recent deletes, changed versions of types, pauses and approvals.
+// halts, recent deletes, changed versions of types, pauses, approvals and hosts that want no calls.
 package holds
 
 import (
@@ -35,6 +35,7 @@ type Ledger struct {
 	mu        sync.Mutex
 	entries   map[string]*entry
 	rollbacks rollbacks
+	quiet     quietHosts
 	restored  time.Time
 	// lost is why the stored halts are unknown, until Enlist has made up for them.
 	lost error
@@ -149,7 +150,7 @@ func (l *Ledger) Restore(text string, now time.Time) error {
 		return err
 	}
 	clear(l.entries)
-	l.rollbacks, l.restored = restoreRollbacks(stored, now), now
+	l.rollbacks, l.quiet, l.restored = restoreRollbacks(stored, now), stored.Quiet, now
 	for name, kept := range stored.Rules {
 		e := l.entry(name)
 		e.halt, e.absent, e.versions = kept.Halt, kept.Absent, versions{digest: kept.Digest, first: kept.Versions}
@@ -164,7 +165,7 @@ func (l *Ledger) Snapshot(now time.Time, last bool) state.Holds {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.dropOldRollbacks(now)
-	snapshot := state.Holds{Version: state.Version, Rules: map[string]state.RuleHolds{}}
+	snapshot := state.Holds{Version: state.Version, Rules: map[string]state.RuleHolds{}, Quiet: l.quiet.snapshot()}
 	snapshot.Rollbacks, snapshot.MoreRollbacks = l.rollbacks.snapshot()
 	for name, e := range l.entries {
 		kept := state.RuleHolds{Halt: e.halt, Absent: e.absent, Edit: e.edit.snapshot()}

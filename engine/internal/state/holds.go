@@ -13,6 +13,8 @@ type Holds struct {
 	Rollbacks map[string]Rollback `json:"rollbacks,omitempty"`
 	// MoreRollbacks has a ShortUID for each further Deployment that a rollback holds.
 	MoreRollbacks []string `json:"moreRollbacks,omitempty"`
+	// Quiet has the end of each Retry-After, by a digest of the rule and the host.
+	Quiet map[string]time.Time `json:"quiet,omitempty"`
 }
 
 // Rollback is a `kubectl rollout undo` that has changed an annotation which decides a removal.

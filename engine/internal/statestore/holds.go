@@ -46,7 +46,7 @@ func (s *Store) followHolds() {
 // snapshot returns the holds and their text. Until there are any, the ConfigMap goes without the key.
 func (s *Store) snapshot() (state.Holds, string) {
 	snapshot := s.ledger.Snapshot(s.Now(), s.leaving)
-	if len(snapshot.Rules)+len(snapshot.Rollbacks)+len(snapshot.MoreRollbacks) == 0 && s.holds == "" {
+	if len(snapshot.Rules)+len(snapshot.Rollbacks)+len(snapshot.MoreRollbacks)+len(snapshot.Quiet) == 0 && s.holds == "" {
 		return snapshot, ""
 	}
 	return snapshot, state.Encode(snapshot)

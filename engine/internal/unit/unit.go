@@ -82,6 +82,7 @@ func Open(ctx context.Context, options Options, clients *cluster.Clients, host H
 		u.Close()
 		return nil, err
 	}
+	web.RememberIn(u.store.Holds())
 	return u, nil
 }
 
