@@ -71,6 +71,11 @@ func Explain(ctx context.Context, in Input, object string) (*Explanation, error)
 	if err != nil {
 		return nil, err
 	}
+	if s.stateAbsent && s.Named {
+		s.warnings = append(s.warnings, Problem{Message: fmt.Sprintf(
+			"there is no instance %s in %s, so this is for a new one, with no timer, halt or pause; check --instance and --state-namespace",
+			s.Cluster.Instance, s.Cluster.StateNamespace)})
+	}
 	s.readsMore = true
 	t, err := s.lookUpInScope(parts[0])
 	if err != nil {

@@ -29,6 +29,8 @@ type Input struct {
 	Rules *rules.Set
 	// Cluster is read unless Objects is set; its instance and scope apply either way.
 	Cluster engine.Cluster
+	// Named is set if the user has said which instance is meant.
+	Named bool
 	// Objects are files and folders that stand in for the cluster; "-" is Stdin.
 	Objects []string
 	Stdin   io.Reader

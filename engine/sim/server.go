@@ -45,13 +45,20 @@ func (s *snapshot) connect(ctx context.Context) error {
 	}
 	s.schemas = openapi.NewCache(clients)
 	s.origin = &server{catalog, clients.Reader, s.schemas}
+	store := statestore.NewClient(clients, s.Cluster.Instance, s.Cluster.StateNamespace)
+	if s.stateless && s.Named {
+		// Any other error matters to no answer that needs no state.
+		if _, err := store.Get(ctx); errors.Is(err, statestore.ErrMissing) {
+			return fmt.Errorf("there is no instance %s in %s; check --instance and --state-namespace, or leave them out", s.Cluster.Instance, s.Cluster.StateNamespace)
+		}
+	}
 	if s.stateless {
 		return nil
 	}
 	if catalog.Partial() && slices.ContainsFunc(s.Rules.Rules, func(rule *rules.Rule) bool { return rule.Wildcard }) {
 		s.warnings = append(s.warnings, Problem{Message: `an API group is unavailable, so "*" leaves out its types`})
 	}
-	s.stored, err = statestore.NewClient(clients, s.Cluster.Instance, s.Cluster.StateNamespace).Get(ctx)
+	s.stored, err = store.Get(ctx)
 	s.stateAbsent = errors.Is(err, statestore.ErrMissing)
 	if err == nil {
 		if s.state, err = s.stored.State(); err != nil {

@@ -47,6 +47,7 @@ The name is looked for in every namespace. TYPE/NAMESPACE/NAME picks one; so doe
 			if err != nil && !errors.Is(err, errSeveralInstances) {
 				return err
 			}
+			input.Named = cmd.Flags().Changed("instance") || cmd.Flags().Changed("state-namespace")
 			progress := newProgressLine(cmd.ErrOrStderr())
 			input.Progress = progress.show
 			explanation, err := sim.Explain(cmd.Context(), input, strings.Join(args, "/"))

@@ -109,3 +109,17 @@ func TestARuleThatLeavesTheOnlySetDoesNotLinger(t *testing.T) {
 	s.edit("a", deleting("other"))
 	s.expectLingering(t, onRecord)
 }
+
+func TestCommandsSeeARuleLinger(t *testing.T) {
+	now := time.Unix(1e9, 0)
+	s := selectedSets(&now)
+	s.edit("a", guarding("guard"))
+	s.remove("a")
+	s.expectLingering(t, onRecord, "guard")
+	for after, want := range map[time.Duration]int{lingerFor - time.Second: 1, lingerFor: 0} {
+		set, err := loadStored(s.lastGood(), now.Add(after))
+		if err != nil || len(set.Rules) != want || len(set.Warnings) != want || want > 0 && !set.Rules[0].Lingers() {
+			t.Errorf("after %s: got %+v and %v", after, set, err)
+		}
+	}
+}
