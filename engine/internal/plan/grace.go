@@ -20,7 +20,7 @@ type graces map[guard.Origin]map[kube.Key]time.Time
 
 // noteDropped starts the grace of the children that an action is about to prune, and returns when each one ends.
 func (r *runner) noteDropped(a *bind.Action, removals []removal.Removal) map[kube.Key]time.Time {
-	if !a.Prunes || r.in.PruneGrace == 0 || r.in.Live == nil || r.rule.Dry {
+	if !a.Prunes || r.in.PruneGrace == 0 {
 		return nil
 	}
 	memory, origin := r.in.Memory, r.origin(a.ID)
