@@ -51,3 +51,16 @@ spec: {nodeName: lost, containers: [{name: app, image: app}], volumes: [{name: a
 	says(user, "cm/"+namespace+"/held", "finalizer example.com/backup: added by backup-operator\n")
 	says(cluster.User(t, "namespaces-only", testenv.Allow("get,list", "", "namespaces")), "namespace/"+namespace, "not seen: reading configmaps")
 }
+
+func TestExplainNoticesAnInstanceThatDoesNotExist(t *testing.T) {
+	namespace := cluster.Namespace(t, "typo")
+	held := cluster.Apply(t, namespace, "{apiVersion: v1, kind: ConfigMap, metadata: {name: held, finalizers: [example.com/backup]}}")[0]
+	cluster.Delete(t, held)
+	args := []string{"explain", "cm/" + namespace + "/held", "--instance", "mistyped"}
+	rules := testenv.TempFile(t, "rules.yaml", "rules: [{name: r, resource: configmaps, actions: [event: {reason: Seen}]}]")
+	for status, result := range []testenv.Result{cluster.Admin.Tend(t, append(args, "-f", rules)...), cluster.Admin.Tend(t, args...)} {
+		if result.Status != status || !strings.Contains(result.Stderr, "there is no instance mistyped") {
+			t.Errorf("got %+v, want the status %d", result, status)
+		}
+	}
+}

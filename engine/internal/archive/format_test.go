@@ -59,9 +59,9 @@ func TestArchiveOfVersion2OpensWhole(t *testing.T) {
 	copies, damage := readAll(fixture(t, "v2.json"))
 	var got []string
 	for _, c := range copies {
-		got = append(got, fmt.Sprint(c.Object.Name(), " ", len(c.Contents), c.Volumes, c.Finalizers, c.Finalizers != nil))
+		got = append(got, fmt.Sprint(c.Object.Name(), " ", len(c.Contents), c.Volumes, c.Finalizers, c.Finalizers != nil, c.Secrets, len(c.Generated)))
 	}
-	if want := []string{"db 1 [disk] map[example.com/backup:[backups]] true", "a 0 [] map[] true"}; damage != nil || !slices.Equal(got, want) {
+	if want := []string{"db 1 [disk] map[example.com/backup:[backups]] true false 0", "a 0 [] map[] true false 0", "store 0 [] map[] true true 1"}; damage != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q and %v, want %q", got, damage, want)
 	}
 }
