@@ -68,12 +68,16 @@ verbs:
     requests:
 # What an archive asks for: always, or where it removes one of the types under `of`.
 archiveNeeds:
-  - {of: [], forVolumes: false, request: {operand: fixed, verbs: list create update delete, type: {group: "", resource: "secrets"}, inStateNamespace: true}}
-  - {of: ["/namespaces"], forVolumes: false, request: {operand: fixed, verbs: list, type: {group: "*", resource: "*"}}}
-  - {of: ["*/custom","/persistentvolumeclaims","apps/statefulsets","/namespaces"], forVolumes: true, request: {operand: fixed, verbs: get list watch patch, type: {group: "", resource: "persistentvolumes"}}}
-  - {of: ["*/custom","/persistentvolumeclaims","apps/statefulsets","/namespaces"], forVolumes: true, request: {operand: fixed, verbs: get, type: {group: "", resource: "persistentvolumeclaims"}}}
-  - {of: ["apps/deployments"], forVolumes: false, request: {operand: fixed, verbs: list, type: {group: "apps", resource: "replicasets"}}}
-  - {of: ["apps/daemonsets"], forVolumes: false, request: {operand: fixed, verbs: list, type: {group: "apps", resource: "controllerrevisions"}}}
-  - {of: ["apps/statefulsets"], forVolumes: false, request: {operand: fixed, verbs: list, type: {group: "apps", resource: "controllerrevisions"}}}
-  - {of: ["apps/statefulsets"], forVolumes: false, request: {operand: fixed, verbs: list, type: {group: "", resource: "persistentvolumeclaims"}}}
-  - {of: ["*/custom"], forVolumes: false, request: {operand: fixed, verbs: list, type: {group: "", resource: "persistentvolumeclaims"}}}
+  - {of: [], forVolumes: false, forSecrets: false, request: {operand: fixed, verbs: list create update delete, type: {group: "", resource: "secrets"}, inStateNamespace: true}}
+  - {of: ["/namespaces"], forVolumes: false, forSecrets: false, request: {operand: fixed, verbs: list, type: {group: "*", resource: "*"}}}
+  - {of: ["*/custom","/persistentvolumeclaims","apps/statefulsets","/namespaces"], forVolumes: true, forSecrets: false, request: {operand: fixed, verbs: get list watch patch, type: {group: "", resource: "persistentvolumes"}}}
+  - {of: ["*/custom","/persistentvolumeclaims","apps/statefulsets","/namespaces"], forVolumes: true, forSecrets: false, request: {operand: fixed, verbs: get, type: {group: "", resource: "persistentvolumeclaims"}}}
+  - {of: ["*/custom"], forVolumes: false, forSecrets: false, request: {operand: fixed, verbs: get list watch, type: {group: "", resource: "persistentvolumeclaims"}}}
+  - {of: ["*/custom"], forVolumes: false, forSecrets: false, request: {operand: fixed, verbs: get list watch, type: {group: "apps", resource: "statefulsets"}}}
+  - {of: ["*/custom"], forVolumes: true, forSecrets: false, request: {operand: fixed, verbs: get list watch, type: {group: "", resource: "namespaces"}}}
+  - {of: ["*/custom"], forVolumes: false, forSecrets: true, request: {operand: fixed, verbs: list, type: {group: "", resource: "secrets"}}}
+  - {of: ["apps/deployments"], forVolumes: false, forSecrets: false, request: {operand: fixed, verbs: list, type: {group: "apps", resource: "replicasets"}}}
+  - {of: ["apps/daemonsets"], forVolumes: false, forSecrets: false, request: {operand: fixed, verbs: list, type: {group: "apps", resource: "controllerrevisions"}}}
+  - {of: ["apps/statefulsets"], forVolumes: false, forSecrets: false, request: {operand: fixed, verbs: list, type: {group: "apps", resource: "controllerrevisions"}}}
+  - {of: ["apps/statefulsets"], forVolumes: false, forSecrets: false, request: {operand: fixed, verbs: list, type: {group: "", resource: "persistentvolumeclaims"}}}
+  - {of: ["*/custom"], forVolumes: false, forSecrets: false, request: {operand: fixed, verbs: list, type: {group: "", resource: "persistentvolumeclaims"}}}
