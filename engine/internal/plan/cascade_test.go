@@ -96,7 +96,7 @@ func TestAClaimThatTheCacheLacksIsNotLostWithItsStatefulSet(t *testing.T) {
 
 func TestThePruneOfACustomObjectKeepsItsClaims(t *testing.T) {
 	w := newWorld(t, `[{name: r, resource: configmaps, match: {labelSelector: parent}, actions: [
-  apply: {prune: true, object: {apiVersion: example.com/v1, kind: Store, metadata: {name: x}}}]}]`)
+  apply: {prune: true, object: {apiVersion: example.com/v1, kind: Store, metadata: {name: x, namespace: a}}}]}]`)
 	w.create("ConfigMap a/parent: {labels: {parent: a}}")
 	w.expect("apply " + store)
 	w.own(store, "StatefulSet a/set", "PersistentVolumeClaim a/data")
