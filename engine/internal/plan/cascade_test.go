@@ -95,7 +95,8 @@ func TestAClaimThatTheCacheLacksIsNotLostWithItsStatefulSet(t *testing.T) {
 }
 
 func TestThePruneOfACustomObjectKeepsItsClaims(t *testing.T) {
-	w := newWorld(t, `[{name: r, resource: configmaps, match: {labelSelector: parent}, actions: [
+	w := newWorld(t, `[{name: stores, resource: stores.example.com, actions: [wait: "true"]},
+  {name: r, resource: configmaps, match: {labelSelector: parent}, actions: [
   apply: {prune: true, object: {apiVersion: example.com/v1, kind: Store, metadata: {name: x, namespace: a}}}]}]`)
 	w.create("ConfigMap a/parent: {labels: {parent: a}}")
 	w.expect("apply " + store)
