@@ -97,6 +97,9 @@ func (r review) checkLookups(related *yaml.Node) {
 			if a.Target == key.Value && a.Effects().Destroys && (l.Mentions || l.MayRead) {
 				r.Errorf(n, "related.%s has whatever might use the object, so it is no safe target to delete; use owned or where", key.Value)
 			}
+			if a.Target == key.Value && !a.Effects().Destroys && l.SearchesCluster() {
+				r.Errorf(n, `with "*", mentions may give only some of the items, so related.%s cannot be a target; name the types`, key.Value)
+			}
 			if a.Target == key.Value && a.Effects().Destroys && l.guessesUsers() {
 				r.Errorf(n, "uses takes any mention of the name in a custom type for a use, so related.%s is no safe target to delete; use owned or where", key.Value)
 			}

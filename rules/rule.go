@@ -101,7 +101,7 @@ type Lookup struct {
 	Namespace, Name *expr.Template
 	Labels          *Selector
 	Owned, Uses     bool
-	// Mentions takes the items that have the object's name anywhere, and MayRead the workloads that a binding lets read it.
+	// Mentions takes the items that have the object's name anywhere, and MayRead those that may read it through the API.
 	Mentions, MayRead bool
 	Where             *expr.Expr
 }

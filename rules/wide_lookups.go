@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"maps"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -25,4 +26,23 @@ func (p *parser) checkWide(n *yaml.Node, l *Lookup) {
 	case slices.ContainsFunc(p.rule.changedBuiltins(&Action{}), func(b Builtin) bool { return !b.Namespaced }), p.rule.Wildcard:
 		p.Errorf(child(n, key), "%s needs a rule on named types that are in a namespace", key)
 	}
+}
+
+// SearchesCluster reports whether the look-up is for whatever may use the object, which -n would leave incomplete.
+func (l *Lookup) SearchesCluster() bool { return l.Mentions && l.Wildcard() }
+
+// SearchesCluster reports whether one of the rule's look-ups does.
+func (r *Rule) SearchesCluster() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(r.Related)), (*Lookup).SearchesCluster)
+}
+
+// UsersOutOfSight warns of each rule that cannot work, if the instance is confined to some namespaces.
+func (s *Set) UsersOutOfSight(namespaces []string) (warnings []Diagnostic) {
+	for _, rule := range s.Rules {
+		if len(namespaces) > 0 && rule.SearchesCluster() {
+			warnings = append(warnings, Diagnostic{Position: rule.Position, Rule: rule.Name,
+				Message: "under -n this rule does nothing, since a user such as a StorageClass is out of sight; leave -n out, and set match.namespaces"})
+		}
+	}
+	return warnings
 }

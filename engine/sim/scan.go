@@ -48,6 +48,8 @@ type Finding struct {
 	Size string `json:"size,omitempty"`
 	// Group is the value of the Namespace label to group by.
 	Group string `json:"group,omitempty"`
+	// Searched is set if the recipe looks for users in the whole cluster, so that it cannot run under -n.
+	Searched bool `json:"-"`
 
 	key kube.Key
 }
@@ -79,11 +81,12 @@ func Scan(ctx context.Context, in Input, groupBy string) (*ScanResult, error) {
 		return nil, err
 	}
 	sc := &scanner{
-		snapshot: s, groupBy: groupBy, checks: map[string]scanCheck{}, found: map[kube.Key]bool{},
+		snapshot: s, groupBy: groupBy, checks: map[string]scanCheck{}, searching: map[string]bool{}, found: map[kube.Key]bool{},
 		result: &ScanResult{Findings: []Finding{}, Unverified: []Finding{}, Skipped: []Skipped{}, Warnings: s.warnings},
 	}
 	for _, rule := range in.Rules.Rules {
 		sc.checks[rule.Name] = checkOf(rule)
+		sc.searching[rule.Recipe] = sc.searching[rule.Recipe] || rule.SearchesCluster()
 	}
 	s.scanning, s.widen, s.readsMore = true, sc.widen, len(in.Cluster.Namespaces) > 0
 	if err := s.load(ctx, s.origin); err != nil {
@@ -116,7 +119,9 @@ type scanner struct {
 	groupBy string
 	// checks are by rule.
 	checks map[string]scanCheck
-	types  []*kube.Type
+	// searching is by recipe.
+	searching map[string]bool
+	types     []*kube.Type
 	// namespaceType is that of Namespaces.
 	namespaceType *kube.Type
 	found         map[kube.Key]bool
@@ -315,7 +320,8 @@ func (sc *scanner) finding(recipe string, key kube.Key, obj kube.Object, reason 
 	created := obj.Time("metadata", "creationTimestamp")
 	finding := Finding{
 		Recipe: recipe, APIVersion: key.Type.APIVersion(), Kind: key.Type.Kind, Namespace: key.Namespace, Name: key.Name,
-		Age: duration.HumanDuration(max(sc.Now.Sub(created), 0)), Created: created.UTC(), Reason: reason, Size: storageOf(key.Type, obj), key: key,
+		Age: duration.HumanDuration(max(sc.Now.Sub(created), 0)), Created: created.UTC(), Reason: reason, Size: storageOf(key.Type, obj),
+		Searched: sc.searching[recipe], key: key,
 	}
 	if sc.groupBy != "" && sc.namespaceType != nil {
 		finding.Group = sc.cluster.Get(kube.Key{Type: sc.namespaceType, Name: key.Home()}).Labels().Get(sc.groupBy)

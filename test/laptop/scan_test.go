@@ -22,7 +22,7 @@ type scan struct {
 	}
 	Unverified []struct {
 		named
-		Reason string
+		Recipe, Reason string
 	}
 	Skipped []struct {
 		Type    string
@@ -151,8 +151,23 @@ func TestScan(t *testing.T) {
 				own[object] = recipe
 			}
 		}
-		if diff := cmp.Diff(own, decoded[scan](t, user, "scan", "-n", namespace).within("")); diff != "" {
-			t.Errorf("(-want +got):\n%s", diff)
+		if diff := cmp.Diff(own, decoded[scan](t, reader(t), "scan", "-n", namespace).within("")); diff != "" {
+			t.Errorf("with the right to read all (-want +got):\n%s", diff)
+		}
+		result := decoded[scan](t, user, "scan", "-n", namespace)
+		got := result.within("")
+		for object, recipe := range got {
+			if strings.HasPrefix(recipe, "unused-") {
+				t.Errorf("%s is a finding, although no StorageClass could be read", object)
+			}
+		}
+		for _, f := range result.Unverified {
+			if strings.Contains(f.Reason, "could not be read") {
+				got[f.String()] = f.Recipe
+			}
+		}
+		if diff := cmp.Diff(own, got); diff != "" {
+			t.Errorf("findings and unverified (-want +got):\n%s", diff)
 		}
 		if table := user.Tend(t, "scan").OK(t); !strings.HasSuffix(table, "tend scan -n NAMESPACE\n") {
 			t.Errorf("without -n, want advice to add it:\n%s", table)

@@ -50,7 +50,7 @@ one of them might use.`,
 			}
 			printProblems(cmd.ErrOrStderr(), "warning", result.Warnings)
 			summary := scanSummary{ScanResult: result, groupBy: groupBy, fromFiles: len(input.Objects) > 0}
-			if summary.advice, summary.next, err = nextSteps(cmd, result, repeatedFlags(cmd, g)); err != nil {
+			if summary.advice, summary.next, err = nextSteps(cmd, result, g.namespaces); err != nil {
 				return err
 			}
 			return output.print(cmd, result, func(r *report) {
@@ -70,8 +70,8 @@ one of them might use.`,
 }
 
 // nextSteps returns the commands to type after a scan, and what they are for.
-func nextSteps(cmd *cobra.Command, result *sim.ScanResult, where string) (advice string, next []string, err error) {
-	tend := cmd.Root().DisplayName()
+func nextSteps(cmd *cobra.Command, result *sim.ScanResult, namespaces []string) (advice string, next []string, err error) {
+	tend, where := cmd.Root().DisplayName(), repeatedFlags(cmd, namespaces)
 	groups := byRecipe(result.Findings)
 	if i := slices.IndexFunc(groups, func(g findingGroup) bool { return g.name != recipe.Stuck }); i >= 0 {
 		name := groups[i].name
@@ -83,9 +83,13 @@ func nextSteps(cmd *cobra.Command, result *sim.ScanResult, where string) (advice
 		if found.OptIn != "" {
 			advice += " This one covers only what opts in."
 		}
+		planWhere := where
+		if groups[i].findings[0].Searched {
+			planWhere = repeatedFlags(cmd, nil)
+		}
 		next = []string{
 			fmt.Sprintf("%s recipes %s > %[2]s.yaml", tend, name),
-			fmt.Sprintf("%s plan -f %s.yaml --until 60d%s", tend, name, where),
+			fmt.Sprintf("%s plan -f %s.yaml --until 60d%s", tend, name, planWhere),
 		}
 	}
 	if i := slices.IndexFunc(result.Findings, func(f sim.Finding) bool { return f.Recipe == recipe.Stuck }); i >= 0 {
@@ -113,8 +117,8 @@ func reference(f sim.Finding) string {
 }
 
 // repeatedFlags are those that make another command read the same objects.
-func repeatedFlags(cmd *cobra.Command, g *globals) (flags string) {
-	for _, namespace := range g.namespaces {
+func repeatedFlags(cmd *cobra.Command, namespaces []string) (flags string) {
+	for _, namespace := range namespaces {
 		flags += " -n " + namespace
 	}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {

@@ -38,7 +38,7 @@ Errors make the exit status 1; warnings do so only with --strict.`,
 			if err == nil {
 				ruleCount = len(set.Rules)
 				warnings, err = checkRules(cmd, g, set, againstCluster)
-				warnings = append(warnings, set.VolumesOutOfReach(g.namespaces)...)
+				warnings = slices.Concat(warnings, set.VolumesOutOfReach(g.namespaces), set.UsersOutOfSight(g.namespaces))
 			}
 			failsStrict := strict && len(warnings) > 0
 			if output != "table" {

@@ -134,6 +134,9 @@ func (p *binder) resolveLookup(rule *Rule, lookup *rules.Lookup) Types {
 	if !lookup.Wildcard() {
 		return p.resolveAll(lookup.Resources)
 	}
+	if lookup.SearchesCluster() && len(p.Namespaces) > 0 && !p.LooksOutside {
+		return Types{Err: fmt.Errorf("a possible user, such as a StorageClass, %w: leave -n out, and set match.namespaces", kube.ErrOutOfScope)}
+	}
 	all, err := p.catalog.Stored()
 	if err != nil {
 		return Types{Err: fmt.Errorf(`a look-up of "*" would be incomplete: %w`, err)}

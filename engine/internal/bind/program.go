@@ -25,6 +25,8 @@ type Config struct {
 	Namespaces               kube.Scope
 	// Anywhere says that StateNamespace is only a guess, so that the marks of any instance of this name count.
 	Anywhere bool
+	// LooksOutside says that the caller removes nothing, and itself looks for the users that are outside Namespaces.
+	LooksOutside bool
 	// DryRun makes every rule dry. Live overrides the rules' own dryRun.
 	DryRun, Live bool
 	// State is as stored, and Drain the finalizers to take off although rules still name them.

@@ -2,8 +2,10 @@ package index
 
 import "iter"
 
-// buckets has a set of keys for each bucket, and drops the sets as they empty.
-type buckets[K comparable] map[bucket]members[K]
+// sets has a set of keys for each B, and drops the sets as they empty.
+type sets[B, K comparable] map[B]members[K]
+
+type buckets[K comparable] = sets[bucket, K]
 
 // members is a set that is not empty. Most have one key, and a map of one takes 350 bytes.
 type members[K comparable] struct {
@@ -12,7 +14,7 @@ type members[K comparable] struct {
 	many map[K]struct{}
 }
 
-func (b buckets[K]) put(in bucket, key K) {
+func (b sets[B, K]) put(in B, key K) {
 	switch set, found := b[in]; {
 	case !found:
 		b[in] = members[K]{only: key}
@@ -23,7 +25,7 @@ func (b buckets[K]) put(in bucket, key K) {
 	}
 }
 
-func (b buckets[K]) remove(from bucket, key K) {
+func (b sets[B, K]) remove(from B, key K) {
 	set := b[from]
 	delete(set.many, key)
 	if len(set.many) == 0 && (set.many != nil || set.only == key) {
@@ -31,7 +33,7 @@ func (b buckets[K]) remove(from bucket, key K) {
 	}
 }
 
-func (b buckets[K]) keys(in bucket) iter.Seq[K] {
+func (b sets[B, K]) keys(in B) iter.Seq[K] {
 	return func(yield func(K) bool) {
 		set, found := b[in]
 		if found && set.many == nil {

@@ -1,19 +1,45 @@
 package index
 
 import (
-	"slices"
+	"encoding/binary"
+	"iter"
 
 	"github.com/kubetend/tend/engine/internal/kube"
 )
 
-// concordance finds the objects that have a word. It takes four bytes for each word of each object,
-// where buckets would take ten times as many: the text of all ConfigMaps has millions.
+// concordance finds the objects that have a word. It takes under two bytes for each word of each object,
+// where buckets would take forty: the text of all ConfigMaps has millions.
 type concordance struct {
 	// entries only grows, until most of it is outdated. An outdated one has no words.
 	entries []entry
 	current map[objectName]uint32
 	// shelves has the entries with a word that ends in these bits.
-	shelves map[uint16][]uint32
+	shelves map[uint16]shelf
+}
+
+// A shelf is rising ids, each as the varint of its distance from the one before.
+type shelf struct {
+	steps []byte
+	last  uint32
+}
+
+func (s shelf) with(id uint32) shelf {
+	if cap(s.steps)-len(s.steps) < binary.MaxVarintLen32 {
+		// To double it, as append would, wastes too much here.
+		s.steps = append(make([]byte, 0, len(s.steps)+len(s.steps)/4+2*binary.MaxVarintLen32), s.steps...)
+	}
+	return shelf{binary.AppendUvarint(s.steps, uint64(id-s.last)), id}
+}
+
+func (s shelf) ids(yield func(uint32) bool) {
+	var id uint32
+	for rest := s.steps; len(rest) > 0; {
+		step, size := binary.Uvarint(rest)
+		id, rest = id+uint32(step), rest[size:]
+		if !yield(id) {
+			return
+		}
+	}
 }
 
 type entry struct {
@@ -22,7 +48,7 @@ type entry struct {
 }
 
 func newConcordance(objects Objects) *concordance {
-	c := &concordance{current: map[objectName]uint32{}, shelves: map[uint16][]uint32{}}
+	c := &concordance{current: map[objectName]uint32{}, shelves: map[uint16]shelf{}}
 	for obj := range objects.Each {
 		c.add(entry{objectName{obj.Namespace(), obj.Name()}, wordsOf(obj)})
 	}
@@ -36,13 +62,8 @@ func (c *concordance) add(e entry) {
 	id := uint32(len(c.entries))
 	c.entries, c.current[e.name] = append(c.entries, e), id
 	for i := range e.words.len() {
-		shelf := uint16(e.words.at(i))
-		ids := c.shelves[shelf]
-		if len(ids) == cap(ids) {
-			// To double it, as append would, wastes too much here.
-			ids = append(make([]uint32, 0, len(ids)+len(ids)/4+2), ids...)
-		}
-		c.shelves[shelf] = append(ids, id)
+		ending := uint16(e.words.at(i))
+		c.shelves[ending] = c.shelves[ending].with(id)
 	}
 }
 
@@ -68,18 +89,19 @@ func (c *concordance) set(name objectName, obj kube.Object) {
 }
 
 // find names each object once.
-func (c *concordance) find(words []word) (names []objectName) {
-	var ids []uint32
-	for _, w := range words {
-		for _, id := range c.shelves[uint16(w)] {
-			if c.entries[id].words.has(w) {
-				ids = append(ids, id)
+func (c *concordance) find(words []word) iter.Seq[objectName] {
+	return func(yield func(objectName) bool) {
+		seen := map[uint32]bool{}
+		for _, w := range words {
+			for id := range c.shelves[uint16(w)].ids {
+				if !c.entries[id].words.has(w) || seen[id] {
+					continue
+				}
+				seen[id] = true
+				if !yield(c.entries[id].name) {
+					return
+				}
 			}
 		}
 	}
-	slices.Sort(ids)
-	for _, id := range slices.Compact(ids) {
-		names = append(names, c.entries[id].name)
-	}
-	return names
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"sigs.k8s.io/yaml"
+
 	"github.com/kubetend/tend/engine/internal/kube"
 )
 
@@ -42,11 +44,56 @@ func TestWhatCountsAsAMention(t *testing.T) {
 	for text, want := range map[string]bool{
 		"db": true, "--secret=db": true, "see db.": true, "$(NS)/db": true, `"a\ndb"`: true, "${db:password}": true,
 		"db.password": true, "file_db": true, "secrets%2Fdb": true, `\u0022db\u0022`: true, "/api/v1/namespaces/a/secrets/db": true,
+		"-sdb": true, "-Sdb": true, "--sdb": false,
 		"db-2": false, "mydb": false, "MYdb": false, "DB": false,
 	} {
 		obj := kube.Object{"kind": "Pod", "metadata": map[string]any{"namespace": "a"}, "spec": map[string]any{"args": []any{text}}}
 		if got := (Query{Mentions: true, Uses: Reference{secret, "a", "db"}}).Matches(obj); got != want {
 			t.Errorf("%s mentions db: %t", text, got)
+		}
+	}
+}
+
+func TestWhatNamesASecretWithoutAReference(t *testing.T) {
+	pod := func(container string) string {
+		return "kind: Pod, metadata: {namespace: b}, spec: {containers: [{" + container + "}]}"
+	}
+	file := func(text string) string {
+		return "kind: ConfigMap, metadata: {namespace: b}, data: {file: '" + text + "'}"
+	}
+	custom := func(kind, namespace, name string) string {
+		return "apiVersion: example.com/v1, kind: " + kind + ", metadata: {namespace: " + namespace + ", name: " + name + "}"
+	}
+	for text, want := range map[string]bool{
+		pod("args: [--secret-namespace=a, --secret-name=db-key]"):                                                          true,
+		pod("args: [--secret, db-key, --namespace, a]"):                                                                    true,
+		pod("args: [--secret=db-key, '--namespaces=c,a']"):                                                                 true,
+		pod("command: [sh, -c, kubectl get secret db-key -n a]"):                                                           true,
+		pod("env: [{name: KEY_NS, value: a}, {name: KEY, value: db-key}]"):                                                 true,
+		pod("args: [--ns=c, --ns=d, --ns=e, --ns=f, --ns=g, --ns=a, db-key]"):                                              true,
+		pod("args: [--secret-namespace=c, --secret-name=db-key, a]"):                                                       false,
+		pod("args: [--dns=a, ./db-key]"):                                                                                   false,
+		pod("env: [{name: A, valueFrom: {secretKeyRef: {name: db-key}}}]"):                                                 false,
+		file(`{"keys":["db-key"],"keyNamespace":"a"}`):                                                                     true,
+		file(`{"tenantTokenName": "db-key"}`):                                                                              true,
+		file("the namespace a has no db-key"):                                                                              false,
+		"kind: ConfigMap, metadata: {namespace: b}, data: {namespace: a, key: db-key}":                                     true,
+		"kind: Service, metadata: {namespace: b, annotations: {example.com/key-namespace: a, example.com/key: db-key}}":    true,
+		"kind: PersistentVolume, metadata: {annotations: {volume.kubernetes.io/provisioner-deletion-secret-name: db-key}}": true,
+		"kind: PersistentVolumeClaim, metadata: {namespace: a, name: db}":                                                  true,
+		"kind: PersistentVolumeClaim, metadata: {namespace: b, name: db-key}":                                              true,
+		"kind: PersistentVolumeClaim, metadata: {namespace: a, name: db}, spec: {volumeName: v}":                           false,
+		custom("Cluster", "a", "db"):                                                                                       true,
+		custom("Db", "a", "key"):                                                                                           true,
+		custom("Cluster", "a", "d"):                                                                                        false,
+		custom("Cluster", "b", "db"):                                                                                       false,
+	} {
+		var obj kube.Object
+		if err := yaml.Unmarshal([]byte("{"+text+"}"), &obj); err != nil {
+			t.Fatal(err)
+		}
+		if got := (Query{Mentions: true, Uses: Reference{secret, "a", "db-key"}}).Matches(obj); got != want {
+			t.Errorf("%s mentions a/db-key: %t", text, got)
 		}
 	}
 }

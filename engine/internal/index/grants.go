@@ -18,7 +18,7 @@ const grantees = "grantees"
 // Grantee is the ServiceAccounts that one subject of a binding stands for.
 type Grantee struct{ Namespace, Name string }
 
-// GranteesIn is the reference by which a query finds the bindings of a namespace's ServiceAccounts.
+// GranteesIn is the reference by which a query finds the bindings of a namespace's ServiceAccounts, and its RoleBindings of any others.
 func GranteesIn(namespace string) Reference { return Reference{grantees, "", namespace} }
 
 // AccountReference is the reference by which a query finds the workloads that run under a ServiceAccount.

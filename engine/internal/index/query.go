@@ -25,8 +25,8 @@ type Query struct {
 	Uses Reference
 	// Mentions has the name in Uses count wherever it stands in an object. Only Namespace then filters besides.
 	Mentions bool
-	// First allows an answer of just one object, whichever is found first.
-	First bool
+	// Enough, if not zero, allows an answer of just so many objects, whichever are found first.
+	Enough int
 	// Probe lets an index pass over objects for which a condition is false. Matches ignores it, and the caller still asks that condition.
 	Probe *expr.Probe
 	// Changes, if set, is told of each match that changes while the query is subscribed. Such a query finds nothing.

@@ -17,8 +17,8 @@ type Subscriptions struct {
 	collecting map[kube.Key][]Query
 	byBucket   map[*kube.Type]map[axis]buckets[kube.Key]
 	// A subject asks every type for mentions, so that is noted once, and not for each type.
-	mentioned map[kube.Key][]word
-	byWord    map[word][]kube.Key
+	mentioned map[kube.Key][]Reference
+	byWord    sets[word, kube.Key]
 	searched  map[*kube.Type]bool
 }
 
@@ -52,25 +52,25 @@ func (s *Subscriptions) Set(subject kube.Key, queries []Query) {
 }
 
 func (s *Subscriptions) forgetMentions(subject kube.Key) {
-	words := s.mentioned[subject]
-	delete(s.mentioned, subject)
-	for _, w := range words {
-		s.byWord[w] = slices.DeleteFunc(s.byWord[w], func(key kube.Key) bool { return key == subject })
-		if len(s.byWord[w]) == 0 {
-			delete(s.byWord, w)
+	for _, reference := range s.mentioned[subject] {
+		for _, w := range reference.words() {
+			s.byWord.remove(w, subject)
 		}
 	}
+	delete(s.mentioned, subject)
 }
 
 func (s *Subscriptions) addMentions(subject kube.Key, query Query) {
 	if s.mentioned == nil {
-		s.mentioned, s.byWord, s.searched = map[kube.Key][]word{}, map[word][]kube.Key{}, map[*kube.Type]bool{}
+		s.mentioned, s.byWord, s.searched = map[kube.Key][]Reference{}, sets[word, kube.Key]{}, map[*kube.Type]bool{}
 	}
 	s.searched[query.Type] = true
+	if slices.Contains(s.mentioned[subject], query.Uses) {
+		return
+	}
+	s.mentioned[subject] = append(s.mentioned[subject], query.Uses)
 	for _, w := range query.Uses.words() {
-		if !slices.Contains(s.mentioned[subject], w) {
-			s.mentioned[subject], s.byWord[w] = append(s.mentioned[subject], w), append(s.byWord[w], subject)
-		}
+		s.byWord.put(w, subject)
 	}
 }
 
@@ -117,7 +117,7 @@ func (s *Subscriptions) Concerned(t *kube.Type, before, after kube.Object) []kub
 		if s.searched[t] {
 			words := wordsOf(obj)
 			for i := range words.len() {
-				for _, subject := range s.byWord[words.at(i)] {
+				for subject := range s.byWord.keys(words.at(i)) {
 					concerned[subject] = struct{}{}
 				}
 			}

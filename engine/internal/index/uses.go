@@ -161,6 +161,9 @@ func references(obj kube.Object) []string {
 	}
 	for _, grantee := range Grantees(obj) {
 		found.values = append(found.values, GranteesIn(grantee.Namespace).String())
+		if home := obj.Namespace(); home != "" && home != grantee.Namespace {
+			found.values = append(found.values, GranteesIn(home).String())
+		}
 	}
 	if isCustom(groupOf(obj), kind) {
 		found.mentions(obj.Field("spec"), nil)

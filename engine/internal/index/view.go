@@ -140,7 +140,7 @@ func (v *View) Find(query Query) []kube.Object {
 		for name := range index.keys(candidate) {
 			if obj := v.objects.Get(name.namespace, name.name); !seen[name] && query.Matches(obj) {
 				found = append(found, obj)
-				if query.First {
+				if len(found) == query.Enough {
 					return found
 				}
 			}
@@ -161,9 +161,12 @@ func (v *View) mentioning(query Query) (found []kube.Object) {
 	if v.words == nil {
 		v.words = newConcordance(v.objects)
 	}
-	for _, name := range v.words.find(query.Uses.words()) {
+	for name := range v.words.find(query.Uses.words()) {
 		if query.Namespace == "" || query.Namespace == name.namespace {
 			found = append(found, v.objects.Get(name.namespace, name.name))
+			if len(found) == query.Enough {
+				break
+			}
 		}
 	}
 	return found

@@ -34,9 +34,9 @@ func newAccess(v *View, types []*kube.Type) access {
 }
 
 // readers finds, for each ServiceAccount of the object's namespace that a binding lets read the object, one workload that runs under it.
-// In a scan, those only cast doubt.
+// It also finds the RoleBindings that were made to let an account of another namespace read it. In a scan, all those only cast doubt.
 func (a access) readers() (items []kube.Item, err error) {
-	accounts, err := a.accounts()
+	accounts, items, err := a.accounts()
 	if err != nil {
 		return nil, err
 	}
@@ -64,28 +64,35 @@ func (a access) find(kind string, query index.Query) ([]kube.Object, error) {
 	return a.view.findOrDoubt(query)
 }
 
-// accounts names the ServiceAccounts that may read the object.
-func (a access) accounts() (map[string]bool, error) {
+// accounts names the namespace's ServiceAccounts that may read the object, and lists the bindings of others.
+func (a access) accounts() (_ map[string]bool, ofOthers []kube.Item, _ error) {
 	namespace, accounts := a.view.Key.Namespace, map[string]bool{}
 	for _, kind := range []string{"RoleBinding", "ClusterRoleBinding"} {
 		bindings, err := a.find(kind, index.Query{Uses: index.GranteesIn(namespace)})
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		for _, binding := range bindings {
-			grants, err := a.grants(binding.Text("roleRef", "kind"), binding.Text("roleRef", "name"))
+			given, err := a.grantOf(binding.Text("roleRef", "kind"), binding.Text("roleRef", "name"))
 			if err != nil {
-				return nil, err
+				return nil, nil, err
 			}
+			others := false
 			for _, grantee := range index.Grantees(binding) {
-				if grants && (grantee.Namespace == namespace || grantee.Namespace == index.Anyone) {
+				if grantee.Namespace != namespace && grantee.Namespace != index.Anyone {
+					others = true
+				} else if given != noGrant {
 					accounts[grantee.Name] = true
 				}
 			}
+			if others && given == namedGrant && kind == "RoleBinding" {
+				ofOthers = append(ofOthers, kube.Item{Key: kube.KeyOf(a.types[kind], binding), Object: binding})
+			}
 		}
 	}
+	slices.SortFunc(ofOthers, func(a, b kube.Item) int { return a.Key.Compare(b.Key) })
 	if a.types["ClusterRoleBinding"] != nil {
-		return accounts, nil
+		return accounts, ofOthers, nil
 	}
 	// With those out of sight, any account that someone has made on purpose may have one.
 	made, err := a.find("ServiceAccount", index.Query{})
@@ -94,37 +101,56 @@ func (a access) accounts() (map[string]bool, error) {
 			accounts[account.Name()] = true
 		}
 	}
-	return accounts, err
+	return accounts, ofOthers, err
 }
 
-// grants reports whether a role allows reading the object.
-func (a access) grants(kind, name string) (bool, error) {
+// A grant is how a role allows reading the object.
+type grant int
+
+const (
+	noGrant grant = iota
+	// broadGrant is by a stock role or by "*", as people and deployment tools have in every namespace.
+	broadGrant
+	// namedGrant is by a role that was written for the object's type.
+	namedGrant
+)
+
+func (a access) grantOf(kind, name string) (grant, error) {
 	roles, err := a.find(kind, index.Query{Name: name})
 	key := a.view.Key
+	stock := kind == "ClusterRole" && slices.Contains([]string{"cluster-admin", "admin", "edit", "view"}, name)
 	switch {
 	case err != nil:
-		return false, err
-	case len(roles) == 0 && kind == "ClusterRole":
-		// Files lack the roles that every cluster has, and under -n none can be read.
-		stock := name == "cluster-admin" || name == "admin" || name == "edit" || name == "view" && key.Type.Kind != "Secret"
-		return stock || a.types[kind] == nil && name != "view", nil
+		return noGrant, err
 	case len(roles) == 0:
-		return false, nil
+		// Files lack the roles that every cluster has, and under -n no ClusterRole can be read.
+		if stock && (name != "view" || key.Type.Kind != "Secret") || !stock && a.types[kind] == nil {
+			return broadGrant, nil
+		}
+		return noGrant, nil
 	}
-	policy := roles[0].Objects("rules")
-	unfilled := len(policy) == 0 && roles[0].Field("aggregationRule") != nil
-	return unfilled || slices.ContainsFunc(policy, func(rule kube.Object) bool {
+	given, policy := noGrant, roles[0].Objects("rules")
+	if len(policy) == 0 && roles[0].Field("aggregationRule") != nil {
+		return broadGrant, nil // It has not been filled yet.
+	}
+	for _, rule := range policy {
 		has := func(field string, wanted ...any) bool {
 			return slices.ContainsFunc(rule.List(field), func(value any) bool { return value == "*" || slices.Contains(wanted, value) })
 		}
-		return has("apiGroups", key.Type.Group) && has("resources", key.Type.Resource) && has("verbs", "get", "list", "watch") &&
+		allows := has("apiGroups", key.Type.Group) && has("resources", key.Type.Resource) && has("verbs", "get", "list", "watch") &&
 			(len(rule.List("resourceNames")) == 0 || has("resourceNames", key.Name))
-	}), nil
+		if allows && !stock && slices.Contains(rule.List("resources"), any(key.Type.Resource)) {
+			return namedGrant, nil
+		} else if allows {
+			given = broadGrant
+		}
+	}
+	return given, nil
 }
 
 // workload returns the first that runs under an account, if any does.
 func (a access) workload(account string) ([]kube.Item, error) {
-	query := index.Query{First: true}
+	query := index.Query{Enough: 1}
 	if account != index.Anyone {
 		query.Uses = index.AccountReference(a.view.Key.Namespace, account)
 	}

@@ -31,22 +31,41 @@ func (s search) run(of bind.Types) ([]kube.Item, error) {
 	if err != nil {
 		return nil, err
 	}
+	if lookup.SearchesCluster() {
+		some := query
+		// The reconcile's own writes may take as many out again.
+		some.Enough = enoughMentions + len(v.source.Overlay.Writes)
+		items, cut, err := s.items(of.All, some)
+		if err != nil || len(items) > 0 || !cut {
+			return items, err
+		}
+	}
+	items, _, err := s.items(of.All, query)
+	return items, err
+}
+
+// enoughMentions keeps a search linear where every namespace has the same names.
+const enoughMentions = 20
+
+// items asks the query of each type. It is cut if some answer was so long that it may be incomplete.
+func (s search) items(types []*kube.Type, query index.Query) (items []kube.Item, cut bool, err error) {
+	v, lookup := s.view, s.lookup
 	find := v.Find
 	if lookup.Mentions {
 		find = v.findOrDoubt
 	}
-	var items []kube.Item
-	for _, t := range of.All {
+	for _, t := range types {
 		query.Type = t
 		namespaces, err := s.namespaces(t)
 		if err != nil {
-			return nil, err
+			return nil, false, err
 		}
 		for _, query.Namespace = range namespaces {
 			found, err := find(query)
 			if err != nil {
-				return nil, err
+				return nil, false, err
 			}
+			cut = cut || len(found) >= enoughMentions
 			for _, obj := range found {
 				// An object that mentions its own name is not its own user, and neither are the rules.
 				key := kube.KeyOf(t, obj)
@@ -62,7 +81,7 @@ func (s search) run(of bind.Types) ([]kube.Item, error) {
 	if lookup.Wildcard() {
 		items = oncePerObject(items)
 	}
-	return items, err
+	return items, cut, err
 }
 
 func filter(ev *expr.Eval, items []kube.Item, condition *expr.Expr) ([]kube.Item, error) {

@@ -54,8 +54,8 @@ type Readers struct {
 type Doubts interface {
 	// Unread is a type that could not be searched.
 	Unread(rule string, t *kube.Type)
-	// Reader is a workload that may read the object through the API.
-	Reader(rule string, workload kube.Key)
+	// Reader is a workload that may read the object through the API, or a binding that allows it.
+	Reader(rule string, reader kube.Key)
 }
 
 // Source makes the views of one rule in one reconcile.

@@ -20,7 +20,7 @@ rules:
     resource: pods
     # A workload's containers are restarted when they crash, so only the node can have failed its Pod.
     when: >-
-      object.status.phase == 'Failed' && variables.disposable &&
+      object.?status.?phase.orValue('') == 'Failed' && variables.disposable &&
       (has(object.metadata.ownerReferences) || object.status.?reason.orValue('') == 'Evicted')
     # A Pod does not reliably record when it was evicted.
     for: ${params.evictedAfter}
@@ -31,7 +31,7 @@ rules:
     description: Deletes a Pod, and so its logs, a day after it ran to completion.
     dryRun: true
     resource: pods
-    when: object.status.phase == 'Succeeded' && variables.disposable
+    when: object.?status.?phase.orValue('') == 'Succeeded' && variables.disposable
     for: ${params.completedAfter}
     actions:
       - delete: {}

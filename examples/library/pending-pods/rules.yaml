@@ -11,7 +11,7 @@ rules:
     # a failure. A gate or a batch scheduler keeps a Pod in a queue on purpose. A Pod
     # is also Pending while an init container is at work.
     when: >-
-      object.status.phase == 'Pending' &&
+      object.?status.?phase.orValue('') == 'Pending' &&
       !managed(object) &&
       !has(object.spec.schedulingGates) &&
       object.spec.?schedulerName.orValue('default-scheduler') == 'default-scheduler' &&

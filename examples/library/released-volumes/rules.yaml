@@ -20,7 +20,7 @@ rules:
     # Under the policy Delete, a Released volume still waits for its provisioner to remove the disk.
     when: >-
       variables.listed &&
-      object.status.phase == 'Released' &&
+      object.?status.?phase.orValue('') == 'Released' &&
       object.spec.persistentVolumeReclaimPolicy == 'Retain' &&
       !managed(object)
     for: ${params.after}

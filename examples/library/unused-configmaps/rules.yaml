@@ -25,11 +25,14 @@ rules:
       # A program can have the name built in.
       readers: {resource: "*", mayRead: true}
     variables:
-      published: object.metadata.name in ['kube-root-ca.crt', 'openshift-service-ca.crt', 'istio-ca-root-cert']
+      # Controllers put these into each namespace, or look for them there.
+      wellKnown: >-
+        object.metadata.name in
+        ['kube-root-ca.crt', 'openshift-service-ca.crt', 'istio-ca-root-cert', 'artifact-repositories', 'ceph-csi-kms-config']
       claimed: >-
         managed(object) || size(toolKeys(object)) > 0 ||
         object.metadata.?labels.orValue({}).exists(key, !key.contains('/') && !(key in params.plainLabels))
-    when: "!variables.published && !variables.claimed && size(related.users) == 0 && size(related.readers) == 0"
+    when: "!variables.wellKnown && !variables.claimed && size(related.users) == 0 && size(related.readers) == 0"
     for: ${params.after}
     limit: {deletes: 20, per: 1h}
     actions:

@@ -27,7 +27,7 @@ rules:
     variables:
       # Every other type stays: Helm releases, service account and bootstrap tokens, and TLS keys.
       ordinary: object.type in ['Opaque', 'kubernetes.io/dockerconfigjson', 'kubernetes.io/dockercfg']
-      # A StorageClass can put the name of a driver's Secret together from parts, and under -n it is out of sight.
+      # A StorageClass can put the name of a driver's Secret together from parts.
       forStorage: object.metadata.name.matches('csi|ceph|storage|smb|azure')
       claimed: >-
         managed(object) || size(toolKeys(object)) > 0 ||

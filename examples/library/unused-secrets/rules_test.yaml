@@ -151,3 +151,24 @@ tests:
       - delete: CronWorkflow shop/nightly
       - advance: 30d
       - actions: [delete Secret shop/unused]
+
+  - name: what a program of another namespace is told of, or is let in to read, stays
+    objects:
+      Secret shop/by-flags: *opaque
+      Pod tools/agent: {spec: {containers: [{name: app, image: app, args: [--secret-namespace=shop, --secret-name=by-flags]}]}}
+      Secret shop/disk-key: *opaque
+      ConfigMap tools/driver: {data: {keys.json: '{"secretName": "disk-key"}'}}
+      Role shop/operated: {rules: [{apiGroups: [""], resources: [secrets], verbs: [get]}]}
+      RoleBinding shop/operated:
+        roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: operated}
+        subjects: [{kind: ServiceAccount, name: operator, namespace: tools}]
+      # A deployment tool has such a binding in every namespace.
+      RoleBinding shop/deployer:
+        roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit}
+        subjects: [{kind: ServiceAccount, name: deployer, namespace: tools}]
+    steps:
+      - advance: 60d
+      - actions: []
+      - delete: RoleBinding shop/operated
+      - advance: 30d
+      - actions: [delete Secret shop/unused]

@@ -122,18 +122,21 @@ ttl-markers:
   actions: [delete]
 unused-configmaps:
   readsAll: true
+  clusterOnly: A user may be cluster-scoped
   objects:
     - &opted-in '{apiVersion: v1, kind: Namespace, metadata: {name: $NAMESPACE, labels: {cleanup-unused: "true"}}}'
     - "{apiVersion: v1, kind: ConfigMap, metadata: {name: unwanted}}"
   actions: [delete]
 unused-pvcs:
   readsAll: true
+  clusterOnly: A user may be cluster-scoped
   objects:
     - *opted-in
     - "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: unwanted}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}"
   actions: [delete]
 unused-secrets:
   readsAll: true
+  clusterOnly: A user may be cluster-scoped
   objects:
     - *opted-in
     - "{apiVersion: v1, kind: Secret, metadata: {name: unwanted}}"
@@ -165,6 +168,7 @@ old-helm-revisions:
   actions: [delete]
 orphaned-helm-claims:
   readsAll: true
+  clusterOnly: A user may be cluster-scoped
   objects:
     - *opted-in
     - |
