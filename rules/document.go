@@ -64,6 +64,8 @@ func (d *finder) readDocument(n *yaml.Node) {
 	switch items := child(n, "items"); {
 	case apiVersion == RuleSetAPIVersion && kind == RuleSetKind:
 		d.readRuleSet(n)
+	case strings.HasPrefix(apiVersion, "kubetend.") && kind != fileKind && child(n, "spec") != nil:
+		d.Errorf(n, "a RuleSet has apiVersion %s and kind %s, and this has %q and %q", RuleSetAPIVersion, RuleSetKind, apiVersion, kind)
 	case apiVersion == "" || kind == "" || kind == fileKind || strings.HasPrefix(apiVersion, "kubetend."):
 		d.readRulesDocument(n)
 	case apiVersion == "v1" && kind == "ConfigMap":

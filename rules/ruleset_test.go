@@ -29,3 +29,12 @@ func TestRuleSetsLoadOnlyWithThoseOfTheirNamespace(t *testing.T) {
 		}
 	}
 }
+
+func TestAMisspeltRuleSetIsNotTakenForARulesFile(t *testing.T) {
+	for old, misspelt := range map[string]string{"RuleSet": "Ruleset", "v1alpha1": "v1"} {
+		_, err := rules.Load([]rules.Source{{Name: "set.yaml", Data: []byte(strings.Replace(ruleSet("a", "shop"), old, misspelt, 1))}})
+		if err == nil || !strings.Contains(err.Error(), "a RuleSet has apiVersion kubetend.io/v1alpha1 and kind RuleSet") || strings.Contains(err.Error(), "rules file") {
+			t.Errorf("with %s: %v", misspelt, err)
+		}
+	}
+}
