@@ -37,3 +37,12 @@ tests:
       - gone: Deployment shop/web-d40609d2
       - *unswitched
       - assert: {BlueGreen shop/web: "condition(object, 'Ready').status == 'True'"}
+
+  - name: a Service that is deleted in mid-rollout comes back with the side that served
+    steps:
+      - *first
+      - *next
+      - patch: {BlueGreen shop/web: {spec: {image: "web:3"}}}
+      - delete: Service shop/web
+      - *unswitched
+      - exists: Deployment shop/web-11e05582
