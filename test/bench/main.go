@@ -23,6 +23,7 @@ type row struct {
 var rows = []row{
 	{"delete", func(b *bench) { deleteRow(b, 2_000, true) }},
 	{"delete-large", func(b *bench) { deleteRow(b, 20_000, false) }},
+	{"delete-requests", requestsRow},
 	{"archive", archiveRow},
 	{"jobs", jobsRow},
 	{"finalizer", finalizerRow},
