@@ -34,6 +34,36 @@ func TestAParentWithThreeReadyChildrenCostsFourRequests(t *testing.T) {
 	w.settlesAt(4, all...)
 }
 
+func TestAGeneratedSecretOutlivesACrashBeforeItsAnswer(t *testing.T) {
+	w := newWorld(t)
+	proxy := w.proxy()
+	widget, secret := w.widget("a", "", ""), w.ref("v1", "Secret", "app")
+	w.rules(`
+- name: app
+  resource: widgets.e2e.test
+  reportTo: Ready
+  actions:
+    - id: password
+      create: {object: {apiVersion: v1, kind: Secret, metadata: {name: app}, stringData: {password: "${random(32)}"}}}
+    - apply: {object: {apiVersion: v1, kind: Secret, metadata: {name: copy}, data: {password: "${children.password.data.password}"}}}`)
+	// The first process hears of its Secret neither by the answer nor by the watch.
+	heal := proxy.Inject(testenv.On("create", "secrets"), testenv.LoseReply())
+	intervene := w.pause(proxy, testenv.On("create", "secrets"))
+	tend := w.run()
+	var release func()
+	intervene(func() { release = proxy.HoldWatches("secrets") })
+	w.eventually("the Secret is stored", func() bool { return cluster.Find(w, secret) != nil })
+	tend.Kill()
+	first := w.get(secret)
+	heal()
+	release()
+
+	w.run()
+	w.condition(widget, "Ready", "True")
+	w.equal("the Secret's version", w.get(secret).GetResourceVersion(), first.GetResourceVersion())
+	w.field(w.ref("v1", "Secret", "copy"), "data.password", testenv.Field(first, "data", "password"))
+}
+
 func TestReplaceRestsUnderAdmissionAndRemovesNothingInVain(t *testing.T) {
 	w := newWorld(t)
 	w.mirrorImages()

@@ -1,5 +1,5 @@
 // Package operators_test runs examples/operators with the real binary on a real
-// API server. The Go code knows no operator: testdata has one script for each.
+// API server. testdata has one script for each. The web application runs here too, beside Kubernetes' own controllers.
 package operators_test
 
 import (
@@ -16,6 +16,7 @@ import (
 )
 
 func TestOnMinimalCRDs(t *testing.T) {
+	t.Parallel()
 	runExamples(t, minimalCRDs(t), func(*script) bool { return true })
 }
 
