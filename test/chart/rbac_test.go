@@ -87,7 +87,7 @@ func TestRBACEqualsTheCommands(t *testing.T) {
 			text = strings.ReplaceAll(text, lookUpEverywhere, "namespace: a")
 			namespaces := []string{"a", "widget-system"}
 			namespaced := template(t, withRules(t, text, inNamespaces(namespaces...))...)
-			if usesClusterScopedBuiltin(load(t, text)) {
+			if set := load(t, text); usesClusterScopedBuiltin(set) || set.UsersOutOfSight(namespaces) != nil {
 				wantFailure(t, namespaced, "is cluster-scoped")
 				return
 			}

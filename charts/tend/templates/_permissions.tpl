@@ -59,6 +59,9 @@ The templates below fill in a shared dict, since a template returns only text.
   {{- range $name, $lookup := $rule.related -}}
     {{- $_ := set $related $name (include "tend.types" (list $all $rule ($lookup).resource) | fromJsonArray) -}}
     {{- include "tend.grantOn" (list $all (get $related $name) "get list watch") -}}
+    {{- if and $all.namespaces $lookup.mentions (eq (toString $lookup.resource) "*") -}}
+      {{- fail (printf "rule %v: a possible user, such as a StorageClass, is cluster-scoped, and with `namespaces` set tend has only Roles; unset `namespaces`, and set match.namespaces" $rule.name) -}}
+    {{- end -}}
     {{- $where := toString ($lookup.namespace | default "") -}}
     {{- if and $all.namespaces $where (not (contains "${" $where)) (not (has $where $all.namespaces)) -}}
       {{- /* It would fail on every object, and in a cleanup hold the finalizer for good. */ -}}
