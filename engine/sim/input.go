@@ -150,7 +150,7 @@ func (s *snapshot) load(ctx context.Context, catalog kube.Catalog, explained ...
 func (s *snapshot) bind(ctx context.Context, set *rules.Set, catalog kube.Catalog) *bind.Program {
 	config := bind.Config{
 		Instance: s.Cluster.Instance, StateNamespace: s.Cluster.StateNamespace, Namespaces: s.Cluster.Namespaces,
-		Anywhere: s.anywhere, State: s.state, DryTimers: s.stored.DryTimers(), Now: s.Now, DryRun: s.scanning, LooksOutside: s.scanning,
+		Anywhere: s.anywhere, Excerpt: true, State: s.state, DryTimers: s.stored.DryTimers(), Now: s.Now, DryRun: s.scanning, LooksOutside: s.scanning,
 		CheckFields: func(t *kube.Type, selector string) error { return s.origin.checkFields(ctx, s, t, selector) },
 		Schema:      func(t *kube.Type) (*typecheck.Schema, error) { return s.origin.schema(ctx, t) },
 	}

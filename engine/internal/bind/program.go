@@ -27,6 +27,8 @@ type Config struct {
 	Anywhere bool
 	// LooksOutside says that the caller removes nothing, and itself looks for the users that are outside Namespaces.
 	LooksOutside bool
+	// Excerpt says that Namespaces only picks what to show of the instance, whose timers then go on.
+	Excerpt bool
 	// DryRun makes every rule dry. Live overrides the rules' own dryRun.
 	DryRun, Live bool
 	// State is as stored, and Drain the finalizers to take off although rules still name them.

@@ -81,6 +81,9 @@ func (p *binder) activate(rule *Rule) {
 		return
 	}
 	watched := slices.Clone([]string(p.Namespaces))
+	if stored := p.Config.State; p.Excerpt && kube.Scope(stored.Namespaces).Includes(p.Namespaces) {
+		watched = slices.Clone(stored.Namespaces)
+	}
 	if rule.For > 0 {
 		watched = append(watched, rule.ConditionHash)
 	}

@@ -15,6 +15,11 @@ type Scope []string
 // Covers reports whether Roles in those namespaces can reach a type.
 func (s Scope) Covers(t *Type) bool { return len(s) == 0 || t.Namespaced || t.IsNamespace() }
 
+// Includes reports whether every namespace of other is in the scope.
+func (s Scope) Includes(other Scope) bool {
+	return len(s) == 0 || len(other) > 0 && !slices.ContainsFunc(other, func(namespace string) bool { return s.Check(namespace) != nil })
+}
+
 // Check refuses a namespace that is outside the scope.
 func (s Scope) Check(namespace string) error {
 	if len(s) == 0 || slices.Contains(s, namespace) {

@@ -10,6 +10,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kubetend/tend/engine"
+	"github.com/kubetend/tend/engine/internal/bind"
+	"github.com/kubetend/tend/engine/internal/manifest"
 	"github.com/kubetend/tend/engine/sim"
 	"github.com/kubetend/tend/rules"
 	"github.com/kubetend/tend/test/testenv"
@@ -113,6 +115,32 @@ func TestThereIsNoPlanWithoutTheServer(t *testing.T) {
 		_, err := sim.Plan(t.Context(), sim.Options{Input: inputFor(t, config, "default", "rules: []")})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestAPlanOfOneNamespaceKeepsTheTimersOfAWiderInstance(t *testing.T) {
+	set, err := rules.Load([]rules.Source{{Name: "rules.yaml", Data: []byte(`rules: [{name: idle, resource: secrets, for: 1h, actions: [delete: {}]}]`)}})
+	must(t, err)
+	catalog, err := manifest.NewCatalog(nil, set)
+	must(t, err)
+	since := func(scope []string, config bind.Config) time.Time {
+		config.State = bind.Bind(set, catalog, bind.Config{Namespaces: scope, Now: start}).State()
+		config.Now = start.Add(time.Minute)
+		return bind.Bind(set, catalog, config).State().Active["idle"].Since
+	}
+	for name, c := range map[string]struct {
+		instance []string
+		config   bind.Config
+		goesOn   bool
+	}{
+		"a plan within the cluster":  {nil, bind.Config{Namespaces: []string{"a"}, Excerpt: true}, true},
+		"a plan within the scope":    {[]string{"a", "b"}, bind.Config{Namespaces: []string{"a"}, Excerpt: true}, true},
+		"a plan beyond the scope":    {[]string{"a"}, bind.Config{Excerpt: true}, false},
+		"a controller in less scope": {nil, bind.Config{Namespaces: []string{"a"}}, false},
+	} {
+		if got := since(c.instance, c.config); got.Equal(start) != c.goesOn {
+			t.Errorf("%s: timers count since %v", name, got)
 		}
 	}
 }
