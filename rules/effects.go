@@ -65,7 +65,9 @@ type Request struct {
 	Subresource      string
 	Verbs            []string
 	InStateNamespace bool
-	Only             Option
+	// Optional marks what only explains a failure. The verb works without it.
+	Optional bool
+	Only     Option
 	// ArchivePath is set for a removal that can be archived: the keys, joined by dots, that lead from the verb to its Archive.
 	ArchivePath string
 	Archive     *Archive

@@ -26,10 +26,16 @@ func (v *Job) syntax(*Action) value {
 }
 
 func (v *Job) effects(*Action) Effects {
-	jobs := Resource{Group: "batch", Resource: "jobs"}
-	verbs := []string{"get", "list", "watch", "create", "delete"}
-	return Effects{Records: true, requests: []Request{
-		{On: FixedType, Resource: jobs, Verbs: verbs, Only: withKey("namespace", v.Namespace != nil)},
-		{On: FixedType, Resource: jobs, Verbs: verbs, Only: withoutKey("namespace", v.Namespace != nil), InStateNamespace: true},
-	}}
+	var requests []Request
+	for _, req := range []Request{
+		{On: FixedType, Resource: Resource{Group: "batch", Resource: "jobs"}, Verbs: []string{"get", "list", "watch", "create", "delete"}},
+		{On: FixedType, Resource: Resource{Resource: "pods"}, Verbs: []string{"list"}, Optional: true},
+		{On: FixedType, Resource: Resource{Resource: "events"}, Verbs: []string{"list"}, Optional: true},
+	} {
+		elsewhere, atHome := req, req
+		elsewhere.Only = withKey("namespace", v.Namespace != nil)
+		atHome.Only, atHome.InStateNamespace = withoutKey("namespace", v.Namespace != nil), true
+		requests = append(requests, elsewhere, atHome)
+	}
+	return Effects{Records: true, requests: requests}
 }

@@ -63,6 +63,10 @@ verbs:
       - {operand: object, verbs: patch}
       - {operand: fixed, verbs: get list watch create delete, type: {group: "batch", resource: "jobs"}, only: {key: namespace, value: "*"}}
       - {operand: fixed, verbs: get list watch create delete, type: {group: "batch", resource: "jobs"}, inStateNamespace: true, only: {key: namespace, value: ""}}
+      - {operand: fixed, verbs: list, type: {group: "", resource: "pods"}, only: {key: namespace, value: "*"}}
+      - {operand: fixed, verbs: list, type: {group: "", resource: "pods"}, inStateNamespace: true, only: {key: namespace, value: ""}}
+      - {operand: fixed, verbs: list, type: {group: "", resource: "events"}, only: {key: namespace, value: "*"}}
+      - {operand: fixed, verbs: list, type: {group: "", resource: "events"}, inStateNamespace: true, only: {key: namespace, value: ""}}
   wait:
     steps: ""
     requests:

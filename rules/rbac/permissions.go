@@ -21,6 +21,8 @@ type Permission struct {
 	Verb string
 	// UnlessStatus marks what is needed only if the type has no status subresource.
 	UnlessStatus bool
+	// Optional marks what the rules work without.
+	Optional bool
 	// Rule is the first rule that needs the permission; empty for the controller's own needs.
 	Rule string
 }
@@ -103,11 +105,11 @@ func (g *grants) request(req rules.Request, a *rules.Action) {
 	for _, r := range g.rule.TypesOf(req, a) {
 		switch {
 		case req.InStateNamespace:
-			g.inStateNamespace(r, "", req.Verbs...)
+			g.add(Permission{Namespace: g.stateNamespace, State: true, Group: r.Group, Resource: r.Resource, Optional: req.Optional}, req.Verbs)
 		case req.Subresource == "status":
 			g.onStatus(r, req.Verbs)
 		default:
-			g.on(r, req.Subresource, req.Verbs...)
+			g.scoped(r, Permission{Subresource: req.Subresource, Optional: req.Optional}, req.Verbs...)
 		}
 		for _, needed := range req.Archive.Requests(r, len(g.namespaces) == 0) {
 			g.request(needed, a)
@@ -158,10 +160,10 @@ func (g *grants) inStateNamespace(r rules.Resource, name string, verbs ...string
 func (g *grants) add(p Permission, verbs []string) {
 	for _, p.Verb = range verbs {
 		key := p
-		key.UnlessStatus, key.Rule, p.Rule = false, "", g.rule.Name
+		key.UnlessStatus, key.Optional, key.Rule, p.Rule = false, false, "", g.rule.Name
 		if i, listed := g.index[key]; !listed {
 			g.index[key], g.list = len(g.list), append(g.list, p)
-		} else if g.list[i].UnlessStatus && !p.UnlessStatus {
+		} else if g.list[i].UnlessStatus && !p.UnlessStatus || g.list[i].Optional && !p.Optional {
 			g.list[i] = p
 		}
 	}

@@ -66,13 +66,32 @@ func TestPermissionsAreTheLeastThatARuleNeeds(t *testing.T) {
 		"related: {a: {resource: pvc}}\nactions: [delete: {target: a, archive: false}]":                       "pods=read persistentvolumeclaims=read,delete namespaces=read",
 		"resource: deploy\nactions: [patch: {merge: {spec: {replicas: 0}}, subresource: scale}]":              "deployments=read deployments/scale=patch",
 		"actions: [http: {url: 'https://a'}]":                                                                 "pods=read,patch",
-		"actions: [job: {spec: {template: {}}}]":                                                              "pods=read,patch home:jobs=read,create,delete",
-		"actions: [job: {namespace: a, spec: {template: {}}}]":                                                "pods=read,patch jobs=read,create,delete",
+		"actions: [job: {spec: {template: {}}}]":                                                              "pods=read,patch home:jobs=read,create,delete home:pods=list home:events=list",
+		"actions: [job: {namespace: a, spec: {template: {}}}]":                                                "pods=read,patch jobs=read,create,delete events=list",
 		"actions: [create: {object: {apiVersion: a.io/v1, kind: Policy, metadata: {name: a}}}]":               "pods=read policies=read,create",
 		"related: {a: {resource: cm}}\nactions: [cleanup: {finalizer: a.io/b, steps: [delete: {target: a}]}]": "pods=read,patch configmaps=read,delete",
 	} {
 		if got := granted(oneRule(t, text)); got != want {
 			t.Errorf("%s needs %s, want %s", text, got, want)
+		}
+	}
+}
+
+func TestWhatExplainsAJobIsOptionalUnlessARuleNeedsIt(t *testing.T) {
+	t.Parallel()
+	const job = "{name: job, resource: secrets, actions: [job: {namespace: a, spec: {template: {}}}]}"
+	for text, want := range map[string][]string{
+		job: {"pods", "events"},
+		job + ", {name: pods, resource: pods, actions: [evict: {}]}": {"events"},
+	} {
+		var optional []string
+		for _, p := range Permissions(mustLoad(t, "rules: ["+text+"]"), "tend", "home", nil) {
+			if p.Optional {
+				optional = append(optional, p.Resource)
+			}
+		}
+		if !slices.Equal(optional, want) {
+			t.Errorf("%s can do without %v, want %v", text, optional, want)
 		}
 	}
 }

@@ -62,7 +62,7 @@ func TestRenderedHooksDoNothing(t *testing.T) {
 	}
 
 	// What kubectl left does not stop the hooks of a tool that takes the release over.
-	r.argoPhase(t, r.argoRender(t, withRules(t, w.rules)...), "pre-delete", "-uninstall")
+	r.argoDelete(t, r.argoRender(t, withRules(t, w.rules)...), true)
 	wantFinalizers(t, live)
 }
 
@@ -119,26 +119,27 @@ func TestHooksInTheOrderOfArgoCD(t *testing.T) {
 
 	objects := sync(w.rules)
 	wantFinalizers(t, live, finalizer)
-	r.argoPhase(t, objects, "pre-delete", "-uninstall")
+
+	r.argoDelete(t, objects, false)
+	wantFinalizers(t, live, finalizer)
+	cluster.Get(t, r.ref("v1", "ConfigMap", "-state"))
+	if r.replicas(t) != 1 {
+		t.Fatal("a delete that does not cascade has stopped tend")
+	}
+	r.argoDelete(t, objects, true)
 	wantFinalizers(t, live)
+	cluster.WaitGone(t, r.ref("v1", "ConfigMap", "-state"))
 }
 
-func TestAnUninstallThatCannotStartNamesTheWayOut(t *testing.T) {
-	t.Parallel()
-	r := install(t)
-	helm := func(args ...string) testenv.Result {
-		return cluster.Admin.Exec(t, testenv.Tool(t, "helm"), append(args, r.name, "-n", r.namespace)...)
+// argoDelete deletes the Application. Argo CD runs both hooks, whether or not it deletes the objects in between.
+func (r *release) argoDelete(t *testing.T, objects []*unstructured.Unstructured, cascade bool) {
+	t.Helper()
+	r.argoPhase(t, objects, "pre-delete", "-uninstall")
+	if cascade {
+		r.controller.Terminate(t).OK(t)
+		kubectl(t, "delete", inPhase(t, objects, ""))
 	}
-	uninstall := launch(t, cluster.Admin, testenv.Tool(t, "helm"), "uninstall", r.name, "-n", r.namespace)
-	h := &hook{release: r}
-	testenv.Eventually(t, "helm creates the hook's Job", func() bool {
-		h.job = r.newJob(t, "-uninstall")
-		return h.job != nil
-	})
-	h.endJob(t, false)
-	wantFailure(t, uninstall.Wait(t), "if-it-never-ran-use--no-hooks")
-	helm("uninstall", "--no-hooks").OK(t)
-	wantFailure(t, helm("status"), "not found")
+	r.argoPhase(t, objects, "post-delete", "-release")
 }
 
 func TestUninstallAfterARefusedUpgrade(t *testing.T) {

@@ -139,6 +139,10 @@ func (r *release) startHook(t *testing.T, jobSuffix string, args ...string) *hoo
 		if h.helm.Exited() {
 			t.Fatalf("helm ended without running a hook: %s", h.helm.Stderr())
 		}
+		if h.job = r.newJob(t, "-pull-image"); h.job != nil {
+			r.schedule(t, h.job.Spec.Template)
+			h.endJob(t, true)
+		}
 		h.job = r.newJob(t, jobSuffix)
 		return h.job != nil
 	})

@@ -70,8 +70,10 @@ func TestUnreachableServer(t *testing.T) {
 	w.rules(expireWidgets)
 	config, address := rest.CopyConfig(w.user.Config), testenv.FreeAddress(t)
 	config.Host = "https://" + address
+	lost := testenv.NewUser(t, "lost", config, w.ns)
+	w.refused(lost.Tend(t, w.args("plan")...), address, "refused")
+	lost.StartTend(t, w.args("run")...).WaitLog(t, "waiting for the API server", address, "refused")
 	for _, command := range []string{"run", "plan"} {
-		w.refused(testenv.NewUser(t, "lost", config, w.ns).Tend(t, w.args(command)...), address, "refused")
 		w.refused(testenv.Offline(t).Tend(t, w.args(command)...), "kubeconfig")
 	}
 }

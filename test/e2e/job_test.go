@@ -125,3 +125,45 @@ func TestCreateInATerminatingNamespaceIsAReportedFailure(t *testing.T) {
 	w.patch(widget, "metadata: {annotations: {kubetend.io/ignore: 'true'}}")
 	w.gone(widget)
 }
+
+func TestAJobWhosePodCannotStartIsNamedAndStillCancelled(t *testing.T) {
+	w := newWorld(t)
+	widget := w.widget("db", "", "")
+	w.rules(archiveWidgets)
+	tend := w.run()
+	w.finalizers(widget, ours)
+	w.delete(widget)
+
+	job := w.runningJob()
+	pod := cluster.Apply(t, stateNamespace, "{apiVersion: v1, kind: Pod, metadata: {name: "+job.GetName()+
+		", labels: {batch.kubernetes.io/controller-uid: '"+string(job.GetUID())+"'}}, spec: {containers: [{name: archive, image: archive}]}}")[0]
+	w.patch(pod, "status: {containerStatuses: [{name: archive, state: {waiting: {reason: ErrImagePull, message: no such image}}}]}", "status")
+	w.problem(tend, widget.String(), job.GetName()+" is stalled: the image of container archive cannot be pulled: no such image")
+	w.warned(widget)
+	w.equal("the Job", w.runningJob().GetUID(), job.GetUID())
+
+	w.patch(widget, "metadata: {annotations: {kubetend.io/ignore: 'true'}}")
+	w.gone(widget, testenv.RefOf(job))
+}
+
+func TestAJobThatBecomesUnwantedWhileTendIsDownIsCancelled(t *testing.T) {
+	w := newWorld(t)
+	gone, done, waiting := w.widget("gone", "", ""), w.widget("done", "", ""), w.widget("waiting", "", "")
+	w.rules(`
+- name: prepare
+  resource: widgets.e2e.test
+  when: "!has(object.spec.done)"
+  actions:
+    - wait: "!has(object.spec.hold)"
+    - job: {spec: {template: {spec: {containers: [{name: a, image: a}]}}}}`)
+	tend := w.run()
+	w.eventually("three Jobs run", func() bool { return len(w.jobs()) == 3 })
+	tend.Kill()
+	w.delete(gone)
+	w.patch(done, "spec: {done: true}")
+	w.patch(waiting, "spec: {hold: true}")
+
+	tend = w.run()
+	w.eventually("two Jobs are cancelled", func() bool { return len(w.jobs()) == 1 && len(tend.Logs("call cancelled")) == 2 })
+	w.equal("the object of the Job that goes on", w.runningJob().GetAnnotations()["kubetend.io/object"], waiting.String())
+}

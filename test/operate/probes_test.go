@@ -1,7 +1,9 @@
 package operate
 
 import (
+	"io"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/kubetend/tend/test/testenv"
@@ -37,4 +39,38 @@ func TestProbes(t *testing.T) {
 	mend()
 	s.sweeps("any")
 	s.metric(tend, 0, "tend_warnings")
+}
+
+func TestAStartWaitsForTheAPIServerAndForValidRules(t *testing.T) {
+	s := newSite(t)
+	proxy := s.proxy()
+	mend := proxy.Inject(testenv.On("", ""), testenv.Answer(http.StatusServiceUnavailable))
+	s.rulesInConfigMap("[{name: broken, resource: pods, actions: [delte: {}]}]")
+	tend := s.start()
+	waitsFor := func(what, detail string) {
+		t.Helper()
+		tend.WaitLog(t, what, detail)
+		s.metric(tend, 1, "tend_warnings")
+		testenv.Eventually(t, "/readyz says "+what, func() bool {
+			return probe(t, tend, "/readyz") == "503 "+what && probe(t, tend, "/healthz") == "200 ok"
+		})
+	}
+	waitsFor("waiting for the API server", "reading rules")
+	mend()
+	waitsFor("waiting for valid rules", "delte")
+	s.metric(tend, 0, "tend_rules_valid")
+	s.rulesInConfigMap(sweep("any"))
+	tend.WaitLeading(t)
+	s.sweeps("any")
+	s.metric(tend, 0, "tend_warnings")
+}
+
+func probe(t *testing.T, tend *testenv.Controller, path string) string {
+	t.Helper()
+	response, err := http.Get(tend.URL + path)
+	testenv.Must(t, err)
+	defer func() { _ = response.Body.Close() }()
+	body, err := io.ReadAll(response.Body)
+	testenv.Must(t, err)
+	return response.Status[:4] + strings.TrimSpace(string(body))
 }

@@ -18,9 +18,6 @@ names, so that one left by `helm template | kubectl apply` does not stop a later
   {{- if not (include "tend.knowsCluster" .root) -}}
     {{- /* A Job cannot be changed, and kubectl does not replace one. */ -}}
     {{- $suffix = print $suffix "-" (sha256sum .spec | trunc 8) -}}
-  {{- else if eq .job "uninstall" -}}
-    {{- /* When the Pod cannot start, this name is the only text of ours in Helm's error. */ -}}
-    {{- $suffix = "-uninstall-if-it-never-ran-use--no-hooks" -}}
   {{- end -}}
   {{- $room := sub 63 (len $suffix) | int -}}
   {{- if gt (len $name) $room -}}
@@ -29,36 +26,81 @@ names, so that one left by `helm template | kubectl apply` does not stop a later
   {{- print $name $suffix -}}
 {{- end -}}
 
-{{/* From a dict of root, job and account. */}}
-{{- define "tend.hookJobSpec" -}}
-{{- $root := .root -}}
-{{- $values := $root.Values -}}
-{{- $name := include "tend.name" $root -}}
-{{- $now := now -}}
+{{/* A hook Job's spec, up to its containers. From a dict of root and account. */}}
+{{- define "tend.hookPod" -}}
+{{- $values := .root.Values -}}
 {{- /* A mesh's sidecar would keep the Job from ending. */ -}}
 {{- $labels := merge dict ($values.hooks.podLabels | default dict) (dict "sidecar.istio.io/inject" "false") -}}
 {{- $annotations := merge dict ($values.hooks.podAnnotations | default dict) (dict "linkerd.io/inject" "disabled") -}}
+{{- $now := now -}}
 backoffLimit: 0
 # A Pod that starts after helm has given up must not release anything.
 activeDeadlineSeconds: {{ sub (dateModify $values.hooks.timeout $now | unixEpoch) (unixEpoch $now) | add 90 }}
 ttlSecondsAfterFinished: 86400
 template:
-  {{- include "tend.podMetadata" (dict "root" $root "component" "hook" "labels" $labels "annotations" $annotations) | nindent 2 }}
+  {{- include "tend.podMetadata" (dict "root" .root "component" "hook" "labels" $labels "annotations" $annotations) | nindent 2 }}
   spec:
     serviceAccountName: {{ .account }}
     restartPolicy: Never
-    {{- include "tend.pod" $root | nindent 4 }}
+    {{- include "tend.pod" .root | nindent 4 }}
+{{- end -}}
+
+{{/*
+A Job that only starts the image, so that a wrong one fails soon. A Pod that never ran has no log, so
+the Job's name is the only text of ours in Helm's error. From a dict of root, job, hook and account.
+*/}}
+{{- define "tend.pullJob" -}}
+apiVersion: batch/v1
+kind: Job
+{{ include "tend.metadata" (dict "root" .root "name" (include "tend.hookJobName" .) "hook" .hook "weight" 2) }}
+spec:
+  {{- include "tend.hookPod" . | nindent 2 }}
+      # Unlike the Job's, this deadline begins once the Pod has a node, which may have to be started first.
+      activeDeadlineSeconds: {{ .root.Values.hooks.pullSeconds | default 40 }}
+      containers:
+        - {{ include "tend.container" (dict "root" .root) | indent 10 | trim }}
+          args: [version]
+{{- end -}}
+
+{{/* From a dict of root, job, account, and for an uninstall onceGone and replacedImage. */}}
+{{- define "tend.hookJobSpec" -}}
+{{- $root := .root -}}
+{{- $values := $root.Values -}}
+{{- $name := include "tend.name" $root -}}
+{{- $container := dict "root" $root -}}
+{{- if .replacedImage -}}
+  {{- $_ := set $container "env" (fromYamlArray "[{name: TEND_HOOK_POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]") -}}
+{{- end -}}
+{{ include "tend.hookPod" . }}
     containers:
-      - {{ include "tend.container" $root | indent 8 | trim }}
+      - {{ include "tend.container" $container | indent 8 | trim }}
         args:
           - release
           {{- include "tend.instanceArgs" $root | nindent 10 }}
           - --timeout={{ $values.hooks.timeout }}
           - --unless-configmap={{ include "tend.hookMarker" $root }}
-    {{- if eq .job "uninstall" }}
+    {{- if ne .job "upgrade" }}
           - --stop={{ $name }}
+          {{- if .onceGone }}
+          - --once-gone
+          {{- end }}
+          {{- if ($values.ruleSets).enabled }}
+          - --rulesets
+          {{- end }}
+      {{- with .replacedImage }}
+          - --lend-image=$(TEND_HOOK_POD)
+      # Helm runs this Job even if the upgrade to the image above has failed. Either image is then enough.
+      - {{ include "tend.container" (merge (dict "name" "previous" "image" .) $container) | indent 8 | trim }}
+        args:
+          - release
+          {{- include "tend.instanceArgs" $root | nindent 10 }}
+          - --lend-image=$(TEND_HOOK_POD)
+      {{- end }}
     {{- else }}
           - --keep-rules=/etc/tend/rules
+          {{- if include "tend.seesCluster" $root }}
+          - --helm-release={{ $root.Release.Name }}
+          {{- end }}
           {{- with include "tend.rulesSelector" $root }}
           - {{ print "--keep-selector=" . | quote }}
           {{- end }}

@@ -78,22 +78,28 @@ securityContext: {{ .Values.podSecurityContext | toJson }}
 {{- end }}
 {{- end -}}
 
+{{- define "tend.image" -}}
+  {{- $image := .Values.image -}}
+  {{- if $image.digest -}}
+    {{- print $image.repository "@" $image.digest -}}
+  {{- else -}}
+    {{- /* A values file gives a tag of digits as a float, which would print with an exponent. */ -}}
+    {{- $tag := $image.tag | default .Chart.AppVersion -}}
+    {{- print $image.repository ":" (kindIs "string" $tag | ternary $tag (int64 $tag)) -}}
+  {{- end -}}
+{{- end -}}
+
+{{/* From a dict of root, and where they are not the controller's, name, image and more env. */}}
 {{- define "tend.container" -}}
-{{- $image := .Values.image -}}
-name: tend
-{{- if $image.digest }}
-image: {{ print $image.repository "@" $image.digest | quote }}
-{{- else }}
-{{- /* A values file gives a tag of digits as a float, which would print with an exponent. */}}
-{{- $tag := $image.tag | default .Chart.AppVersion }}
-image: {{ print $image.repository ":" (kindIs "string" $tag | ternary $tag (int64 $tag)) | quote }}
-{{- end }}
-imagePullPolicy: {{ $image.pullPolicy }}
+{{- $values := .root.Values -}}
+name: {{ .name | default "tend" }}
+image: {{ .image | default (include "tend.image" .root) | quote }}
+imagePullPolicy: {{ $values.image.pullPolicy }}
 terminationMessagePolicy: FallbackToLogsOnError
-securityContext: {{ .Values.securityContext | toJson }}
-resources: {{ .Values.resources | toJson }}
-{{- $env := .Values.env | default list }}
-{{- $limit := ((.Values.resources).limits).memory }}
+securityContext: {{ $values.securityContext | toJson }}
+resources: {{ $values.resources | toJson }}
+{{- $env := concat ($values.env | default list) (.env | default list) | default list }}
+{{- $limit := (($values.resources).limits).memory }}
 {{- if and $limit (not (contains "\"name\":\"GOMEMLIMIT\"" (toJson $env))) }}
 {{- $env = append $env (dict "name" "GOMEMLIMIT" "value" (include "tend.goMemoryLimit" $limit)) }}
 {{- end }}

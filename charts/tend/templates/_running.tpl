@@ -37,3 +37,18 @@ Where a release in another namespace has the instance's name already, the releas
     {{- end -}}
   {{- end -}}
 {{- end -}}
+
+{{/* Not empty under Helm and Flux. Elsewhere, a lookup gives not even an empty list. */}}
+{{- define "tend.seesCluster" -}}
+  {{- if lookup "apps/v1" "Deployment" .Release.Namespace "" }}true{{ end -}}
+{{- end -}}
+
+{{/* The image that this upgrade replaces with another, if it is one that has `release --lend-image`. */}}
+{{- define "tend.replacedImage" -}}
+  {{- $running := lookup "apps/v1" "Deployment" .Release.Namespace (include "tend.name" .) -}}
+  {{- if semverCompare ">=0.3.0-0" (dig "metadata" "labels" "app.kubernetes.io/version" "0.0.0" $running) -}}
+    {{- range $running.spec.template.spec.containers -}}
+      {{- if and (eq .name "tend") (ne .image (include "tend.image" $)) }}{{ .image }}{{ end -}}
+    {{- end -}}
+  {{- end -}}
+{{- end -}}

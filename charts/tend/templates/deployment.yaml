@@ -21,7 +21,7 @@ spec:
             matchLabels:
               {{- include "tend.controllerLabels" . | nindent 14 }}
       containers:
-        - {{ include "tend.container" . | indent 10 | trim }}
+        - {{ include "tend.container" (dict "root" .) | indent 10 | trim }}
           args:
             - run
             {{- include "tend.instanceArgs" . | nindent 12 }}

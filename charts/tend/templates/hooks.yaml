@@ -18,9 +18,18 @@ kind: ConfigMap
 data:
   {{- include "tend.rulesData" (dict "root" . "text" (include "tend.rulesText" .)) | nindent 2 }}
 {{- end }}
+{{- $hooks := dict "upgrade" $upgrade "uninstall" "pre-delete" }}
+{{- /*
+Argo CD also runs the delete hooks when it is told to leave the objects in place. So there the first
+only waits for running cleanups, and a second releases afterwards, if the Deployment has indeed gone.
+*/}}
+{{- $underHelm := include "tend.seesCluster" . }}
+{{- $underArgo := and (include "tend.knowsCluster" .) (not $underHelm) }}
+{{- if $underArgo }}{{ $_ := set $hooks "release" "post-delete" }}{{ end }}
+{{- $replacedImage := include "tend.replacedImage" . }}
 {{- /* Each hook has its own account, since some versions of Argo CD mishandle an object of several phases. */}}
-{{- range $job, $hook := dict "upgrade" $upgrade "uninstall" "pre-delete" }}
-{{- $account := print $name (eq $job "upgrade" | ternary "-hook" "-uninstall") }}
+{{- range $job, $hook := $hooks }}
+{{- $account := print $name "-" (eq $job "upgrade" | ternary "hook" $job) }}
 {{- $metadata := dict "root" $ "name" $account "hook" $hook }}
 ---
 apiVersion: v1
@@ -36,11 +45,12 @@ rules:
   - {apiGroups: [""], resources: [configmaps], resourceNames: [{{ $name }}-state], verbs: [get, update]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [{{ include "tend.hookMarker" $ }}], verbs: [get]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
-  {{- if eq $job "uninstall" }}
+  {{- if ne $job "upgrade" }}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ $name }}], verbs: [delete]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [{{ $name }}-state, {{ $name }}-last-good], verbs: [delete]}
   - {apiGroups: [apps], resources: [deployments/scale], resourceNames: [{{ $name }}], verbs: [get, patch]}
-  - {apiGroups: [""], resources: [pods], verbs: [list]}
+  - {apiGroups: [""], resources: [pods], verbs: [list{{ if $replacedImage }}, get, patch{{ end }}]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [list, delete]}
   {{- else if include "tend.rulesSelector" $ }}
   - {apiGroups: [""], resources: [configmaps], verbs: [get, list]}
   {{- end }}
@@ -51,11 +61,45 @@ kind: RoleBinding
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $account }}}
 subjects:
   - {kind: ServiceAccount, name: {{ $account }}, namespace: {{ quote $.Release.Namespace }}}
+{{- if eq $job "release" }}
+{{- /* The controller's roles have gone by then. */}}
+{{- $rules := concat (include "tend.permissions" $ | fromJson).main ($.Values.rbac.rules | default list) }}
+{{- if ($.Values.ruleSets).enabled }}
+{{- $rules = append $rules (fromYaml "{apiGroups: [kubetend.io], resources: [rulesets], verbs: [list]}") }}
+{{- $rules = append $rules (fromYaml "{apiGroups: [''], resources: [serviceaccounts], resourceNames: [tend-ruleset], verbs: [impersonate]}") }}
+{{- end }}
+{{- range $namespace := $.Values.namespaces | default (list "") }}
+{{- $kind := ternary "ClusterRole" "Role" (empty $namespace) }}
+{{- $role := dict "root" $ "name" (print $account "." $.Release.Namespace) "namespace" $namespace "hook" $hook }}
 ---
-{{- $spec := include "tend.hookJobSpec" (dict "root" $ "job" $job "account" $account) }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+{{ include "tend.metadata" $role }}
+rules:
+  {{- toYaml $rules | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+{{ include "tend.metadata" (set $role "weight" 1) }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $role.name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ $account }}, namespace: {{ quote $.Release.Namespace }}}
+{{- end }}
+{{- end }}
+{{- $pull := dict "root" $ "hook" $hook "account" $account }}
+{{- if and (eq $job "upgrade") (include "tend.knowsCluster" $) }}
+{{- $image := regexReplaceAll "[^a-z0-9]+" (include "tend.image" $ | base | lower | trunc 30) "-" | trimAll "-" }}
+---
+{{ include "tend.pullJob" (set $pull "job" (print "pull-image-" $image)) }}
+{{- else if and (eq $job "uninstall") $underHelm (not $replacedImage) }}
+---
+{{ include "tend.pullJob" (set $pull "job" "pull-image-or-see-helm-get-notes") }}
+{{- end }}
+---
+{{- $spec := include "tend.hookJobSpec" (dict "root" $ "job" $job "account" $account "onceGone" $underArgo "replacedImage" (eq $job "uninstall" | ternary $replacedImage "")) }}
 apiVersion: batch/v1
 kind: Job
-{{ include "tend.metadata" (dict "root" $ "name" (include "tend.hookJobName" (dict "root" $ "job" $job "spec" $spec)) "hook" $hook "weight" 2) }}
+{{ include "tend.metadata" (dict "root" $ "name" (include "tend.hookJobName" (dict "root" $ "job" $job "spec" $spec)) "hook" $hook "weight" 3) }}
 spec:
   {{- $spec | nindent 2 }}
 {{- end }}

@@ -94,6 +94,7 @@ kind: {{ $kind }}Binding
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $name }}}
 subjects:
   - {kind: ServiceAccount, name: {{ include "tend.name" $ }}, namespace: {{ quote $.Release.Namespace }}}
+  - {kind: ServiceAccount, name: {{ include "tend.name" $ }}-uninstall, namespace: {{ quote $.Release.Namespace }}}
 {{- end }}
 {{- if semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version }}
 ---

@@ -17,20 +17,26 @@ import (
 	"github.com/kubetend/tend/rules/yamldoc"
 )
 
+// afterARollback is needed because Helm leaves a rollback pending when its hook fails.
+const afterARollback = `If this is a helm rollback, Helm refuses every upgrade until you drop the pending revision, which has changed nothing:
+  kubectl delete secret --namespace %s --selector owner=helm,name=%s,status=pending-rollback
+`
+
 func newReleaseCommand(g *globals) *cobra.Command {
 	var (
-		options   engine.ReleaseOptions
-		upgrade   engine.Upgrade
-		keepRules string
-		timeout   time.Duration
+		options     engine.ReleaseOptions
+		upgrade     engine.Upgrade
+		keepRules   string
+		helmRelease string
+		timeout     time.Duration
 	)
 	cmd := &cobra.Command{
 		Use:   "release",
 		Short: "Remove an instance's finalizers and annotations, for uninstalling",
 		Long: `Remove the finalizers that an instance has recorded, and its annotations, from
-every object that it covers, or with -n from those in some namespaces. An object
-that is being deleted loses what is left of its cleanup. It refuses while a
-controller holds the Lease.
+every object that it covers, and delete its Jobs. With -n it releases only the
+objects of some namespaces. An object that is being deleted loses what is left
+of its cleanup. It refuses while a controller holds the Lease.
 
 With --keep-rules it prepares an upgrade instead. It has the running controller
 take off only the finalizers that the given rules no longer name, and waits for
@@ -43,14 +49,18 @@ destroys their data. That also works after an uninstall.`,
   tend release --state-namespace tend --stop tend
   tend release --state-namespace tend --keep-rules rules.yaml`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			defer func() {
+				if err != nil && helmRelease != "" {
+					cmd.PrintErrf(afterARollback, g.stateNamespace, helmRelease)
+				}
+			}()
 			// An unset shell variable must not widen the release.
 			for flag, value := range map[string]string{"keep-rules": keepRules, "stop": options.Stop, "keep-selector": upgrade.Selector, "unless-configmap": options.UnlessConfigMap} {
 				if cmd.Flags().Changed(flag) && value == "" {
 					return fmt.Errorf("--%s is empty", flag)
 				}
 			}
-			var err error
 			switch {
 			case timeout <= 0:
 				return errors.New("--timeout must be positive")
@@ -83,6 +93,14 @@ destroys their data. That also works after an uninstall.`,
 	flags.StringVar(&options.UnlessConfigMap, "unless-configmap", "", "do nothing if the state namespace has a ConfigMap of this `NAME`")
 	flags.BoolVar(&upgrade.DryRun, "next-dry-run", false, "with --keep-rules: the controller is going to run with --dry-run")
 	flags.DurationVar(&timeout, "timeout", 5*time.Minute, "give up after this long")
+	flags.BoolVar(&options.RuleSets, "rulesets", false, "the instance runs with --rulesets: also delete the Jobs of teams")
+	// These are between the chart and its hooks.
+	flags.BoolVar(&options.OnceGone, "once-gone", false, "with --stop: leave the Deployment alone, and release only if it is gone")
+	flags.StringVar(&options.LendImage, "lend-image", "", "first give a working image to a container of this `POD` that has none; without --stop, do only that")
+	flags.StringVar(&helmRelease, "helm-release", "", "after a failure, say how the Helm release of this `NAME` goes on")
+	for _, name := range []string{"once-gone", "lend-image", "helm-release"} {
+		flags.Lookup(name).Hidden = true
+	}
 	return cmd
 }
 

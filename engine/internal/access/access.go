@@ -62,10 +62,10 @@ func servedPlural(catalog kube.Catalog, p rbac.Permission) string {
 	return p.Resource
 }
 
-// unused reports whether the rules can run without a permission: it only finds the volumes that
+// unused reports whether the rules can run without a permission: it is optional, only finds the volumes that
 // earlier rules have left, or is for the way of writing status that the type does not take.
 func unused(catalog kube.Catalog, p rbac.Permission) bool {
-	if p.Rule == "" && p.Resource == kube.Volumes.Resource {
+	if p.Optional || p.Rule == "" && p.Resource == kube.Volumes.Resource {
 		return true
 	}
 	t, err := catalog.Resolve(rules.Resource{Group: p.Group, Resource: p.Resource})

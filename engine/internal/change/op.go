@@ -122,6 +122,12 @@ type Job struct{ Object kube.Object }
 // Effects implements Op.
 func (Job) Effects() Effects        { return Effects{Calls: true} }
 func (op Job) content() kube.Object { return op.Object }
+
+// Running is the Result while the Job runs.
+func (op Job) Running() Result {
+	return Result{Status: Running, Reason: kube.KeyOf(kube.Jobs, op.Object).String() + " is in progress"}
+}
+
 func (op Job) execute(ctx context.Context, x Executor, c *Change) (Result, error) {
 	return x.Job(ctx, c, op)
 }

@@ -41,6 +41,8 @@ type Result struct {
 	Answer *Answer
 	// Reason says what is waited for, where the Status alone does not.
 	Reason string
+	// Stalled marks a call that is Running and gets nowhere, for the Reason.
+	Stalled bool
 	// RequeueAt is when to try again if nothing changes before.
 	RequeueAt time.Time
 }

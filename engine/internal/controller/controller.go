@@ -55,12 +55,12 @@ func (o *Options) complete() error {
 	return nil
 }
 
-// Run works until ctx ends. It fails on what it cannot start with, and rides out the rest.
+// Run works until ctx ends. It fails on what only a restart can mend, and rides out the rest.
 func Run(ctx context.Context, o Options) error {
 	if err := o.complete(); err != nil {
 		return err
 	}
-	all := units{}
+	all := &units{}
 	host := unit.Host{Identity: lease.NewIdentity(), Workers: make(chan struct{}, o.Workers), Skew: skew.New()}
 	host.Metrics = all.newMetrics(host.Skew, o.ArchiveBudget)
 	config := rest.CopyConfig(o.Config)
@@ -71,6 +71,11 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	clients.Reader.Log = o.Logger
+	stopServing, err := host.Metrics.Serve(o.Listen, all.unready, o.Logger)
+	if err != nil {
+		return err
+	}
+	defer stopServing()
 
 	var own *unit.Unit
 	var teamHost *teams.Host
@@ -81,22 +86,17 @@ func Run(ctx context.Context, o Options) error {
 		})
 		o.Requested = teamHost.Reconsider
 	}
-	own, err = unit.Open(ctx, o.Options, clients, host)
+	own, err = o.open(ctx, clients, host, all.await)
 	if err != nil && ctx.Err() != nil {
 		return nil
 	} else if err != nil {
 		return err
 	}
 	defer own.Close()
-	all[o.StateNamespace] = own
+	all.opened.Store(&[]*unit.Unit{own})
 	if o.Started != nil {
 		o.Started(own)
 	}
-	stopServing, err := host.Metrics.Serve(o.Listen, func() bool { return own.Health().Ready }, o.Logger)
-	if err != nil {
-		return err
-	}
-	defer stopServing()
 
 	o.awaitPermissions(ctx, own, clients, host.Skew)
 	if ctx.Err() != nil {
@@ -140,7 +140,7 @@ func (o *Options) elect(clients *cluster.Clients, identity string) *lease.Electi
 }
 
 // follow has the units stand by and lead in turn, as the election goes. They write nothing once it has returned.
-func (o *Options) follow(ctx context.Context, election *lease.Election, all units, teamHost *teams.Host) error {
+func (o *Options) follow(ctx context.Context, election *lease.Election, all *units, teamHost *teams.Host) error {
 	var fence *lease.Fence
 	for {
 		// The end of one fence is seen to before the next is taken.

@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	typedcore "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/kubetend/tend/engine/internal/change"
@@ -26,6 +27,7 @@ const requestTimeout = 30 * time.Second
 // API writes to an API server.
 type API struct {
 	client                   *rest.RESTClient
+	core                     typedcore.CoreV1Interface
 	instance, stateNamespace string
 	// namespaced is set when Roles are all that the instance has.
 	namespaced bool
@@ -33,7 +35,7 @@ type API struct {
 
 // NewAPI returns an API whose Events name the instance as their source.
 func NewAPI(clients *cluster.Clients, instance, stateNamespace string, namespaced bool) *API {
-	return &API{clients.JSON, instance, stateNamespace, namespaced}
+	return &API{clients.JSON, clients.Core, instance, stateNamespace, namespaced}
 }
 
 // isGone tells a missing object from a missing type or version, which also answers 404.

@@ -32,11 +32,12 @@ func (x Executor) HTTP(ctx context.Context, c *change.Change, op change.HTTP) (c
 // Job implements change.Executor.
 func (x Executor) Job(ctx context.Context, c *change.Change, op change.Job) (change.Result, error) {
 	api, logger, rule, key := x.API, x.Logger, c.Rule, kube.KeyOf(kube.Jobs, op.Object)
+	calls, callKey, hidden, job := x.Calls, c.CallKey, c.Mask != nil, marked(c, op.Object)
 	_, result, err := x.call(ctx, c, func(wanted context.Context) (change.Response, error) {
 		// If the create were cut short, it could reach the server after the delete.
-		uid, err := api.createJob(ctx, key, op.Object)
+		uid, err := api.createJob(ctx, key, keepingOutput(job))
 		if err == nil {
-			err = api.followJob(wanted, key, uid)
+			err = api.followJob(wanted, &jobPods{core: api.core, job: key, uid: uid, hidden: hidden, stalls: func(why string) { calls.stalls(callKey, why) }})
 		}
 		if errors.Is(context.Cause(wanted), errUnwanted) && !errors.Is(err, errNamesake) {
 			if err := api.removeJob(ctx, key, uid); err != nil && ctx.Err() == nil {
@@ -45,6 +46,9 @@ func (x Executor) Job(ctx context.Context, c *change.Change, op change.Job) (cha
 		}
 		return change.Response{}, err
 	})
+	if result.Status == change.Running && !result.Stalled {
+		result = op.Running()
+	}
 	return result, err
 }
 

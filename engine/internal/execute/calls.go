@@ -46,7 +46,9 @@ type lane struct {
 type phase int
 
 const (
-	queued phase = iota
+	// inherited is a Job of an earlier leader, for which no reconcile has asked yet. It holds no slot.
+	inherited phase = iota
+	queued
 	offered
 	running
 	cancelled
@@ -64,6 +66,8 @@ type call struct {
 	// asked is set from Do to the end of that reconcile.
 	asked  bool
 	cancel context.CancelCauseFunc
+	// stall says why a call that runs gets nowhere.
+	stall string
 	outcome
 }
 
@@ -83,6 +87,10 @@ func (c *Calls) do(ctx context.Context, made *change.Change, run work, wake func
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	known := c.byKey[made.CallKey]
+	if known != nil && known.phase == inherited {
+		c.forget(known)
+		known = nil
+	}
 	if known == nil {
 		known = c.enqueue(made)
 	}
@@ -100,7 +108,17 @@ func (c *Calls) do(ctx context.Context, made *change.Change, run work, wake func
 	case offered:
 		c.start(ctx, known, run)
 	}
-	return outcome{}, change.Result{Status: change.Running}
+	return outcome{}, change.Result{Status: change.Running, Reason: known.stall, Stalled: known.stall != ""}
+}
+
+// stalls notes why a call under way gets nowhere or, with "", that it goes on.
+func (c *Calls) stalls(key, why string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if known := c.byKey[key]; known != nil && known.stall != why {
+		known.stall = why
+		known.wake()
+	}
 }
 
 // begun reports whether a call is under way, or has an outcome to collect.
@@ -110,10 +128,25 @@ func (c *Calls) begun(key string) bool {
 	return c.byKey[key] != nil && c.byKey[key].phase >= running
 }
 
-func (c *Calls) enqueue(made *change.Change) *call {
+// Inherit notes a Job that an earlier leader has begun. remove is called, on another goroutine, if no reconcile wants it.
+func (c *Calls) Inherit(owner kube.Key, begun change.Call, remove func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.prepare()
+	if c.byKey[begun.Key] == nil {
+		found := &call{Call: begun, phase: inherited, owner: owner, cancel: func(error) { c.group.Go(remove) }}
+		c.byKey[begun.Key], c.byOwner[owner] = found, append(c.byOwner[owner], found)
+	}
+}
+
+func (c *Calls) prepare() {
 	if c.byKey == nil {
 		c.byKey, c.byOwner, c.lanes = map[string]*call{}, map[kube.Key][]*call{}, map[laneKey]*lane{}
 	}
+}
+
+func (c *Calls) enqueue(made *change.Change) *call {
+	c.prepare()
 	key := laneKey{made.Rule, made.Kind}
 	if c.lanes[key] == nil {
 		c.lanes[key] = &lane{}
@@ -124,6 +157,7 @@ func (c *Calls) enqueue(made *change.Change) *call {
 		next.lane.taken++
 		next.phase = offered
 	} else {
+		next.phase = queued
 		next.place = next.lane.queue.PushBack(next)
 	}
 	return next
@@ -188,6 +222,10 @@ func (c *Calls) Settle(owner kube.Key, wanted func(change.Call) bool) (stopped [
 		case known.phase == running && !wanted(known.Call):
 			known.phase, stopped = cancelled, append(stopped, known.Call)
 			known.cancel(errUnwanted)
+		case known.phase == inherited && !wanted(known.Call):
+			stopped = append(stopped, known.Call)
+			known.cancel(errUnwanted)
+			c.forget(known)
 		case known.phase == ended && !wanted(known.Call):
 			c.forget(known)
 		}

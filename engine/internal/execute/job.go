@@ -46,7 +46,10 @@ func (a *API) getJob(ctx context.Context, key kube.Key) (kube.Object, error) {
 }
 
 // followJob waits for a Job to finish, and removes it.
-func (a *API) followJob(ctx context.Context, key kube.Key, uid string) error {
+func (a *API) followJob(ctx context.Context, pods *jobPods) error {
+	key, uid := pods.job, pods.uid
+	stopLooking := pods.keepLooking(ctx)
+	defer stopLooking()
 	for {
 		current, err := a.getJob(ctx, key)
 		if err == nil && current.UID() != uid {
@@ -57,7 +60,8 @@ func (a *API) followJob(ctx context.Context, key kube.Key, uid string) error {
 		}
 		if finished, failure := outcomeOf(current); finished {
 			if failure != nil {
-				failure = fmt.Errorf("%s failed: %w", key, failure)
+				stopLooking()
+				failure = fmt.Errorf("%s failed: %w%s", key, failure, pods.explainFailure(ctx))
 			}
 			return errors.Join(failure, a.removeJob(ctx, key, uid))
 		}

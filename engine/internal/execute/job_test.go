@@ -35,13 +35,13 @@ func TestAJobThatHasTakenTheNameIsLeftAlone(t *testing.T) {
 	}
 	api := NewAPI(clients, "tend", "tend", false)
 	key := kube.Key{Type: kube.Jobs, Namespace: "a", Name: "job"}
-	if err := api.followJob(t.Context(), key, "first"); err == nil || len(deletes) > 0 {
+	if err := api.followJob(t.Context(), &jobPods{job: key, uid: "first"}); err == nil || len(deletes) > 0 {
 		t.Fatalf("another Job's success gives %v, and %d deletes", err, len(deletes))
 	}
 	if err := api.removeJob(t.Context(), key, "first"); err != nil || <-deletes != "first" {
 		t.Errorf("a cancellation gives %v, or names another UID", err)
 	}
-	if err := api.followJob(t.Context(), key, "second"); err != nil || <-deletes != "second" {
+	if err := api.followJob(t.Context(), &jobPods{job: key, uid: "second"}); err != nil || <-deletes != "second" {
 		t.Errorf("a Job that has ended gives %v, or is deleted by another UID", err)
 	}
 }

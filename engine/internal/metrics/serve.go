@@ -12,8 +12,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
-// Serve answers /metrics, /healthz and /readyz until stop.
-func (m *Metrics) Serve(address string, ready func() bool, logger *slog.Logger) (stop func(), err error) {
+// Serve answers /metrics, /healthz and /readyz until stop. unready says why the process is not ready, or is empty.
+func (m *Metrics) Serve(address string, unready func() string, logger *slog.Logger) (stop func(), err error) {
 	if address == "" {
 		return func() {}, nil
 	}
@@ -26,8 +26,8 @@ func (m *Metrics) Serve(address string, ready func() bool, logger *slog.Logger) 
 	// Neither probe depends on the API server: a restart would not fix that, and would cost the caches.
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if !ready() {
-			http.Error(w, "caches are filling", http.StatusServiceUnavailable)
+		if why := unready(); why != "" {
+			http.Error(w, why, http.StatusServiceUnavailable)
 			return
 		}
 		_, _ = io.WriteString(w, "ok\n")

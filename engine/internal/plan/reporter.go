@@ -43,6 +43,9 @@ func (c reporter) report(left []*bind.Action, res change.Attempt) {
 	case res.Done():
 		r.defaults = append(r.defaults, c.setting("True", "Reconciled", "all entries hold", status)...)
 	case len(left) > 0 && (!res.Momentary() || res.Status == change.Running && (bind.Is[*rules.Job](left[0]) || !c.reported())):
+		if res.Status == change.Running && bind.Is[*rules.Job](left[0]) {
+			res.Reason = "" // It has the Job's name, which no rule test could know.
+		}
 		r.runAll(c.setting("False", "Waiting", cmp.Or(r.journal.skipped, left[0].Label()+": "+res.String()), status))
 	default:
 		// The answer is a moment away, and the condition must not flap meanwhile.

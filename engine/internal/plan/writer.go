@@ -114,6 +114,8 @@ func (w *sender) send(s *submission) change.Attempt {
 	case res.Status == change.Gone:
 	case res.Status == change.Conflict:
 		w.report.Conflict = true
+	case res.Stalled:
+		w.report.add(Problem{Rule: made.Rule, EventReason: "JobStalled", Message: res.Reason})
 	case res.Momentary() && known.failures > 0 && (made.CallKey != "" || made.Archive != nil && res.Status == change.Running):
 		// While a retry is under way the call or copy still counts as failed.
 		return known.failure

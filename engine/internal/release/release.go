@@ -32,6 +32,12 @@ type Options struct {
 	// Stop names the controller's Deployment, in the state namespace. It is
 	// scaled to zero first, and the state and the Lease are deleted last.
 	Stop string
+	// OnceGone has Stop only wait for running cleanups while the Deployment exists, and release once something else has deleted it.
+	OnceGone bool
+	// LendImage names this process's Pod, whose containers then all get to start. Without Stop, nothing else is done.
+	LendImage string
+	// RuleSets also deletes the Jobs of teams' RuleSets.
+	RuleSets bool
 	// Upgrade releases only the finalizers that it has no rule for, and skips no cleanup.
 	Upgrade *Upgrade
 	// Volumes frees the retained volumes, and releases nothing else.
@@ -68,6 +74,8 @@ func Run(ctx context.Context, o Options) error {
 		return errors.New("pass only one of --dry-run, --stop and --keep-rules")
 	case o.Volumes && (o.Stop != "" || o.Upgrade != nil):
 		return errors.New("--volumes goes with neither --stop nor --keep-rules")
+	case o.OnceGone && o.Stop == "":
+		return errors.New("--once-gone goes with --stop")
 	case o.Stop != "" && len(o.Namespaces) > 0:
 		return errors.New("--stop releases all that the instance covers: leave out -n")
 	}
@@ -81,6 +89,11 @@ func Run(ctx context.Context, o Options) error {
 		}
 		if !apierrors.IsNotFound(err) {
 			return fmt.Errorf("cannot tell whether an upgrade or an uninstall is under way: %w", err)
+		}
+	}
+	if o.LendImage != "" {
+		if err := r.lendImage(ctx, o.LendImage); err != nil || o.Stop == "" {
+			return err
 		}
 	}
 	switch {
@@ -127,6 +140,9 @@ func (r *releaser) releaseRecorded(ctx context.Context, namespaces []string, dry
 	}
 
 	result, sweepErr := r.objects.sweep(ctx, sweep{scope: scope, finalizers: recorded.Finalizers, annotated: recorded.Annotated, dryRun: dryRun})
+	if whole && sweepErr == nil {
+		sweepErr = r.cancelJobs(ctx, scope)
+	}
 	if dryRun {
 		r.done("would release %s", count(result.changed, "object"))
 		return sweepErr

@@ -24,6 +24,9 @@ const cleanupGrace = time.Minute
 // controller again: finalizers with nobody behind them would hold every deletion.
 func (r *releaser) uninstall(ctx context.Context, deployment string) error {
 	scale, err := r.clients.Apps.Deployments(r.namespace).GetScale(ctx, deployment, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) && r.options.OnceGone {
+		return r.purge(ctx, waitIfHeld) // Its Pods may still be ending.
+	}
 	if apierrors.IsNotFound(err) {
 		r.warn("there is no Deployment %s/%s to stop", r.namespace, deployment)
 		return r.purge(ctx, refuseIfHeld)
@@ -33,6 +36,10 @@ func (r *releaser) uninstall(ctx context.Context, deployment string) error {
 	}
 	if scale.Spec.Replicas > 0 {
 		r.awaitCleanups(ctx)
+	}
+	if r.options.OnceGone {
+		r.done("released nothing: the Deployment %s/%s is still there", r.namespace, deployment)
+		return nil
 	}
 	if err = r.scale(ctx, deployment, 0); err == nil {
 		err = r.awaitPodsGone(ctx, scale.Status.Selector)
@@ -110,7 +117,7 @@ func (r *releaser) purge(ctx context.Context, contested ifHeld) error {
 		err := r.releaseRecorded(ctx, nil, false)
 		if errors.Is(err, statestore.ErrMissing) {
 			r.warn("released nothing: %v", err)
-			return nil
+			return r.cancelJobs(ctx, nil)
 		}
 		return err
 	})

@@ -60,7 +60,7 @@ func (m *inMemory) intercept(c *change.Change) (result change.Result, err error)
 		var done bool
 		err, done = m.finished[c.CallKey]
 		if !done {
-			m.running[c.CallKey], result.Status = runningJob{c.Key, c.Call()}, change.Running
+			m.running[c.CallKey], result = runningJob{c.Key, c.Call()}, op.Running()
 		}
 		delete(m.finished, c.CallKey)
 	default:

@@ -2,7 +2,6 @@ package source
 
 import (
 	"cmp"
-	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -33,10 +32,9 @@ type files struct {
 	news atomic.Pointer[Text]
 }
 
-// readFiles reads rules from paths, in which "-" is stdin. It calls wake when Poll may have news.
-func readFiles(paths []string, stdin io.Reader, logger *slog.Logger, wake func()) (reader, Text) {
-	var read Text
-	read.Files, read.Err = yamldoc.ReadPaths(paths, stdin)
+// readFiles reads rules from an origin's paths. It calls wake when Poll may have news.
+func readFiles(from Origin, logger *slog.Logger, wake func()) (reader, Text) {
+	paths, read := from.Paths, from.readPaths()
 	f := &files{paths: paths, closed: make(chan struct{}), delivered: read.identity()}
 	if read.Err != nil {
 		return f, read

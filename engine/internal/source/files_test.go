@@ -1,6 +1,7 @@
 package source
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/kubetend/tend/test/testenv"
@@ -26,5 +27,14 @@ func TestFilesMustReadTheSameTwice(t *testing.T) {
 	got := [...]string{first, read(), read(), read()}
 	if want := [...]string{"", "", "whole", ""}; got != want {
 		t.Errorf("handed on %q, want %q", got, want)
+	}
+}
+
+func TestAPipeIsKeptForAStartThatIsTriedAgain(t *testing.T) {
+	origin := Origin{Paths: []string{"-"}, Stdin: strings.NewReader("rules: []")}.KeepingPipes()
+	for range 2 {
+		if read := origin.readPaths(); read.Err != nil || string(read.Files[0].Data) != "rules: []" {
+			t.Fatalf("got %+v", read)
+		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
@@ -56,11 +57,14 @@ type set struct {
 	logged, raised bool
 }
 
-// Open reads all sets. It fails on invalid files, and if no set that was given by name can run.
+// ErrNoRules says that no ConfigMap that was given by name can run, which an edit of it can mend.
+var ErrNoRules = errors.New("no rule set can run")
+
+// Open reads all sets. It fails on invalid files, and with ErrNoRules.
 func Open(ctx context.Context, config Config) (*Sets, error) {
 	s := &Sets{config: config, known: map[string]bool{}}
 	if len(config.Paths) > 0 {
-		files, read := readFiles(config.Paths, config.Stdin, config.Logger, config.Wake)
+		files, read := readFiles(config.Origin, config.Logger, config.Wake)
 		s.readers = append(s.readers, files)
 		s.receive(read)
 		if s.sets[0].refusal != nil {
@@ -92,7 +96,7 @@ func Open(ctx context.Context, config Config) (*Sets, error) {
 	}
 	s.admit()
 	if len(config.ConfigMaps) > 0 && !slices.ContainsFunc(s.sets, func(one *set) bool { return one.good != nil }) {
-		return s, s.Refusals()
+		return s, fmt.Errorf("%w: %w", ErrNoRules, s.Refusals())
 	}
 	s.combine()
 	return s, nil

@@ -26,6 +26,25 @@ type Origin struct {
 	Settings []rules.Source
 	// RuleSets, if set, are the only origin, and each is a rule set.
 	RuleSets *RuleSets
+
+	piped *Text
+}
+
+// KeepingPipes returns an Origin that can be opened many times, although a pipe can be read only once.
+func (o Origin) KeepingPipes() Origin {
+	if slices.ContainsFunc(o.Paths, readOnce) {
+		o.piped = &Text{}
+		o.piped.Files, o.piped.Err = yamldoc.ReadPaths(o.Paths, o.Stdin)
+	}
+	return o
+}
+
+func (o Origin) readPaths() (read Text) {
+	if o.piped != nil {
+		return *o.piped
+	}
+	read.Files, read.Err = yamldoc.ReadPaths(o.Paths, o.Stdin)
+	return read
 }
 
 func (o Origin) hasConfigMaps() bool { return len(o.ConfigMaps) > 0 || o.Selector != nil }

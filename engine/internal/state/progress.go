@@ -78,6 +78,13 @@ func AnnotationRule(instance, key, uid string) (string, bool) {
 // JobOwner is the annotation of a step's Job that names the state namespace of its instance.
 const JobOwner = "kubetend.io/state-namespace"
 
+// A step's Job has the first two as labels, and the third as an annotation.
+const (
+	JobInstance = "kubetend.io/instance"
+	JobRule     = "kubetend.io/rule"
+	JobObject   = "kubetend.io/object"
+)
+
 // OfAnother reports whether the text of a Progress or an Applied is that of a namesake: an instance of the
 // same name in another state namespace. Text that names no namespace is nobody else's, and so is all text if none is given.
 func OfAnother(text, stateNamespace string) bool {

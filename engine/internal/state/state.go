@@ -109,7 +109,7 @@ func (s State) CheckScope(namespaces []string) error {
 		return nil
 	}
 	dropped := slices.DeleteFunc(slices.Clone(s.Namespaces), func(ns string) bool { return slices.Contains(namespaces, ns) })
-	const advice = "run `tend release` first, or use another --instance"
+	const advice = "run `tend release` first"
 	switch {
 	case len(s.Namespaces) == 0:
 		return errors.New("this instance holds finalizers in all namespaces, and -n would strand some: " + advice)

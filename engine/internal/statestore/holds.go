@@ -28,7 +28,7 @@ func (s *Store) loadHolds(record Record) error {
 	s.holds = record.Data[state.HoldsKey]
 	switch err := s.ledger.Restore(s.holds, s.Now()); {
 	case errors.Is(err, state.ErrNewer):
-		return FatalError{fmt.Errorf("%s of %s %w: upgrade, or use another --instance", state.HoldsKey, s.client.Key, err)}
+		return FatalError{fmt.Errorf("%s of %s %w: run that release or a later one", state.HoldsKey, s.client.Key, err)}
 	case err != nil:
 		s.Logger.Error("the holds are corrupt, so every rule with haltAbove starts out halted", "error", err)
 	}

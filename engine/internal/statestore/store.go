@@ -111,7 +111,7 @@ func (s *Store) load(ctx context.Context) error {
 	stored, err := record.State()
 	switch {
 	case errors.Is(err, state.ErrNewer):
-		return FatalError{fmt.Errorf("%s %w: upgrade, or use another --instance", s.client.Key, err)}
+		return FatalError{fmt.Errorf("%s %w: run that release or a later one", s.client.Key, err)}
 	case err != nil && s.damage == nil:
 		s.damage = fmt.Errorf("%s %w; it is rebuilt from the rules, so timers restart and finalizers of rules removed earlier may be forgotten", s.client.Key, err)
 		s.Logger.Error("the state is corrupt", "error", s.damage)

@@ -197,7 +197,7 @@ func lacksOf(set *rules.Set, namespace string, lacking []access.Lack) (lacks []s
 	needed := rbac.Permissions(set, rules.RuleSetInstance, namespace, []string{namespace})
 	for _, lack := range lacking {
 		if has(set, lack.Rule) || slices.ContainsFunc(needed, func(p rbac.Permission) bool {
-			return p.Group == lack.Group && p.Resource == lack.Resource && p.Subresource == lack.Subresource && p.Name == lack.Name && slices.Contains(lack.Verbs, p.Verb)
+			return !p.Optional && p.Group == lack.Group && p.Resource == lack.Resource && p.Subresource == lack.Subresource && p.Name == lack.Name && slices.Contains(lack.Verbs, p.Verb)
 		}) {
 			lacks = append(lacks, lack.String())
 		}

@@ -96,6 +96,9 @@ func (u *Unit) rebind(ctx context.Context, s *session, drain []state.Finalizer) 
 	if s != nil {
 		s.requeueConcerned(next, stale, next.program.Concerns)
 	}
+	if s != nil && old.session != s {
+		s.inheritJobs(next.set)
+	}
 }
 
 // inherit takes over what still holds of old, and returns the types whose objects must be reconciled again.

@@ -37,8 +37,8 @@ func (v job) Decide(in Input) (Decision, error) {
 		"apiVersion": "batch/v1", "kind": "Job",
 		"metadata": map[string]any{
 			"name": name, "namespace": namespace,
-			"labels":      map[string]any{"kubetend.io/instance": b.Instance, "kubetend.io/rule": b.Rule},
-			"annotations": map[string]any{kube.IgnoreAnnotation: "true", state.JobOwner: b.StateNamespace, "kubetend.io/object": in.Subject.Key.String()},
+			"labels":      map[string]any{state.JobInstance: b.Instance, state.JobRule: b.Rule},
+			"annotations": map[string]any{kube.IgnoreAnnotation: "true", state.JobOwner: b.StateNamespace, state.JobObject: in.Subject.Key.String()},
 		},
 		"spec": map[string]any(defaults.Merged(spec)),
 	}})
