@@ -2,7 +2,7 @@ version: "2"
 
 run:
   tests: true
-  build-tags: [image]
+  build-tags: [image, node]
 
 linters:
   default: standard

@@ -1,4 +1,4 @@
-.PHONY: build test test-versions demo lint bench soak soak-mutants image image-test
+.PHONY: build test test-versions test-node demo lint bench soak soak-mutants image image-test
 
 build:
 	go build -o bin/tend ./cmd/tend
@@ -24,7 +24,7 @@ demo:
 lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
 lint:
 	tools=$$(test/tools.sh lint) && "$$tools/golangci-lint" run ./...
-	go vet ./...
+	go vet -tags image,node ./...
 
 # For example: make bench BENCH='-rows delete,pods -repeats 1 -scale 0.1'
 bench:
@@ -54,3 +54,10 @@ image:
 # Needs buildah and root, so it is not part of `make test`.
 image-test:
 	go test -tags image -count=1 -timeout 30m -v ./test/image
+
+# The image and the chart on a real kubelet. Needs root, so it is not part of `make test`.
+# For example: make test-node RUN=WrongImage
+test-node:
+	@test/node/sandbox.sh --check
+	test/node/build.sh
+	cd test/node && ./sandbox.sh ../../bin/node/node.test -test.v -test.timeout 20m -test.run '$(RUN)'

@@ -36,6 +36,8 @@ type Options struct {
 	Controllers []string
 	// ControllerFlags and APIServerFlags are each "--name=value".
 	ControllerFlags, APIServerFlags []string
+	// Address has the API server listen there on port 443, in a network namespace of the caller's own.
+	Address string
 	// StreamingEtcd picks an etcd on which the API server offers streaming lists.
 	StreamingEtcd bool
 }
@@ -135,6 +137,9 @@ func (c *Cluster) configureEtcd(tools string, options Options) (err error) {
 func (c *Cluster) configureAPIServer(tools string, options Options) (err error) {
 	server := c.plane.GetAPIServer()
 	server.CertDir, server.StartTimeout = string(c.apiServer), startTimeout
+	if options.Address != "" {
+		server.SecureServing.Address, server.SecureServing.Port = options.Address, "443"
+	}
 	flags, err := c.audit.configure(c.apiServer, options)
 	if err != nil {
 		return err
