@@ -8,14 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/client-go/rest"
-
 	"github.com/kubetend/tend/engine/internal/archive"
 	"github.com/kubetend/tend/engine/internal/cluster"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/restore"
 	"github.com/kubetend/tend/engine/internal/volume"
-	"github.com/kubetend/tend/rules"
 )
 
 // RestoreOutcome is what became of one archived object.
@@ -38,6 +35,8 @@ type RestoreOptions struct {
 	// Finished also restores the custom objects that had finished.
 	Finished bool
 	DryRun   bool
+	// Guessed is set if the state namespace was searched for. TrustArchive lends the caller's rights to an archive that may be forged.
+	Guessed, TrustArchive bool
 	// Report is told of each object, and Warn of each unreadable part of the archive. Both are required.
 	Report func(RestoreOutcome)
 	Warn   func(error)
@@ -74,14 +73,8 @@ func Restore(ctx context.Context, o RestoreOptions) error {
 	if err := o.checkFound(choice.Copies()); err != nil {
 		return err
 	}
-	// A team can forge its archive, so nothing of it is written with the caller's own rights.
-	if o.Cluster.Instance == rules.RuleSetInstance {
-		clients, err = clients.With(func(config *rest.Config) {
-			config.Impersonate = rest.ImpersonationConfig{UserName: rules.RuleSetUser(o.Cluster.StateNamespace)}
-		})
-		if err != nil {
-			return err
-		}
+	if clients, err = o.writer(ctx, clients, catalog); err != nil {
+		return err
 	}
 	counts := map[restore.Status]int{}
 	restorer := restore.Restorer{

@@ -20,6 +20,7 @@ type document struct {
 	// manifest is nil unless the document is a RuleSet.
 	manifest *yaml.Node
 	ruleSet  ruleSetName
+	suspend  *bool
 }
 
 // settings are the values of a document that sets parameters.

@@ -18,8 +18,8 @@ const (
 	// RuleSetAccount is the ServiceAccount of that namespace which they act as.
 	RuleSetAccount = "tend-ruleset"
 
-	// maxBuiltByTeam is in bytes. Each variable is an evaluation of its own, so only a sum bounds a chain of them.
-	maxBuiltByTeam = 16 << 20
+	// MaxBuiltByTeam is in bytes. Each variable is an evaluation of its own, so only a sum bounds a chain of them.
+	MaxBuiltByTeam = 16 << 20
 )
 
 // RuleSetUser is the user name of a namespace's RuleSetAccount.
@@ -28,14 +28,18 @@ func RuleSetUser(namespace string) string {
 }
 
 // Team marks a Set that is made of RuleSets. Namespace is empty if their manifests leave it out.
-type Team struct{ Namespace string }
+type Team struct {
+	Namespace string
+	// Suspend has spec.suspend, by the name of each RuleSet whose manifest sets it.
+	Suspend map[string]bool
+}
 
 // MaxBuilt bounds the bytes that the rule's expressions build for one object. Zero is no bound.
 func (r *Rule) MaxBuilt() int {
 	if r.RuleSet == "" {
 		return 0
 	}
-	return maxBuiltByTeam
+	return MaxBuiltByTeam
 }
 
 // ruleSetName is the metadata of a RuleSet. It is zero for other rules.
@@ -48,15 +52,17 @@ func (d *finder) readRuleSet(n *yaml.Node) {
 		d.Errorf(n, "a RuleSet needs metadata.name and spec.rules")
 		return
 	}
-	if suspend := child(spec, "suspend"); suspend != nil {
-		boolean(new(bool)).read(&parser{Report: &d.Report, field: "suspend"}, suspend)
+	var suspend *bool
+	if written := child(spec, "suspend"); written != nil {
+		suspend = new(bool)
+		boolean(suspend).read(&parser{Report: &d.Report, field: "suspend"}, written)
 	}
 	before := len(d.documents)
 	rest := without(spec, "suspend")
 	rest.Line, rest.Column = spec.Line, spec.Column
 	d.readRulesDocument(rest)
 	for _, read := range d.documents[before:] {
-		read.ruleSet, read.manifest = name, n
+		read.ruleSet, read.manifest, read.suspend = name, n, suspend
 	}
 }
 
@@ -73,7 +79,13 @@ func (d *finder) team() *Team {
 		d.File = first.file
 		d.Errorf(first.manifest, "a RuleSet can be loaded only with other RuleSets of its namespace")
 	}
-	return &Team{Namespace: first.ruleSet.namespace}
+	team := &Team{Namespace: first.ruleSet.namespace, Suspend: map[string]bool{}}
+	for _, read := range d.documents {
+		if read.suspend != nil {
+			team.Suspend[read.ruleSet.name] = *read.suspend
+		}
+	}
+	return team
 }
 
 // A RuleSet may use only what is listed here, so whatever the format gains is refused until it is added.

@@ -16,6 +16,9 @@ import (
 // bindHeld binds rules under the stored halts, pauses and approvals. Each program gets a ledger of its own.
 func (s *snapshot) bindHeld(ctx context.Context, set *rules.Set, catalog kube.Catalog, config bind.Config) *bind.Program {
 	config.Holds = s.stored.Ledger(s.Now)
+	if set.Team != nil {
+		config.Holds.Imposed = s.pauses.On(set)
+	}
 	program := bind.Bind(set, catalog, config)
 	program.Inherit(nil, nil)
 	statestore.CheckVersions(ctx, s.schemas, config.Holds, false)

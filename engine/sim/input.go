@@ -19,6 +19,7 @@ import (
 	"github.com/kubetend/tend/engine/internal/openapi"
 	"github.com/kubetend/tend/engine/internal/state"
 	"github.com/kubetend/tend/engine/internal/statestore"
+	"github.com/kubetend/tend/engine/internal/teams"
 	"github.com/kubetend/tend/rules"
 	"github.com/kubetend/tend/rules/expr"
 	"github.com/kubetend/tend/rules/typecheck"
@@ -68,8 +69,9 @@ type snapshot struct {
 	Input
 	origin origin
 	state  state.State
-	// stored is empty, and schemas nil, for files.
+	// stored and pauses are empty, and schemas nil, for files.
 	stored  statestore.Record
+	pauses  teams.Pauses
 	schemas *openapi.Cache
 	cluster *memory.Cluster
 	program *bind.Program

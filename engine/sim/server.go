@@ -16,6 +16,7 @@ import (
 	"github.com/kubetend/tend/engine/internal/openapi"
 	"github.com/kubetend/tend/engine/internal/state"
 	"github.com/kubetend/tend/engine/internal/statestore"
+	"github.com/kubetend/tend/engine/internal/teams"
 	"github.com/kubetend/tend/rules"
 	"github.com/kubetend/tend/rules/expr"
 	"github.com/kubetend/tend/rules/typecheck"
@@ -57,6 +58,11 @@ func (s *snapshot) connect(ctx context.Context) error {
 	}
 	if catalog.Partial() && slices.ContainsFunc(s.Rules.Rules, func(rule *rules.Rule) bool { return rule.Wildcard }) {
 		s.warnings = append(s.warnings, Problem{Message: `an API group is unavailable, so "*" leaves out its types`})
+	}
+	if s.Rules.Team != nil {
+		if s.pauses, err = teams.ReadPauses(ctx, clients.Reader, s.Cluster.StateNamespace); err != nil {
+			s.warnings = append(s.warnings, Problem{Message: "the RuleSets in the cluster are unreadable, so their suspensions and the platform's pause are left out: " + err.Error()})
+		}
 	}
 	s.stored, err = store.Get(ctx)
 	s.stateAbsent = errors.Is(err, statestore.ErrMissing)

@@ -29,7 +29,7 @@ func (ev *Eval) WithPruned(names []string) *Eval { return ev.with(prunedName, na
 
 func (ev *Eval) with(name string, value any) *Eval {
 	bound := ev.bound.with(name, types.DefaultTypeAdapter.NativeToValue(value))
-	return &Eval{in: ev.in, meter: meter{costly: ev.in.Costly, room: ev.meter.room}, memo: ev.remembered(), next: ev.next, bound: bound}
+	return &Eval{in: ev.in, meter: meter{costly: ev.in.Costly, spent: ev.in.Spent, room: ev.meter.room}, memo: ev.remembered(), next: ev.next, bound: bound}
 }
 
 func (ev *Eval) binding(name string) ref.Val {

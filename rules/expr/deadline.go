@@ -35,6 +35,8 @@ type meter struct {
 	// costly is Inputs.Costly. effort counts the steps of all evaluations since it was last called.
 	costly func()
 	effort int
+	// spent is Inputs.Spent.
+	spent func(time.Duration)
 	// room is what is left of Inputs.MaxBuilt, if that is set.
 	room *int
 	// aborted carries an error that no operator may absorb out through cel-go.
@@ -71,6 +73,9 @@ func (m *meter) spend(steps int) {
 			m.abort(ErrDeadline)
 		}
 		m.stepsLeft -= m.steps
+	}
+	if m.spent != nil {
+		m.spent(time.Duration(m.steps) * time.Millisecond / costlySteps)
 	}
 	m.steps = 0
 	if elapsed := time.Since(stopwatchStart); m.started == 0 {

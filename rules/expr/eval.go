@@ -28,6 +28,8 @@ type Inputs struct {
 	NearFields map[string]string
 	// Costly, if set, is called about once for each millisecond of work.
 	Costly func()
+	// Spent, if set, is told of the work of all but the shortest evaluations as they go on, and may hold them up.
+	Spent func(time.Duration)
 	// MaxBuilt, if set, bounds the bytes that all evaluations build together.
 	MaxBuilt int
 }
@@ -52,7 +54,7 @@ type Eval struct {
 func NewEval(in Inputs) *Eval {
 	// UTC also drops the monotonic reading, which timestamps from objects lack.
 	in.Now = in.Now.UTC()
-	ev := &Eval{in: in, meter: meter{costly: in.Costly}}
+	ev := &Eval{in: in, meter: meter{costly: in.Costly, spent: in.Spent}}
 	if in.MaxBuilt > 0 {
 		ev.meter.room = new(in.MaxBuilt)
 	}

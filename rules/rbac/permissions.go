@@ -83,6 +83,11 @@ func Permissions(s *rules.Set, instance, stateNamespace string, namespaces []str
 	for _, name := range HistoryNames(instance) {
 		g.inStateNamespace(configMaps, name, "get", "update")
 	}
+	if s.Team != nil { // No uninstall clears up after a team.
+		for _, name := range append(HistoryNames(instance), instance+"-state") {
+			g.inStateNamespace(configMaps, name, "delete")
+		}
+	}
 	g.inStateNamespace(events, "", "create")
 	return g.list
 }

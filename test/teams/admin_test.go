@@ -58,4 +58,35 @@ func adminOperates(t *testing.T) {
 	third := m.done("third")
 	m.tend("resume")
 	m.stays(third)
+	m.wantText(m.admin.Tend(t, "plan", "-f", m.file(text)).OK(t), "spec.suspend")
+}
+
+// forgedInstance has a team copy its archive to an instance of another name, with a state that makes a command find it.
+func forgedInstance(t *testing.T) {
+	m, _ := boundTeam(t)
+	m.ruleSet("tidy", `{name: sweep, resource: configmaps, match: {labelSelector: done}, actions: [{delete: {archive: 1h}}]}`)
+	done := m.done("done")
+	cluster.WaitGone(t, done)
+	m.kubectl("label", "secrets", "--selector=kubetend.io/archive", "--overwrite", "kubetend.io/archive=forged")
+	m.apply(`{apiVersion: v1, kind: ConfigMap, metadata: {name: forged-state, annotations: {kubetend.io/ignore: "true"}}, data: {state.json: '{"version":1}'}}`)
+
+	named := []string{"--instance", "forged", "--state-namespace", m.ns}
+	restore := func(flags ...string) testenv.Result {
+		return cluster.Admin.Tend(t, append([]string{"restore", "configmap/done"}, flags...)...)
+	}
+	for _, flags := range [][]string{named[:2], named[2:], named} {
+		m.wantText(restore(flags...).Stderr, "nothing was restored", "can have forged")
+	}
+	m.wantText(restore(append(named, "--dry-run")...).OK(t), "would restore")
+	if cluster.Find(t, done) != nil {
+		t.Error("a forged copy was restored")
+	}
+	restore(append(named, "--trust-archive")...).OK(t)
+	cluster.Get(t, done)
+	m.wantText(cluster.Admin.Tend(t, "release", "--instance", "rulesets", "--state-namespace", m.ns).Stderr, "a team can forge")
+
+	// The chart vouches for its own namespace.
+	own := m.apply(`{apiVersion: v1, kind: LimitRange, metadata: {name: a, labels: {platform: "true"}}}`)
+	cluster.WaitGone(t, own)
+	cluster.Admin.Tend(t, "restore", "limitrange/a", "-n", m.ns, "--instance", "tend").OK(t)
 }

@@ -89,6 +89,7 @@ func (p *platform) pauseStopsTeams(t *testing.T) {
 	cluster.Admin.Tend(t, "pause").OK(t)
 	done := m.done("done")
 	m.shows(set, "Ready", "Paused", "the platform has paused")
+	m.wantText(m.admin.Tend(t, "plan", "-f", m.file(manifest("tidy", sweep))).OK(t), "the platform has paused")
 	m.tend("resume")
 	m.stays(done)
 	cluster.Admin.Tend(t, "resume", "--state-namespace", platformNamespace).OK(t)

@@ -32,7 +32,7 @@ type platform struct {
 
 const (
 	platformNamespace = "tend"
-	platformRules     = `rules: [{name: sweep, resource: limitranges, match: {labelSelector: platform}, actions: [{delete: {}}]}]`
+	platformRules     = `rules: [{name: sweep, resource: limitranges, match: {labelSelector: platform}, actions: [{delete: {archive: 1h}}]}]`
 	// sweep has the name of the platform's rule.
 	sweep = `{name: sweep, resource: configmaps, match: {labelSelector: done}, actions: [{delete: {}}]}`
 )
@@ -44,6 +44,7 @@ func TestTeams(t *testing.T) {
 		for name, test := range map[string]func(*testing.T){
 			"AnAdminRunsARecipe": adminRunsRecipe, "AnAdminOperates": adminOperates, "EveryVerbAndLookup": everyVerbAndLookup,
 			"Refusals": refusals, "Neighbours": neighbours, "Revocation": revocation, "Deletion": deletion, "Budgets": p.budgets,
+			"AForgedInstance": forgedInstance,
 		} {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()

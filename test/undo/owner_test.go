@@ -62,3 +62,13 @@ func TestACommandFindsTheOnlyInstanceAndItsRules(t *testing.T) {
 		return strings.Contains(said, "--instance second") && strings.Contains(said, "--instance "+s.namespace)
 	})
 }
+
+func TestRestoreLendsNoRightsToAnArchiveThatItHasOnlyFound(t *testing.T) {
+	s := newScene(t)
+	s.instance = s.namespace
+	gone := s.configMap("a", "kept")
+	s.start(doomed("archive: 1h"), "--instance", s.instance)
+	cluster.WaitGone(t, gone)
+	s.says(cluster.Admin.Tend(t, "restore", "configmap/a", "--instance", s.instance).Stderr, "nothing was restored", "pass --state-namespace "+s.home)
+	s.restores(gone, "kept")
+}

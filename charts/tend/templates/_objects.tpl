@@ -39,6 +39,10 @@ metadata:
     app.kubernetes.io/managed-by: {{ .root.Release.Service }}
     {{- /* So that the Role in a covered Namespace does not hold that back. */}}
     kubetend.io/chart: tend
+    {{- /* So that `tend restore` can tell the release's archive from one that a team has forged. */}}
+    {{- if not $namespace }}
+    kubetend.io/state-namespace: {{ quote .root.Release.Namespace }}
+    {{- end }}
     {{- with .labels }}
     {{- toYaml . | nindent 4 }}
     {{- end }}

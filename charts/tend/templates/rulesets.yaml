@@ -44,6 +44,7 @@ spec:
                 observedGeneration: {type: integer, format: int64}
                 ruleCount: {type: integer}
                 nextRemoval: {type: string}
+                platformPaused: {type: boolean, description: The platform has paused all rules.}
                 lastGood: {type: string, description: The manifest whose rules are in force.}
                 conditions:
                   type: array

@@ -18,6 +18,7 @@ type restoreFlags struct {
 	uids             []string
 	keepFor          string
 	finished, dryRun bool
+	trustArchive     bool
 }
 
 func newRestoreCommand(g *globals) *cobra.Command {
@@ -29,7 +30,8 @@ func newRestoreCommand(g *globals) *cobra.Command {
 since some time. A Namespace comes back with its contents, and a claim with the
 volume that was kept for it.
 
-It uses your own credentials, overwrites nothing, and can be run again.`,
+It uses your own credentials, or for a team's archive the team's ServiceAccount.
+It overwrites nothing, and can be run again.`,
 		Example: `  tend restore namespace/preview-42 --state-namespace tend
   tend restore configmap/settings -n shop --state-namespace tend
   tend restore --rule unused-configmaps --since 1h --state-namespace tend --dry-run`,
@@ -42,6 +44,7 @@ It uses your own credentials, overwrites nothing, and can be run again.`,
 	cmd.Flags().BoolVar(&f.finished, "finished", false, "also restore custom objects that had finished, which may then run again")
 	cmd.Flags().StringVar(&f.keepFor, "keep-for", "7d", "how long no rule may delete again what it had removed")
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "list what would be restored, and write nothing")
+	cmd.Flags().BoolVar(&f.trustArchive, "trust-archive", false, "lend your rights to whoever may write Secrets in the state namespace")
 	offerNoFiles(cmd, "keep-for")
 	offerNoFiles(cmd, "uid")
 	return cmd
@@ -55,13 +58,18 @@ func (f *restoreFlags) run(cmd *cobra.Command, g *globals, args []string) error 
 	if cmd.Flags().Changed("uid") && (len(f.uids) == 0 || slices.Contains(f.uids, "")) {
 		return errors.New("--uid is empty")
 	}
-	options := engine.RestoreOptions{UIDs: f.uids, KeepUntil: time.Now().Add(keepFor).UTC(), Finished: f.finished, DryRun: f.dryRun}
+	options := engine.RestoreOptions{UIDs: f.uids, KeepUntil: time.Now().Add(keepFor).UTC(), Finished: f.finished, DryRun: f.dryRun, TrustArchive: f.trustArchive}
 	if options.Deletes, err = f.deletes.deletes(cmd, args); err != nil {
+		return err
+	}
+	named, err := g.cluster()
+	if err != nil {
 		return err
 	}
 	if options.Cluster, err = g.findInstance(cmd); err != nil {
 		return err
 	}
+	options.Guessed = options.Cluster.StateNamespace != named.StateNamespace
 	// A restore goes on even if nobody reads its output.
 	say := func(format string, args ...any) { _, _ = fmt.Fprintf(cmd.OutOrStdout(), format+"\n", args...) }
 	reported, restored, empty := false, 0, 0

@@ -22,6 +22,7 @@ type runFlags struct {
 	qps               float32
 	burst             int
 	archiveBudget     string
+	ruleSetsMemory    string
 }
 
 func newRunCommand(g *globals) *cobra.Command {
@@ -58,6 +59,7 @@ if the new ones are invalid it says so and keeps the old ones.`,
 	flags.StringVar(&f.options.SecretsDir, "secrets-dir", "", "folder of the files that secret() reads")
 	flags.StringVar(&f.archiveBudget, "archive-budget", "256Mi", "most that the archive holds, compressed; past it, deletes that need a copy wait")
 	flags.BoolVar(&f.options.RuleSets, "rulesets", false, "also run the RuleSets of each namespace, as its ServiceAccount tend-ruleset")
+	flags.StringVar(&f.ruleSetsMemory, "rulesets-memory", "192Mi", "most that all RuleSets hold in memory; past it, the largest namespace stops")
 	flags.StringVar(&f.logFormat, "log-format", "text", "text or json")
 	return cmd
 }
@@ -78,12 +80,15 @@ func (f *runFlags) complete(cmd *cobra.Command, g *globals) (err error) {
 	default:
 		return fmt.Errorf("--log-format %s: want text or json", f.logFormat)
 	}
-	// Kubernetes writes 256Mi, and people also 256MiB.
-	budget, err := resource.ParseQuantity(strings.TrimSuffix(f.archiveBudget, "B"))
-	if err != nil || budget.CmpInt64(1) < 0 {
-		return fmt.Errorf("--archive-budget %s: want a size above zero, such as 256Mi or 1Gi", f.archiveBudget)
+	if f.options.ArchiveBudget, err = parseSize("archive-budget", f.archiveBudget); err != nil {
+		return err
 	}
-	f.options.ArchiveBudget = budget.Value()
+	if f.options.RuleSetsMemory, err = parseSize("rulesets-memory", f.ruleSetsMemory); err != nil {
+		return err
+	}
+	if cmd.Flags().Changed("rulesets-memory") && !f.options.RuleSets {
+		return errors.New("--rulesets-memory goes with --rulesets")
+	}
 	if f.qps < 0 || f.burst < 0 || f.burst > 0 && f.qps == 0 {
 		return errors.New("--qps and --burst must be positive, and --burst needs --qps")
 	}
@@ -100,4 +105,13 @@ func (f *runFlags) complete(cmd *cobra.Command, g *globals) (err error) {
 		f.options.Cluster.Config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(f.qps, f.burst)
 	}
 	return nil
+}
+
+// parseSize takes 256Mi, as Kubernetes writes it, and 256MiB, as people also do.
+func parseSize(flag, text string) (bytes int64, _ error) {
+	size, err := resource.ParseQuantity(strings.TrimSuffix(text, "B"))
+	if err != nil || size.CmpInt64(1) < 0 {
+		return 0, fmt.Errorf("--%s %s: want a size above zero, such as 256Mi or 1Gi", flag, text)
+	}
+	return size.Value(), nil
 }

@@ -12,6 +12,8 @@ import (
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
+
+	"github.com/kubetend/tend/rules"
 )
 
 // Cluster is an API server and one instance's place in it.
@@ -68,4 +70,11 @@ func (c *Clients) With(change func(*rest.Config)) (*Clients, error) {
 	config := rest.CopyConfig(c.config)
 	change(config)
 	return NewClients(config)
+}
+
+// AsTeam returns clients that act as the ServiceAccount of a namespace's RuleSets.
+func (c *Clients) AsTeam(namespace string) (*Clients, error) {
+	return c.With(func(config *rest.Config) {
+		config.Impersonate = rest.ImpersonationConfig{UserName: rules.RuleSetUser(namespace)}
+	})
 }

@@ -40,7 +40,11 @@ func (s *Scope) Dynamic(ctx context.Context, observer Observer) (context.Context
 	ctx, end := context.WithCancelCause(quiet(ctx))
 	s.fewRetries = true
 	stock := dynamic.New(s.client.rest).Resource(s.typ.GroupVersionResource)
-	return ctx, &dynamicClient{NamespaceableResourceInterface: stock, scope: s, observer: observer, ctx: ctx, end: end}
+	d := &dynamicClient{NamespaceableResourceInterface: stock, scope: s, observer: observer, ctx: ctx, end: end}
+	if budget := s.client.Budget; budget != nil {
+		budget.exchange(d, nil, nil)
+	}
+	return ctx, d
 }
 
 type dynamicClient struct {

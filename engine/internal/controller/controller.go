@@ -33,6 +33,8 @@ type Options struct {
 	Workers       int
 	Listen        string
 	RuleSets      bool
+	// RuleSetsMemory is in bytes.
+	RuleSetsMemory int64
 	// Started is for tests. It is handed the instance's unit before that runs.
 	Started func(*unit.Unit)
 }
@@ -81,7 +83,7 @@ func Run(ctx context.Context, o Options) error {
 	var teamHost *teams.Host
 	if o.RuleSets {
 		teamHost = teams.NewHost(teams.Config{
-			Platform: o.Options, Process: host, Clients: clients, Metrics: host.Metrics.WatchTeams(),
+			Platform: o.Options, Process: host, Clients: clients, Metrics: host.Metrics.WatchTeams(), Memory: cmp.Or(o.RuleSetsMemory, teams.DefaultMemory),
 			Paused: func() bool { return own.Paused() }, Warn: func(topic string, err error) { own.Warn(topic, err) },
 		})
 		o.Requested = teamHost.Reconsider

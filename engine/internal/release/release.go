@@ -15,6 +15,7 @@ import (
 
 	"github.com/kubetend/tend/engine/internal/cluster"
 	"github.com/kubetend/tend/engine/internal/statestore"
+	"github.com/kubetend/tend/rules"
 )
 
 const (
@@ -78,6 +79,9 @@ func Run(ctx context.Context, o Options) error {
 		return errors.New("--once-gone goes with --stop")
 	case o.Stop != "" && len(o.Namespaces) > 0:
 		return errors.New("--stop releases all that the instance covers: leave out -n")
+	case o.Instance == rules.RuleSetInstance:
+		// A forged state could name any finalizer in the cluster.
+		return errors.New("RuleSets add no finalizers, and a team can forge their state: to be rid of their annotations, delete them while tend runs")
 	}
 	t := &target{options: o, instance: o.Instance, namespace: o.StateNamespace, clients: clients}
 	r := &releaser{target: t, objects: sweeper{t}, store: statestore.NewClient(clients, o.Instance, o.StateNamespace)}

@@ -117,7 +117,9 @@ func (t *timers) fireDue() time.Duration {
 	if len(t.soonest) == 0 {
 		return time.Hour
 	}
-	return min(t.soonest[0].at.Sub(t.now()), maxSleep)
+	// On the second, so that the timers of many queues wake the process once.
+	now := t.now()
+	return min(t.soonest[0].at.Sub(now), now.Truncate(maxSleep).Add(maxSleep).Sub(now))
 }
 
 type timerHeap []*timer

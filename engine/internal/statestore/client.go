@@ -71,6 +71,17 @@ func (c Client) Update(ctx context.Context, edit func(Record) error) error {
 	})
 }
 
+// Delete removes the ConfigMap, unless it holds no state and so is somebody else's.
+func (c Client) Delete(ctx context.Context) error {
+	r, err := c.Get(ctx)
+	if errors.Is(err, ErrMissing) {
+		return nil
+	} else if err != nil || r.Data[state.StateKey] == "" {
+		return err
+	}
+	return c.configMaps.Delete(ctx, c.Key.Name, *metav1.NewRVDeletionPrecondition(r.stored.ResourceVersion))
+}
+
 func (c Client) put(ctx context.Context, r Record) (*corev1.ConfigMap, error) {
 	r.stored.Data = r.Data
 	if r.stored.UID == "" {

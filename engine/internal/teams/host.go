@@ -1,5 +1,5 @@
 // Package teams runs the RuleSets of each namespace as a unit of their own, which acts as that namespace's ServiceAccount.
-// With tend's own identity it only reads RuleSets and writes their status.
+// With tend's own identity it only reads RuleSets, writes their status, and records which namespaces have had any.
 package teams
 
 import (
@@ -9,10 +9,12 @@ import (
 	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/kubetend/tend/engine/internal/cache"
 	"github.com/kubetend/tend/engine/internal/cluster"
+	"github.com/kubetend/tend/engine/internal/guard"
 	"github.com/kubetend/tend/engine/internal/index"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/lease"
@@ -36,6 +38,8 @@ type Config struct {
 	Platform unit.Options
 	Process  unit.Host
 	Clients  *cluster.Clients
+	// Memory bounds, in bytes, what all teams hold together.
+	Memory int64
 	// Paused reports whether all rules of the instance are paused.
 	Paused func() bool
 	// Warn is told of a failure, and of nil under the same topic once it has passed.
@@ -47,8 +51,11 @@ type Config struct {
 type Host struct {
 	config Config
 	// workers are shared by the teams alone, so that the platform's rules never wait for one.
-	workers, starts chan struct{}
-	signals         chan struct{}
+	workers chan struct{}
+	// starts and reads have a token for each unit that is starting, and each team that is fetching its RuleSets.
+	starts, reads chan struct{}
+	memory        *memory
+	signals       chan struct{}
 
 	mu sync.Mutex
 	// changed has the namespaces with news, and "" for all.
@@ -59,7 +66,7 @@ type Host struct {
 func NewHost(config Config) *Host {
 	return &Host{
 		config: config, workers: make(chan struct{}, cap(config.Process.Workers)), starts: make(chan struct{}, concurrentStarts),
-		signals: make(chan struct{}, 1), changed: map[string]bool{},
+		reads: make(chan struct{}, concurrentStarts), memory: newMemory(config.Memory), signals: make(chan struct{}, 1), changed: map[string]bool{},
 	}
 }
 
@@ -71,6 +78,13 @@ func (h *Host) note(namespace string) {
 	defer h.mu.Unlock()
 	h.changed[namespace] = true
 	notify(h.signals)
+}
+
+// protects reports whether no RuleSet may run in a namespace.
+func (h *Host) protects(namespace string) bool {
+	platform := h.config.Platform
+	holdsRules := slices.ContainsFunc(platform.Rules.ConfigMaps, func(name types.NamespacedName) bool { return name.Namespace == namespace })
+	return namespace == platform.StateNamespace || holdsRules || guard.SystemNamespace(namespace)
 }
 
 func notify(signals chan<- struct{}) {
@@ -109,6 +123,10 @@ func (h *Host) Lead(ctx context.Context, fence *lease.Fence, stop <-chan struct{
 	defer t.watch.Stop()
 	defer running.Wait()
 	defer cancel()
+	sweeper := newSweeper(t, fenced)
+	if !h.config.Platform.DryRun {
+		running.Go(func() { sweeper.run(ctx) })
+	}
 	teams := map[string]*team{}
 	for {
 		select {
@@ -117,6 +135,7 @@ func (h *Host) Lead(ctx context.Context, fence *lease.Fence, stop <-chan struct{
 		case <-h.signals:
 		}
 		h.config.Warn("cannot watch RuleSets, so they are paused", cache.Failure(t.watch.Err()))
+		notify(sweeper.signals)
 		for namespace := range t.concerned(teams) {
 			if known := teams[namespace]; known != nil && !known.ended.Load() {
 				known.reconsider()

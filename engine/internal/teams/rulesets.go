@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -40,6 +41,7 @@ type ruleSets struct {
 	client   dynamic.ResourceInterface
 	config   Config
 	requests flowcontrol.RateLimiter
+	reads    chan struct{}
 	// texts is what the unit loads.
 	texts source.RuleSets
 	// listed is as of the last read, and byUID has an entry for each.
@@ -56,9 +58,9 @@ type ruleSet struct {
 	counted reason
 }
 
-func newRuleSets(client dynamic.ResourceInterface, config Config) *ruleSets {
+func newRuleSets(client dynamic.ResourceInterface, config Config, reads chan struct{}) *ruleSets {
 	return &ruleSets{
-		client: client, config: config, byUID: map[string]*ruleSet{},
+		client: client, config: config, reads: reads, byUID: map[string]*ruleSet{},
 		requests: flowcontrol.NewTokenBucketRateLimiter(ownRequestsPerSecond, 3*maxRuleSets),
 	}
 }
@@ -102,6 +104,33 @@ func (r *ruleSets) forget(listed []kube.Object) (edited bool) {
 	return edited
 }
 
+// size is the bytes of the texts, and the number of rules last known to be in force.
+func (r *ruleSets) size() (bytes, ruleCount int) {
+	for _, set := range r.byUID {
+		if set.text != nil {
+			own := len(set.stored.LastGood)
+			for _, file := range set.text.Files {
+				own = max(own, len(file.Data))
+			}
+			bytes, ruleCount = bytes+own, ruleCount+set.stored.RuleCount
+		}
+	}
+	return bytes, ruleCount
+}
+
+// drop frees the texts. The next read fetches them again.
+func (r *ruleSets) drop() {
+	for _, set := range r.byUID {
+		set.text, set.stored = nil, status{}
+	}
+	r.texts.Put(nil)
+}
+
+// differ reports whether a RuleSet has come, gone or been edited since the last read.
+func (r *ruleSets) differ(listed []kube.Object) bool {
+	return !slices.EqualFunc(r.listed, listed, func(a, b kube.Object) bool { return a.UID() == b.UID() && generation(a) == generation(b) })
+}
+
 func (r *ruleSets) count(set *ruleSet, now reason) {
 	if set.counted != "" {
 		r.config.Metrics.Sets.WithLabelValues(string(set.counted)).Dec()
@@ -116,6 +145,12 @@ func (r *ruleSets) fetch(ctx context.Context, listed kube.Object, set *ruleSet) 
 	defer cancel()
 	if err := r.requests.Wait(ctx); err != nil {
 		return err
+	}
+	select {
+	case r.reads <- struct{}{}:
+		defer func() { <-r.reads }()
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 	found, err := r.client.Get(ctx, listed.Name(), metav1.GetOptions{})
 	if apierrors.IsNotFound(err) || err == nil && string(found.GetUID()) != listed.UID() {
@@ -163,7 +198,7 @@ func (r *ruleSets) writeStatuses(ctx context.Context, now standing) (err error) 
 		set := r.byUID[obj.UID()]
 		own := now
 		if i >= maxRuleSets {
-			own = standing{failure: errTooMany}
+			own = standing{failure: errTooMany, platformPaused: now.platformPaused}
 		} else if set.text == nil {
 			continue
 		}

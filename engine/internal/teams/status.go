@@ -30,6 +30,8 @@ type status struct {
 	RuleCount          int                `json:"ruleCount"`
 	NextRemoval        string             `json:"nextRemoval,omitempty"`
 	Rules              []ruleStatus       `json:"rules,omitempty"`
+	// PlatformPaused is how a plan learns of that.
+	PlatformPaused bool `json:"platformPaused,omitempty"`
 	// LastGood is the manifest whose rules are in force. Unlike the team's state, only tend may write it.
 	LastGood string `json:"lastGood,omitempty"`
 }
@@ -61,14 +63,14 @@ func (s status) reason() reason { return reason(s.Conditions[0].Reason) }
 
 // standing is what is known of a namespace's unit: why it does not run, or what it has reported, or neither.
 type standing struct {
-	failure   error
-	report    *unit.Report
-	throttled bool
+	failure                   error
+	report                    *unit.Report
+	throttled, platformPaused bool
 }
 
 // status is what a RuleSet should have in place of the stored one.
 func (s standing) status(obj kube.Object, stored status) status {
-	next := status{ObservedGeneration: generation(obj), Conditions: slices.Clone(stored.Conditions), LastGood: stored.LastGood}
+	next := status{ObservedGeneration: generation(obj), Conditions: slices.Clone(stored.Conditions), LastGood: stored.LastGood, PlatformPaused: s.platformPaused}
 	var verdict source.Verdict
 	if s.report != nil {
 		if at := slices.IndexFunc(s.report.Sets, func(v source.Verdict) bool { return v.UID == obj.UID() }); at >= 0 {
@@ -148,7 +150,7 @@ func judgeFailure(err error) (reason, string) {
 	switch {
 	case errors.Is(err, errProtected):
 		return refused, err.Error()
-	case errors.Is(err, source.ErrOverBudget):
+	case errors.Is(err, source.ErrOverBudget), errors.Is(err, errCrowded):
 		return overBudget, err.Error()
 	case apierrors.IsForbidden(err):
 		return forbidden, err.Error()

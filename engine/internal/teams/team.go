@@ -5,13 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"sync/atomic"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/kubetend/tend/engine/internal/guard"
+	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/source"
 )
 
@@ -35,6 +32,10 @@ type team struct {
 	unsure, ended atomic.Bool
 
 	sets *ruleSets
+	// share has the caches and what is charged. shelved is set while it is out, and the team holds nothing.
+	share   *share
+	charged int
+	shelved bool
 	// tenant is nil while the unit is not running. failure says why, and retryAt until when.
 	tenant     *tenant
 	failure    error
@@ -44,9 +45,10 @@ type team struct {
 }
 
 func newTeam(t *term, namespace string) *team {
+	signals := make(chan struct{}, 1)
 	return &team{
-		term: t, namespace: namespace, logger: t.config.Platform.Logger.With("team", namespace), signals: make(chan struct{}, 1),
-		sets: newRuleSets(t.ruleSets.Namespace(namespace), t.config),
+		term: t, namespace: namespace, logger: t.config.Platform.Logger.With("team", namespace), signals: signals,
+		sets: newRuleSets(t.ruleSets.Namespace(namespace), t.config, t.reads), share: &share{of: t.memory, wake: func() { notify(signals) }},
 	}
 }
 
@@ -57,6 +59,8 @@ func (t *team) reconsider() {
 
 // run returns when ctx ends, or a while after the last RuleSet has gone.
 func (t *team) run(ctx context.Context) {
+	t.share.enter()
+	defer t.share.leave()
 	defer t.sets.forget(nil)
 	defer t.stop()
 	for ctx.Err() == nil {
@@ -93,6 +97,9 @@ func (t *team) step(ctx context.Context) time.Duration {
 	} else if t.emptySince.IsZero() {
 		t.emptySince = time.Now()
 	}
+	if t.shelved && !t.unshelve(listed) {
+		return time.Until(t.retryAt)
+	}
 	edited, unread := t.sets.read(ctx, listed)
 	if edited {
 		t.retryAt, t.retryAfter = time.Time{}, 0
@@ -100,12 +107,13 @@ func (t *team) step(ctx context.Context) time.Duration {
 	if t.tenant != nil && (edited || unsure) {
 		t.tenant.unit.Reconsider()
 	}
+	t.charge(t.tenant != nil)
 	t.check()
 	// Without all texts, the rules of the missing ones would be taken for removed.
 	if t.tenant == nil && unread == nil && len(listed) > 0 && !time.Now().Before(t.retryAt) {
 		t.start(ctx)
 	}
-	now := standing{failure: t.failure}
+	now := standing{failure: t.failure, platformPaused: t.term.config.Paused()}
 	if t.tenant != nil {
 		now.report, now.throttled = t.tenant.report.Load(), t.tenant.throttled()
 	} else {
@@ -122,16 +130,52 @@ func (t *team) step(ctx context.Context) time.Duration {
 		t.logger.Warn("cannot read a RuleSet or write its status", "error", err)
 		return min(wait, 5*time.Second)
 	}
+	if errors.Is(t.failure, errCrowded) {
+		t.sets.drop()
+		t.charge(false)
+		t.shelved = true
+	}
 	return wait
+}
+
+// unshelve has a team that was put out try again, if it is time to.
+func (t *team) unshelve(listed []kube.Object) bool {
+	edited := t.sets.differ(listed)
+	if !edited && time.Now().Before(t.retryAt) {
+		return false
+	}
+	t.shelved, t.failure = false, nil
+	t.share.enter()
+	if edited {
+		t.share.reassess()
+	}
+	return true
+}
+
+// charge brings the share in line with what the team holds besides its caches, and reports whether it is still in.
+func (t *team) charge(running bool) bool {
+	text, ruleCount := t.sets.size()
+	bytes := text * perTextByte
+	if running {
+		bytes += perUnit + text*perCompiledByte + ruleCount*perRule
+	}
+	if t.tenant != nil && t.tenant.throttled() {
+		bytes += perThrottled
+	}
+	growth := bytes - t.charged
+	t.charged = bytes
+	return t.share.grow(growth)
 }
 
 var errProtected = errors.New("no RuleSet runs in tend's own namespace or in a protected one")
 
 func (t *team) start(ctx context.Context) {
-	platform := t.term.config.Platform
-	holdsRules := slices.ContainsFunc(platform.Rules.ConfigMaps, func(name types.NamespacedName) bool { return name.Namespace == t.namespace })
-	if t.namespace == platform.StateNamespace || holdsRules || guard.SystemNamespace(t.namespace) {
+	if t.term.protects(t.namespace) {
 		t.fail(errProtected, time.Hour)
+		return
+	}
+	if !t.charge(true) {
+		t.fail(errCrowded, overBudgetRetry)
 		return
 	}
 	tenant, err := startTenant(ctx, t)
@@ -144,6 +188,9 @@ func (t *team) start(ctx context.Context) {
 
 // check stops a unit that cannot go on, which frees all that it has read.
 func (t *team) check() {
+	if t.share.isOut() {
+		t.fail(errCrowded, overBudgetRetry)
+	}
 	if t.tenant == nil {
 		return
 	}
@@ -157,6 +204,8 @@ func (t *team) check() {
 		t.logger.Warn("a permission was revoked, so the team's caches are dropped")
 		t.stop()
 		t.retryAt = time.Now().Add(firstRetry)
+	case report != nil && report.Settled:
+		t.share.reassess()
 	}
 }
 
@@ -178,4 +227,5 @@ func (t *team) stop() {
 		t.tenant.stop()
 		t.tenant = nil
 	}
+	t.charge(false)
 }

@@ -23,7 +23,7 @@ import (
 const (
 	cacheBytes, archiveBytes         = 32 << 20, 4 << 20
 	requestsPerSecond, requestsBurst = 50, 200
-	// Long evaluations get a tenth of a core. These are in milliseconds.
+	// Expressions get a tenth of a core. These are in milliseconds.
 	evaluationPerSecond, evaluationBurst = 100, 1000
 )
 
@@ -44,6 +44,8 @@ type tenant struct {
 	// started gives up the place among the units that are starting.
 	started func()
 
+	// spent is the time of all its expressions so far.
+	spent       atomic.Int64
 	report      atomic.Pointer[unit.Report]
 	failure     atomic.Pointer[error]
 	throttledAt atomic.Pointer[time.Time]
@@ -57,7 +59,7 @@ func startTenant(ctx context.Context, of *team) (_ *tenant, err error) {
 	}
 	t := &tenant{
 		term: of.term, wake: func() { notify(of.signals) }, started: sync.OnceFunc(func() { <-of.term.starts }),
-		evaluation: flowcontrol.NewTokenBucketRateLimiter(evaluationPerSecond, evaluationBurst),
+		evaluation: newEvaluationLimit(),
 	}
 	time.AfterFunc(startTime, t.started)
 	if err := survive(of, func() error { return t.open(ctx, of) }); err != nil {
@@ -79,18 +81,26 @@ func startTenant(ctx context.Context, of *team) (_ *tenant, err error) {
 	return t, nil
 }
 
-// open is the one place where a team gets its clients. Its options carry no credentials, so there is nothing to fall back to.
-func (t *tenant) open(ctx context.Context, of *team) error {
-	config := t.term.config
-	clients, err := config.Clients.With(func(c *rest.Config) {
-		c.Impersonate = rest.ImpersonationConfig{UserName: rules.RuleSetUser(of.namespace)}
+// clientsOf is the one place where a team gets its clients.
+func clientsOf(own *cluster.Clients, namespace string) (*cluster.Clients, error) {
+	clients, err := own.AsTeam(namespace)
+	if err != nil {
+		return nil, err
+	}
+	return clients.With(func(c *rest.Config) {
 		c.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(requestsPerSecond, requestsBurst)
 	})
+}
+
+// open gives the unit options that carry no credentials, so there is nothing to fall back to.
+func (t *tenant) open(ctx context.Context, of *team) error {
+	config := t.term.config
+	clients, err := clientsOf(config.Clients, of.namespace)
 	if err != nil {
 		return err
 	}
 	clients.Reader.Log = of.logger
-	clients.Reader.Budget = &cluster.Budget{Bytes: cacheBytes, Exceeded: func() {
+	clients.Reader.Budget = &cluster.Budget{Bytes: cacheBytes, Grown: of.share.grow, Exceeded: func() {
 		t.fail(fmt.Errorf("the objects that the rules read are %w, which is %d MiB: read fewer fields or types", source.ErrOverBudget, cacheBytes>>20))
 	}}
 	platform := config.Platform
@@ -126,29 +136,37 @@ func (t *tenant) fail(err error) {
 func (t *tenant) Pause(verdict source.Verdict) string {
 	switch latest := t.term.watch.Store().Get(verdict.Object.Namespace, verdict.Object.Name); {
 	case t.term.config.Paused():
-		return "the platform has paused all rules"
+		return byPlatform
 	case t.term.watch.Err() != nil:
 		return "tend cannot watch RuleSets"
 	case latest.UID() != verdict.UID || latest.Deleting():
 		return "its RuleSet is deleted"
 	case suspended(latest):
-		return "its RuleSet has spec.suspend"
+		return bySuspend
 	case generation(latest) != verdict.Generation:
 		return "an edit of its RuleSet is being loaded"
 	}
 	return ""
 }
 
-func (t *tenant) Costly(ctx context.Context) {
-	if t.evaluation.TryAccept() {
-		return
+func newEvaluationLimit() flowcontrol.RateLimiter {
+	return flowcontrol.NewTokenBucketRateLimiter(evaluationPerSecond, evaluationBurst)
+}
+
+// Spent takes a token for each whole millisecond.
+func (t *tenant) Spent(ctx context.Context, work time.Duration) {
+	sum := time.Duration(t.spent.Add(int64(work)))
+	for range sum.Milliseconds() - (sum - work).Milliseconds() {
+		if t.evaluation.TryAccept() {
+			continue
+		}
+		known := t.throttled()
+		t.throttledAt.Store(new(time.Now()))
+		if !known {
+			t.wake()
+		}
+		_ = t.evaluation.Wait(ctx) // It fails only when the session ends.
 	}
-	known := t.throttled()
-	t.throttledAt.Store(new(time.Now()))
-	if !known {
-		t.wake()
-	}
-	_ = t.evaluation.Wait(ctx) // It fails only when the session ends.
 }
 
 func (t *tenant) throttled() bool {

@@ -28,8 +28,8 @@ const (
 type Supervisor interface {
 	// Pause says why the rules of a RuleSet must change nothing, if they must not. The team's own state cannot end that.
 	Pause(source.Verdict) string
-	// Costly is called for about each millisecond of long evaluations, and may hold them up.
-	Costly(context.Context)
+	// Spent is told of the work of expressions as they go on, and may hold them up.
+	Spent(context.Context, time.Duration)
 	// Count has each change that was tried.
 	Count(action, result string)
 	// Report is called by the unit's loop after each step, and must not block.
@@ -57,6 +57,8 @@ type hosted struct {
 	lacking     []access.Lack
 	reviewAt    time.Time
 	reviewAfter time.Duration
+	// refused is how many caches were refused at the last step.
+	refused int
 }
 
 // Paused reports whether `tend pause` has paused all of the unit's rules. It is safe on any goroutine.
@@ -104,11 +106,12 @@ func (s *shared) workers() int {
 	return cap(s.Workers)
 }
 
-func (r *reconcile) costly(rule string) {
-	r.queue.NoteCostly(rule)
-	if supervisor := r.options.Supervisor; supervisor != nil {
-		supervisor.Costly(r.ctx)
+// spending is nil unless the unit is a team's.
+func (r *reconcile) spending() func(time.Duration) {
+	if r.options.Supervisor == nil {
+		return nil
 	}
+	return func(work time.Duration) { r.options.Supervisor.Spent(r.ctx, work) }
 }
 
 // reportToSupervisor belongs to the loop.
@@ -120,11 +123,26 @@ func (u *Unit) reportToSupervisor(ctx context.Context) {
 	report := Report{Sets: *h.verdicts.Load(), Rules: u.RuleStatuses(), ArchiveFull: u.Health().ArchiveFull}
 	if b != nil && b.session != nil && b.set == u.inForce.accepted.Load() && b.caches.Health.Answered() {
 		troubled := slices.ContainsFunc(report.Rules, func(rule state.RuleStatus) bool { return rule.Failing > 0 })
-		u.reviewAccess(ctx, b.set, troubled || b.caches.Health.Any(apierrors.IsForbidden) || len(u.log.Warnings()) > 0)
+		h.noteRefusals(b.caches.Health)
+		u.reviewAccess(ctx, b.set, troubled || h.refused > 0 || len(u.log.Warnings()) > 0)
 		report.Settled, report.Lacking, report.Revoked = h.reviewed == b.set, h.lacking, b.holdsForbidden(h.lacking)
 	}
 	report.Warnings = u.log.Warnings()
 	u.options.Supervisor.Report(report)
+}
+
+// noteRefusals brings the next review forward if one more cache is refused, which may hold what it must not.
+func (h *hosted) noteRefusals(health cache.Health) {
+	refused := 0
+	for _, err := range health {
+		if apierrors.IsForbidden(err) {
+			refused++
+		}
+	}
+	if refused > h.refused {
+		h.reviewAt = time.Time{}
+	}
+	h.refused = refused
 }
 
 // reviewAccess asks which permissions lack: for new rules, and again while something is amiss.

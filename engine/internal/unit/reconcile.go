@@ -158,7 +158,7 @@ func (r *reconcile) plan(obj kube.Object) (outcome plan.Outcome, panicked bool) 
 	return plan.Reconcile(r.ctx, r.binding.program, plan.Input{
 		Key: r.item.Key, Object: obj, Now: r.now(), Memory: &r.work.memory, ClockDoubt: doubt,
 		Writer: r, Archiver: r, Contents: r.binding.contents, PruneGrace: r.options.pruneGrace(),
-		Readers: view.Readers{Cache: r, Unwatched: r.binding, Live: liveReader{r}, Admit: r.admit, Costly: r.costly},
+		Readers: view.Readers{Cache: r, Unwatched: r.binding, Live: liveReader{r}, Admit: r.admit, Costly: r.queue.NoteCostly, Spent: r.spending()},
 	}), false
 }
 

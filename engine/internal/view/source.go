@@ -46,6 +46,8 @@ type Readers struct {
 	Admit func(rule string) bool
 	// Costly, if set, is told again and again while a rule's expressions take long.
 	Costly func(rule string)
+	// Spent is that of expr.Inputs.
+	Spent func(time.Duration)
 	// Doubts is set only by a scan, which removes nothing.
 	Doubts Doubts
 }

@@ -79,8 +79,8 @@ func (v *View) Eval() *expr.Eval {
 	if v.evaluation == nil {
 		in := expr.Inputs{
 			Object: v.Object, Now: v.Now, Namespace: v.namespace, Related: v.related, NearFields: v.Rule.NearFields, Costly: v.costly,
-			MaxBuilt: v.Rule.MaxBuilt(),
-			Saved:    v.saved, SavedEchoes: v.Rule.SavedEchoes,
+			MaxBuilt: v.Rule.MaxBuilt(), Spent: v.source.Spent,
+			Saved: v.saved, SavedEchoes: v.Rule.SavedEchoes,
 		}
 		if v.Rule.Children != nil && !v.aside {
 			in.Judge = v.source.Family.judge

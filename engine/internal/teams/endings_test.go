@@ -1,0 +1,159 @@
+package teams
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/state"
+	"github.com/kubetend/tend/rules"
+)
+
+func TestWhatWasReadIsDroppedWithinFiveMinutesOfARevocation(t *testing.T) {
+	// With another permission lacking all along, the reviews have grown far apart.
+	for _, lacksAnother := range []bool{false, true} {
+		inWorld(t, func(w *world) {
+			// Only a unit that starts lists its state.
+			const refusal, stateList = "refused shop/services", "list shop/configmaps/rulesets-state"
+			w.deny("shop", "events", lacksAnother)
+			w.put(address{"services", "shop", "a"}, kube.Nest("a", "spec", "externalName"))
+			set := w.ruleSet("shop", "reads", `{name: reads, resource: services, when: "object.spec.externalName == 'a'", actions: [{wait: "true"}]}`)
+			time.Sleep(10 * time.Minute)
+			before := w.asked(stateList)
+			w.deny("shop", "services", true)
+			// A watch lasts for a random time, so what follows its end is timed by itself.
+			if !w.within(5*time.Minute, func() bool { return w.asked(refusal) > 0 }) {
+				t.Fatal("the watch goes on")
+			}
+			const slack = 5 * time.Second
+			if !w.within(slack, func() bool { return w.asked(stateList) > before }) {
+				t.Error("the unit has not started again with empty caches")
+			}
+			if longest := 2*w.clients.Reader.WatchFor + w.clients.Reader.Timeout/4; longest+slack > 5*time.Minute {
+				t.Errorf("a watch may last %s", longest)
+			}
+			w.shows(set, forbidden, "list, watch services")
+			w.deny("shop", "services", false)
+			w.deny("shop", "events", false)
+			w.showsWithin(2*time.Minute, set, active, "")
+		})
+	}
+}
+
+// archived is a RuleSet that has stored one copy, for three days, and its receipt.
+func (w *world) archived(namespace string) address {
+	set := w.ruleSet(namespace, "tidy", archive3d)
+	w.shows(set, active, "")
+	w.goes(w.configMap(namespace, "done", "done", ""))
+	time.Sleep(5 * time.Second)
+	w.has(namespace, 1, "rulesets-history", "rulesets-state")
+	return set
+}
+
+func (w *world) has(namespace string, copies int, configMaps ...string) {
+	w.Helper()
+	if secrets, others := w.names("secrets", namespace), w.names("configmaps", namespace); len(secrets) != copies || !slices.Equal(others, configMaps) {
+		w.Fatalf("at %s, %s has %v and %v", time.Now(), namespace, secrets, others)
+	}
+}
+
+func (w *world) recorded() string {
+	return w.get(address{"configmaps", "tend", "tend-state"}).Text("data", state.TeamsKey)
+}
+
+// pass lets time go by without a leader, and starts the next.
+func (w *world) pass(length time.Duration) {
+	w.stop()
+	time.Sleep(length)
+	w.start(DefaultMemory)
+	time.Sleep(10 * time.Second)
+}
+
+func TestWhatADeletedRuleSetStoredGoesWhenItsTimeIsUp(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.put(w.archived("shop"), nil)
+		w.configMap("shop", "rulesets-history-1", "namesake", "")
+		time.Sleep(3*day - time.Minute)
+		w.has("shop", 1, "rulesets-history", "rulesets-history-1", "rulesets-state")
+		time.Sleep(2 * time.Minute)
+		w.has("shop", 0, "rulesets-history", "rulesets-history-1", "rulesets-state")
+		w.pass(keepRecords - time.Hour)
+		w.has("shop", 0, "rulesets-history", "rulesets-history-1", "rulesets-state")
+		time.Sleep(time.Hour)
+		w.has("shop", 0, "rulesets-history-1")
+		if strings.Contains(w.recorded(), "shop") {
+			t.Errorf("it is still recorded: %s", w.recorded())
+		}
+	})
+}
+
+func TestARuleSetThatWentWithNoLeaderIsClearedUpAfter(t *testing.T) {
+	inWorld(t, func(w *world) {
+		set := w.archived("shop")
+		w.stop()
+		w.put(set, nil)
+		w.start(DefaultMemory)
+		w.pass(3 * day)
+		w.has("shop", 0, "rulesets-history", "rulesets-state")
+	})
+}
+
+func TestARuleSetThatComesBackLosesNothing(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.put(w.archived("shop"), nil)
+		time.Sleep(time.Hour)
+		// Its rules archive no longer, so its unit leaves the copy alone.
+		w.shows(w.ruleSet("shop", "tidy", sweep), active, "")
+		w.has("shop", 1, "rulesets-history", "rulesets-state")
+		w.pass(30 * day)
+		time.Sleep(besideUnit)
+		w.has("shop", 0, "rulesets-history", "rulesets-state")
+	})
+}
+
+func TestANamespaceThatCannotBeClearedIsForgotten(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.put(w.archived("shop"), nil)
+		w.shows(w.ruleSet("kube-system", "tidy", sweep), refused, "")
+		w.deny("shop", "secrets", true)
+		w.deny("shop", "configmaps", true)
+		w.pass(keepRecords)
+		if got := w.recorded(); !strings.Contains(got, "shop") || strings.Contains(got, "kube-system") {
+			t.Errorf("while the account may yet get its rights back, the record is %s", got)
+		}
+		w.pass(3 * day)
+		w.has("shop", 1, "rulesets-history", "rulesets-state")
+		if strings.Contains(w.recorded(), "shop") {
+			t.Errorf("it is still recorded: %s", w.recorded())
+		}
+	})
+}
+
+func TestAPlanSeesThePausesThatApplyingWouldLeave(t *testing.T) {
+	inWorld(t, func(w *world) {
+		expect := func(spec, want string) {
+			t.Helper()
+			set, err := rules.Load([]rules.Source{{Name: "set.yaml", Data: []byte(manifest("shop", "tidy", spec+"rules: ["+sweep+"]"))}})
+			w.must(err)
+			pauses, err := ReadPauses(w.Context(), w.clients.Reader, "shop")
+			w.must(err)
+			if got := pauses.On(set)("sweep"); got != want {
+				t.Errorf("with %q, the pause is %q, want %q", spec, got, want)
+			}
+		}
+		expect("", "")
+		expect("suspend: true, ", bySuspend)
+		set := w.apply("shop", "tidy", "suspend: true, rules: ["+sweep+"]")
+		w.shows(set, isSuspended, "")
+		expect("", bySuspend)
+		expect("suspend: false, ", "")
+		for _, want := range []string{byPlatform, ""} {
+			w.paused.Store(want != "")
+			w.host.Reconsider()
+			time.Sleep(time.Second)
+			expect("suspend: false, ", want)
+		}
+	})
+}
