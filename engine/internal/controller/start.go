@@ -34,7 +34,7 @@ const (
 
 // open opens the instance's unit, as soon as it can. If the process ended instead, the kubelet's back-off would outlast the cure by minutes.
 func (o *Options) open(ctx context.Context, clients *cluster.Clients, host unit.Host, waiting func(obstacle)) (own *unit.Unit, err error) {
-	options, log := o.Options, status.NewLog(o.Logger)
+	options, log := o.Options, status.NewLog(o.Logger, func() {})
 	options.Rules = options.Rules.KeepingPipes()
 	var last obstacle
 	var awayAt time.Time
