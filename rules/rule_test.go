@@ -39,7 +39,7 @@ func TestDefaults(t *testing.T) {
 	wantEqual(t, "the cleanups", fmt.Sprintln(own.Finalizer, own.Adopted, own.ReleaseOnTimeout, adopted.Adopted), "a.io/b false false true\n")
 	wantEqual(t, "http", fmt.Sprint(constantJSON(t, call.Method), call.Timeout), `"POST"10s`)
 	expiry := *actions[4].Verb.(*DeleteExpired)
-	wantEqual(t, "its archive", *expiry.Archive, Archive{KeepFor: 3 * 24 * time.Hour, Volumes: true, Default: true})
+	wantEqual(t, "its archive", *expiry.Archive, Archive{KeepFor: 3 * 24 * time.Hour, Volumes: true, Generated: true, Default: true})
 	wantEqual(t, "deleteExpired", expiry, DeleteExpired{Delete: Delete{Propagation: "Background", Archive: expiry.Archive}, After: 14 * 24 * time.Hour})
 }
 

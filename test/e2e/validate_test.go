@@ -133,9 +133,9 @@ func TestRulesFromAConfigMap(t *testing.T) {
 
 	// kubectl create configmap puts a UTF-16 file there. To pass over it would release its finalizers.
 	w.patch(source, "binaryData: {b.yaml: //5yAA==}")
-	for _, command := range []string{"validate", "run"} {
-		w.refused(tend(command), `save "b.yaml" as UTF-8`)
-	}
+	const advice = "as UTF-8"
+	w.refused(tend("validate"), `save "b.yaml" `+advice)
+	w.user.StartTend(t, "run", "--configmap", w.ns+"/rules", "-n", w.ns, "--instance", w.ns).WaitLog(t, "waiting for valid rules", "b.yaml", advice)
 }
 
 func TestTheTableOfBuiltInTypesAgreesWithTheServer(t *testing.T) {

@@ -161,7 +161,7 @@ func (d *Discovery) arm(times []time.Time) {
 func (d *Discovery) Poll(ctx context.Context, wants Interest) (changed bool, redefined []*kube.Type) {
 	d.mu.Lock()
 	scheduled := len(d.pending)
-	d.pending = slices.DeleteFunc(d.pending, time.Now().After)
+	d.pending = slices.DeleteFunc(d.pending, func(at time.Time) bool { return time.Until(at) <= 0 })
 	ask, names := len(d.pending) < scheduled, d.redefined
 	d.redefined = nil
 	d.mu.Unlock()

@@ -139,7 +139,8 @@ unused-secrets:
   clusterOnly: A user may be cluster-scoped
   objects:
     - *opted-in
-    - "{apiVersion: v1, kind: Secret, metadata: {name: unwanted}}"
+    # Not "unwanted": an unbound claim of that name would spare it.
+    - "{apiVersion: v1, kind: Secret, metadata: {name: obsolete}}"
   actions: [delete]
 empty-namespaces:
   readsAll: true
