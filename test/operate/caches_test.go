@@ -123,7 +123,7 @@ func TestManyReloadsLeakNothing(t *testing.T) {
 	s.rulesInConfigMap(version(0))
 	tend := s.lead()
 	s.inState("trap-0", "active", "")
-	const watches = 6 // rules, state, the Namespace, claims, widgets and one other type
+	const watches = 7 // rules, state, the Namespace, claims, StatefulSets, widgets and one other type
 	testenv.Eventually(t, "the first watches are open", func() bool { return proxy.Watches("") == watches })
 	goroutines := tend.Metric(t, "go_goroutines")
 
