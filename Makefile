@@ -1,7 +1,10 @@
-.PHONY: build test test-versions test-node demo lint bench soak soak-mutants image image-test
+.PHONY: build test test-race test-versions test-node demo lint bench soak soak-mutants image image-test
 
 build:
 	go build -o bin/tend ./cmd/tend
+
+# These mostly wait, so they start first.
+SLOW = ./test/soak ./test/chart ./engine/internal/parity ./engine/internal/cache
 
 # -count=1: results depend on servers and binaries that Go's test cache cannot see.
 # -vet=off: `make lint` runs all of vet.
@@ -9,7 +12,11 @@ test:
 	@test/tools.sh >/dev/null
 	@test/tools.sh streaming-etcd >/dev/null
 	@test/tools.sh promtool >/dev/null
-	go test -race -count=1 -vet=off -timeout 15m ./...
+	go test $(RACE) -count=1 -vet=off -timeout 15m $(SLOW) ./...
+
+# It takes almost twice as long, and needs a C compiler.
+test-race: RACE = -race
+test-race: test
 
 # The end-to-end and chart tests on the oldest supported Kubernetes and Helm.
 test-versions: export TEND_TEST_VERSIONS = oldest

@@ -3,6 +3,7 @@ package soak
 import (
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -72,7 +73,9 @@ func (c *campaign) checkTenants() (summary string) {
 	deletes := map[string]int{}
 	for _, request := range c.cluster.Audit(c.t, c.tend) {
 		of := request.ObjectRef
-		if of.Resource != "limitranges" {
+		// The platform lists what other Namespaces hold. The log of a refused impersonation names no account.
+		platforms := request.Verb == "list" && !slices.Contains(tenants, of.Namespace)
+		if of.Resource != "limitranges" || request.ImpersonatedUser.Username == "" && (platforms || request.ResponseStatus.Code == http.StatusForbidden) {
 			continue
 		}
 		if request.ImpersonatedUser.Username != tenantAccount(of.Namespace) {

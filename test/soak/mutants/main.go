@@ -110,8 +110,8 @@ var mutants = []mutant{
 	},
 	{
 		name: "cascade", file: "engine/internal/guard/spared.go", faults: "spared (object|claim)",
-		old:         "range c.Dependents {",
-		replacement: "range c.Dependents[:0] {",
+		old:         "range slices.Concat(c.Owned, c.Dependents) {",
+		replacement: "range slices.Concat(c.Owned, c.Dependents)[:0] {",
 		verdicts:    []string{`spared object lost: .* along with namespaces.*`, `spared object lost: .* along with statefulsets.*`},
 	},
 	{
