@@ -73,7 +73,7 @@ hooks:
   # Its Pod gets 90s more to start. Keep the sum under helm's --timeout, 5m unless set.
   timeout: 3m
   # How long a node may take to pull and start the image, before an upgrade or an uninstall fails.
-  pullSeconds: 40
+  pullSeconds: 35
   # These override podLabels and podAnnotations. Istio's and Linkerd's sidecars are off unless set here.
   podLabels: {}
   podAnnotations: {}

@@ -69,6 +69,10 @@ func TestUninstallAfterAnUpgradeToAWrongImage(t *testing.T) {
 
 	h := &hook{release: r, helm: launch(t, cluster.Admin, testenv.Tool(t, "helm"), "uninstall", r.name, "-n", r.namespace)}
 	testenv.Eventually(t, "helm creates the hook's Job", func() bool {
+		if h.job = r.newJob(t, "-pull-image"); h.job != nil {
+			wantText(t, testenv.JSON(t, h.job.Spec), "tend:right", "tend:Wrong.1", "--lend-image")
+			h.endJob(t, true)
+		}
 		h.job = r.newJob(t, "-uninstall")
 		return h.job != nil
 	})

@@ -40,6 +40,26 @@ func TestAnInstallOfAWrongImageIsMendedOrRemoved(t *testing.T) {
 	r.wantFinalizers(live)
 }
 
+func TestAnUninstallAfterTwoWrongImagesFailsSoon(t *testing.T) {
+	r := newRelease(t)
+	r.helm("install", append(r.values(r.cleanupRule(untilDone)), chart, "--set=image.tag=tset")...).OK(t)
+	r.wantFailure(r.helm("upgrade", chart, "--reuse-values", "--set=image.tag=tets,hooks.pullSeconds=10"), "pull-image-tend-tets")
+	r.within(30*time.Second, "the failure", func() { r.wantFailure(r.helm("uninstall"), "pull-image-or-see-helm-get-notes") })
+	r.follow(r.run("helm", "get", "notes", r.home, "-n", r.home).OK(t), "tend release")
+}
+
+// The last release cannot lend its image to the uninstall.
+func TestAWrongImageAfterTheLastReleaseStrandsNothing(t *testing.T) {
+	r := newRelease(t)
+	r.installReleased(r.values(r.cleanupRule(untilDone)))
+	live := r.guarded("live")
+	r.wantFailure(r.helm("upgrade", chart, "--reuse-values", "--set=image.tag=tset,hooks.pullSeconds=10"), "pull-image-released-tset")
+	r.wantFailure(r.helm("uninstall"), "pull-image-or-see-helm-get-notes")
+	r.wantFinalizers(live, finalizer)
+	r.follow(r.run("helm", "get", "notes", r.home, "-n", r.home).OK(t), "tend release")
+	r.wantFinalizers(live)
+}
+
 func TestARefusedRollbackSaysHowToGoOn(t *testing.T) {
 	r := newRelease(t)
 	values := r.values(r.cleanupRule(untilDone))

@@ -5,7 +5,6 @@ package node
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -55,7 +54,7 @@ func TestUpgradeFromTheLastRelease(t *testing.T) {
 	r := newRelease(t)
 	timed := "{name: timed, resource: resourcequotas, for: 9d, actions: [delete: {}]}"
 	values := r.values(r.cleanupRule(job("echo once")+", "+untilDone), timed)
-	r.helm("install", append(values, filepath.Join(built, "source", "charts", "tend"), "--wait", "--set=image.repository=localhost/released")...).OK(t)
+	r.installReleased(values)
 	live, deleting := r.guarded("live"), r.guarded("deleting")
 	quota := cluster.Apply(t, r.apps, "{apiVersion: v1, kind: ResourceQuota, metadata: {name: timed}}")[0]
 	cluster.Delete(t, deleting)

@@ -54,7 +54,7 @@ const untilDone = "wait: has(object.metadata.labels)"
 // values are helm's arguments for the image under test and some rules. The releases share a node, so each keeps to its namespace.
 func (r *release) values(rules ...string) []string {
 	return []string{
-		"--set=image.repository=localhost/tend,image.tag=test,namespaces={" + r.apps + "}",
+		"--set=image.repository=localhost/tend,image.tag=test", `--set-json=namespaces=["` + r.apps + `"]`,
 		"--set-file=rules=" + testenv.TempFile(r, "rules.yaml", "rules: ["+strings.Join(rules, ", ")+"]"),
 	}
 }
@@ -78,6 +78,12 @@ func (r *release) deploy(values []string, more ...string) {
 	r.helm("upgrade", slices.Concat([]string{chart, "--install", "--wait"}, values, more)...).OK(r)
 }
 
+// installReleased installs the chart and the image of the last release.
+func (r *release) installReleased(values []string) {
+	r.Helper()
+	r.helm("install", append(values, filepath.Join(built, "source", "charts", "tend"), "--wait", "--set=image.repository=localhost/released")...).OK(r)
+}
+
 func (r *release) tend(args ...string) testenv.Result {
 	r.Helper()
 	return r.run("tend", append(args, "--instance", r.home, "--state-namespace", r.home)...)
@@ -86,6 +92,7 @@ func (r *release) tend(args ...string) testenv.Result {
 // follow runs the commands on the line of a message that begins with a program's name.
 func (r *release) follow(message, program string) {
 	r.Helper()
+	message = strings.ReplaceAll(message, `\n`, "\n") // Helm 4 quotes a hook's log.
 	for command := range strings.SplitSeq(regexp.MustCompile(`(?m)^  `+program+` .*`).FindString(message), "&&") {
 		words := strings.Fields(command)
 		if len(words) == 0 {

@@ -45,9 +45,25 @@ template:
     {{- include "tend.pod" .root | nindent 4 }}
 {{- end -}}
 
+{{- define "tend.hookPodEnv" -}}
+[{name: TEND_HOOK_POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]
+{{- end -}}
+
+{{/*
+A container that gives its image to the other one of its Pod, if that cannot pull its own. Helm uninstalls with
+the hooks of an upgrade that has failed on its image too. From a dict as for tend.container.
+*/}}
+{{- define "tend.lender" -}}
+{{ include "tend.container" (set . "env" (include "tend.hookPodEnv" . | fromYamlArray)) | trim }}
+args:
+  - release
+  {{- include "tend.instanceArgs" .root | nindent 2 }}
+  - --lend-image=$(TEND_HOOK_POD)
+{{- end -}}
+
 {{/*
 A Job that only starts the image, so that a wrong one fails soon. A Pod that never ran has no log, so
-the Job's name is the only text of ours in Helm's error. From a dict of root, job, hook and account.
+the Job's name is the only text of ours in Helm's error. From a dict of root, job, hook, account and replacedImage.
 */}}
 {{- define "tend.pullJob" -}}
 apiVersion: batch/v1
@@ -56,10 +72,15 @@ kind: Job
 spec:
   {{- include "tend.hookPod" . | nindent 2 }}
       # Unlike the Job's, this deadline begins once the Pod has a node, which may have to be started first.
-      activeDeadlineSeconds: {{ .root.Values.hooks.pullSeconds | default 40 }}
+      activeDeadlineSeconds: {{ .root.Values.hooks.pullSeconds | default 35 }}
       containers:
+      {{- if .replacedImage }}
+        - {{ include "tend.lender" (dict "root" .root) | indent 10 | trim }}
+        - {{ include "tend.lender" (dict "root" .root "name" "previous" "image" .replacedImage) | indent 10 | trim }}
+      {{- else }}
         - {{ include "tend.container" (dict "root" .root) | indent 10 | trim }}
           args: [version]
+      {{- end }}
 {{- end -}}
 
 {{/* From a dict of root, job, account, and for an uninstall onceGone and replacedImage. */}}
@@ -69,7 +90,7 @@ spec:
 {{- $name := include "tend.name" $root -}}
 {{- $container := dict "root" $root -}}
 {{- if .replacedImage -}}
-  {{- $_ := set $container "env" (fromYamlArray "[{name: TEND_HOOK_POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]") -}}
+  {{- $_ := set $container "env" (include "tend.hookPodEnv" . | fromYamlArray) -}}
 {{- end -}}
 {{ include "tend.hookPod" . }}
     containers:
@@ -89,12 +110,7 @@ spec:
           {{- end }}
       {{- with .replacedImage }}
           - --lend-image=$(TEND_HOOK_POD)
-      # Helm runs this Job even if the upgrade to the image above has failed. Either image is then enough.
-      - {{ include "tend.container" (merge (dict "name" "previous" "image" .) $container) | indent 8 | trim }}
-        args:
-          - release
-          {{- include "tend.instanceArgs" $root | nindent 10 }}
-          - --lend-image=$(TEND_HOOK_POD)
+      - {{ include "tend.lender" (dict "root" $root "name" "previous" "image" .) | indent 8 | trim }}
       {{- end }}
     {{- else }}
           - --keep-rules=/etc/tend/rules

@@ -91,9 +91,9 @@ subjects:
 {{- $image := regexReplaceAll "[^a-z0-9]+" (include "tend.image" $ | base | lower | trunc 30) "-" | trimAll "-" }}
 ---
 {{ include "tend.pullJob" (set $pull "job" (print "pull-image-" $image)) }}
-{{- else if and (eq $job "uninstall") $underHelm (not $replacedImage) }}
+{{- else if and (eq $job "uninstall") $underHelm }}
 ---
-{{ include "tend.pullJob" (set $pull "job" "pull-image-or-see-helm-get-notes") }}
+{{ include "tend.pullJob" (set (set $pull "replacedImage" $replacedImage) "job" "pull-image-or-see-helm-get-notes") }}
 {{- end }}
 ---
 {{- $spec := include "tend.hookJobSpec" (dict "root" $ "job" $job "account" $account "onceGone" $underArgo "replacedImage" (eq $job "uninstall" | ternary $replacedImage "")) }}

@@ -52,7 +52,7 @@ destroys their data. That also works after an uninstall.`,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			defer func() {
 				if err != nil && helmRelease != "" {
-					cmd.PrintErrf(afterARollback, g.stateNamespace, helmRelease)
+					err = fmt.Errorf("%w\n"+afterARollback, err, g.stateNamespace, helmRelease)
 				}
 			}()
 			// An unset shell variable must not widen the release.
