@@ -92,7 +92,7 @@ func (r *release) tend(args ...string) testenv.Result {
 // follow runs the commands on the line of a message that begins with a program's name.
 func (r *release) follow(message, program string) {
 	r.Helper()
-	message = strings.ReplaceAll(message, `\n`, "\n") // Helm 4 quotes a hook's log.
+	message = strings.NewReplacer(`\n`, "\n", `"`, "").Replace(message) // Helm 4 quotes a hook's log.
 	for command := range strings.SplitSeq(regexp.MustCompile(`(?m)^  `+program+` .*`).FindString(message), "&&") {
 		words := strings.Fields(command)
 		if len(words) == 0 {
