@@ -180,7 +180,7 @@ func (s *Sets) Store(ctx context.Context, client typedcore.ConfigMapInterface) e
 		}
 	}
 	// What trying again cannot fix is tried at the next change of the rules, and by the next leader.
-	if err == nil || apierrors.IsForbidden(err) || errors.Is(err, state.ErrNewer) {
+	if err == nil || errors.Is(err, state.ErrNewer) {
 		s.stored = s.inForce
 	}
 	if err == nil && len(leftOut) > 0 {

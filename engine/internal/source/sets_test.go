@@ -1,12 +1,19 @@
 package source
 
 import (
+	"context"
 	"crypto/rand"
 	"log/slog"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	typedcore "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/kubetend/tend/engine/internal/cache"
 	"github.com/kubetend/tend/engine/internal/kube"
@@ -87,5 +94,32 @@ func TestLastGoodRulesThatDoNotFitAreLeftOut(t *testing.T) {
 	stored, err := unpack(packed)
 	if err != nil || len(stored.Sets) != 1 || stored.Sets["small"][0].Text != "rules: []" || !slices.Equal(leftOut, []string{"huge"}) {
 		t.Errorf("stored %d sets (%v), and left out %v", len(stored.Sets), err, leftOut)
+	}
+}
+
+// emptyNamespace has no ConfigMap, and answers every create with err.
+type emptyNamespace struct {
+	typedcore.ConfigMapInterface
+	err error
+}
+
+func (emptyNamespace) Get(_ context.Context, name string, _ metav1.GetOptions) (*corev1.ConfigMap, error) {
+	return nil, apierrors.NewNotFound(corev1.Resource("configmaps"), name)
+}
+
+func (n emptyNamespace) Create(_ context.Context, c *corev1.ConfigMap, _ metav1.CreateOptions) (*corev1.ConfigMap, error) {
+	return c, n.err
+}
+
+func TestLastGoodRulesAreStoredOnceThatIsAllowed(t *testing.T) {
+	s := newSets()
+	s.config.Selector = labels.Everything()
+	s.edit("a", deleting("x"))
+	forbidden := apierrors.NewForbidden(corev1.Resource("configmaps"), "", nil)
+	if err := s.Store(t.Context(), emptyNamespace{err: forbidden}); err == nil || !s.Unstored() {
+		t.Fatalf("after a refusal: error %v, unstored %t", err, s.Unstored())
+	}
+	if err := s.Store(t.Context(), emptyNamespace{}); err != nil || s.Unstored() {
+		t.Errorf("after the grant: error %v, unstored %t", err, s.Unstored())
 	}
 }

@@ -59,10 +59,14 @@ func (u *Unit) storeLastGood(ctx context.Context, s *session) {
 		return
 	}
 	u.log.Warn(rulesUnstored, u.sets.Store(ctx, s.fenced.Core.ConfigMaps(u.options.StateNamespace)))
-	if u.sets.Unstored() {
-		u.storeRulesAt = time.Now().Add(againTime)
-		u.next.by(u.storeRulesAt)
+	if !u.sets.Unstored() {
+		u.storeRulesAfter = 0
+		return
 	}
+	// The intervals grow, since a permission may lack for good.
+	u.storeRulesAfter = min(max(2*u.storeRulesAfter, againTime), time.Minute)
+	u.storeRulesAt = time.Now().Add(u.storeRulesAfter)
+	u.next.by(u.storeRulesAt)
 }
 
 // withdrawn reports whether a rule of set has since been changed or dropped.

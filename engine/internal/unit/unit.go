@@ -54,6 +54,7 @@ type Unit struct {
 	next deadline
 	// retryAt is when to try again what has failed for want of the state.
 	retryAt, writtenAt, storeRulesAt, storeHoldsAt time.Time
+	storeRulesAfter                                time.Duration
 	// retyped is set if types have changed since the binding was made, and redefined has those with a new schema.
 	retyped   bool
 	redefined []*kube.Type
