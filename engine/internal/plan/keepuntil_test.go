@@ -53,3 +53,18 @@ func TestKeptObjectsAreNotCountedUntilTheirTime(t *testing.T) {
 	w.expectNothingFor(2 * time.Hour)
 	w.expectHalted("old", "3 of 3")
 }
+
+func TestTheNextExpiryIsNoSoonerThanKeepUntil(t *testing.T) {
+	for _, rule := range []string{"actions: [delete: {}]", "for: 1m, actions: [delete: {}]", "actions: [deleteExpired: {after: 1m}]"} {
+		w := newWorld(t, "[{name: all, resource: configmaps, "+rule+"}]")
+		w.create(keptUntil("ConfigMap a/x", "2030-01-08"))
+		for range 2 {
+			w.expectNothing()
+			got := w.outcomes[w.key("ConfigMap a/x")].Verdicts[0].Expiry
+			if want := time.Date(2030, 1, 8, 0, 0, 0, 0, time.UTC); !got.Equal(want) {
+				t.Errorf("%s: at %s the expiry is %s, want %s", rule, w.now, got, want)
+			}
+			w.advance(time.Hour)
+		}
+	}
+}

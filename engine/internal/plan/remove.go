@@ -34,6 +34,9 @@ func (r *runner) remove(v *view.View, a *bind.Action) change.Attempt {
 	graceEnds := r.noteDropped(a, removals)
 	for i := range removals {
 		x := &removals[i]
+		if x.Possible() && a.Notice == nil {
+			r.journal.expires(x.At)
+		}
 		switch {
 		case x.Successor() != nil:
 			continue // Only the server's refusal of an apply brings it about.
@@ -95,9 +98,6 @@ func (r *runner) await(x *removal.Removal) {
 		r.journal.Trace("%s: deletes at %s", x.Action.Name(), kube.Timestamp(x.Expiry))
 	}
 	r.journal.WakeAt(x.Expiry)
-	if x.Action.Notice == nil {
-		r.journal.expires(x.Expiry)
-	}
 }
 
 func (r *runner) send(x *removal.Removal, c *confirmer, noticeEnd func(*removal.Removal) time.Time) change.Attempt {

@@ -32,7 +32,8 @@ func (s *selection) active(hasActions bool) (bool, change.Attempt) {
 	}
 	if elapsed, res := s.timerElapsed(time.Time{}); !elapsed {
 		if res.Done() && slices.ContainsFunc(s.rule.Actions, destroysAtOnce) {
-			s.journal.Expiry = s.basis.TimerEnd
+			kept, _ := s.draft.Object.KeepUntil() // The delete reports a value that does not parse.
+			s.journal.Expiry = kube.Later(s.basis.TimerEnd, kept)
 		}
 		return false, res
 	}
