@@ -65,6 +65,7 @@ func TestUpgradeFromTheLastRelease(t *testing.T) {
 	testenv.Must(t, err)
 
 	r.deploy([]string{"--reuse-values", "--set=image.repository=localhost/tend"})
+	r.await("the old Pod is gone, with its log", func() bool { return len(r.pods(controllers)) == 1 })
 	upgraded := cluster.WaitFor(t, quota, "says when it goes", func(obj *unstructured.Unstructured) bool { return obj.GetAnnotations()["kubetend.io/deletes-at"] != "" })
 	due, err := time.Parse(time.RFC3339, upgraded.GetAnnotations()["kubetend.io/deletes-at"])
 	if err != nil || due.Sub(since.Add(9*24*time.Hour)).Abs() > time.Second {
