@@ -13,6 +13,7 @@ import (
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/restore"
 	"github.com/kubetend/tend/engine/internal/volume"
+	"github.com/kubetend/tend/rules"
 )
 
 // RestoreOutcome is what became of one archived object.
@@ -76,12 +77,13 @@ func Restore(ctx context.Context, o RestoreOptions) error {
 	if clients, err = o.writer(ctx, clients, catalog); err != nil {
 		return err
 	}
-	counts := map[restore.Status]int{}
+	counts, teamRefused := map[restore.Status]int{}, false
 	restorer := restore.Restorer{
 		Client: clients.Dynamic, Catalog: catalog, KeepUntil: o.KeepUntil, Finished: o.Finished, DryRun: o.DryRun,
 		Volumes: volume.Client{Dynamic: clients.Dynamic, Instance: o.Cluster.Instance, StateNamespace: o.Cluster.StateNamespace},
 		Report: func(outcome RestoreOutcome) {
 			counts[outcome.Status]++
+			teamRefused = teamRefused || strings.Contains(outcome.Detail, rules.RuleSetUser(o.Cluster.StateNamespace))
 			o.Report(outcome)
 		},
 	}
@@ -95,6 +97,10 @@ func Restore(ctx context.Context, o RestoreOptions) error {
 	var problems []error
 	if failed := counts[restore.Failed]; failed > 0 {
 		problems = append(problems, fmt.Errorf("not restored: %d of the objects above failed; the command can be run again", failed))
+	}
+	if teamRefused {
+		problems = append(problems, errors.New("a team's archive is restored as its ServiceAccount "+rules.RuleSetAccount+", which needs get, create and patch on those types: "+
+			"grant them, as `tend rbac` does for a RuleSet that archives the types"))
 	}
 	if clashes := counts[restore.Clash]; clashes > 0 {
 		problems = append(problems, fmt.Errorf("not restored: %d of the objects above clash; each comes back only once you have deleted the one that has its name, after `tend pause` if a rule makes that", clashes))

@@ -192,10 +192,14 @@ func (r *Rule) KeepsVolumes() bool {
 
 // VolumesOutOfReach warns of each rule that would keep volumes, if the instance is confined to some namespaces.
 func (s *Set) VolumesOutOfReach(namespaces []string) (warnings []Diagnostic) {
+	where := "under -n"
+	if s.Team != nil {
+		where = "in a RuleSet"
+	}
 	for _, rule := range s.Rules {
 		if len(namespaces) > 0 && rule.archivesAny(func(v *Archive, removed Resource) bool { return v.Volumes && mayBe(removed, claimTakers) }) {
 			warnings = append(warnings, Diagnostic{Position: rule.Position, Rule: rule.Name,
-				Message: "under -n no volume can be kept, so a claim's data goes with it; archive: false or volumes: false accepts that"})
+				Message: where + " no volume can be kept, so a claim's data goes with it; archive: false or volumes: false accepts that"})
 		}
 	}
 	return warnings

@@ -15,7 +15,8 @@ const helmHeader = "# Written by Helm from its values.\n"
 // spelling looks for text that may have been a different text before a tool read it as a boolean or a number.
 type spelling struct {
 	*yamldoc.Report
-	fromHelm bool
+	// ofTeam is set for a RuleSet, in which all that selects must be text.
+	fromHelm, ofTeam bool
 }
 
 func (s spelling) checkRule(written writtenRule) {
@@ -43,7 +44,7 @@ func (s spelling) checkRule(written writtenRule) {
 	// A look-up that finds less can make a rule delete more.
 	for _, lookup := range entries(child(rule, "related")) {
 		for _, key := range []string{"namespace", "name", "labelSelector"} {
-			if n := child(lookup, key); n != nil && s.fromHelm {
+			if n := child(lookup, key); n != nil && (s.fromHelm || s.ofTeam) {
 				s.check(n, true)
 			}
 		}
@@ -51,7 +52,7 @@ func (s spelling) checkRule(written writtenRule) {
 	walk(child(rule, "actions"), func(n *yaml.Node) {
 		for key, value := range entries(n) {
 			if slices.Contains([]string{"labels", "annotations", "matchLabels", "nodeSelector", "data", "stringData"}, key.Value) {
-				s.check(value, false)
+				spelling{Report: s.Report, fromHelm: s.fromHelm}.check(value, false)
 			}
 		}
 	})
@@ -76,22 +77,26 @@ func (s spelling) checkSelector(selector *yaml.Node) {
 func (s spelling) check(root *yaml.Node, widens bool) {
 	walk(root, func(n *yaml.Node) {
 		switch {
-		case n.Tag != "!!bool" && n.Tag != "!!float" && n.Tag != "!!int":
-		case s.fromHelm && widens:
+		case !isConverted(n):
+		case s.ofTeam, s.fromHelm && widens:
 			s.refuse(n)
 		case s.fromHelm, widens && n.Tag != "!!int":
-			s.Warnf(n, "%s is taken as text, and %s: quote it", n.Value, misreading(n))
+			s.Warnf(n, "%s is taken as text, and %s: quote it", n.Value, s.misreading(n))
 		}
 	})
 }
 
 func (s spelling) refuse(n *yaml.Node) {
-	s.Errorf(n, "%s may select more than is meant, since %s: quote it", n.Value, misreading(n))
+	s.Errorf(n, "%s may select more than is meant, since %s: quote it", n.Value, s.misreading(n))
 }
 
-func misreading(n *yaml.Node) string {
-	if n.Tag == "!!bool" {
-		return "Helm turns an unquoted yes, no, on or off into true or false"
+func (s spelling) misreading(n *yaml.Node) string {
+	tool := "Helm"
+	if s.ofTeam {
+		tool = "kubectl"
 	}
-	return "Helm turns an unquoted 1.10 into 1.1, and 1.0 into 1"
+	if n.Tag == "!!bool" {
+		return tool + " turns an unquoted yes, no, on or off into true or false"
+	}
+	return tool + " turns an unquoted 1.10 into 1.1, and 1.0 into 1"
 }

@@ -50,7 +50,7 @@ func readRule(report *yamldoc.Report, claims setState, written writtenRule) *Rul
 		confinement{p.review(), written.ruleSet.namespace}.check(n)
 	}
 	if valid {
-		spelling{report, report.File.StartsWith(helmHeader)}.checkRule(written)
+		spelling{report, report.File.StartsWith(helmHeader), r.RuleSet != ""}.checkRule(written)
 		p.review().warnOfDeletingOnly()
 		p.review().warnOfRecursion()
 		p.review().refuseUnnarrowed()

@@ -52,6 +52,8 @@ func (d *finder) readRuleSet(n *yaml.Node) {
 		d.Errorf(n, "a RuleSet needs metadata.name and spec.rules")
 		return
 	}
+	d.refuseRespelt(spec)
+	d.refuseConvertedParams(spec)
 	var suspend *bool
 	if written := child(spec, "suspend"); written != nil {
 		suspend = new(bool)
@@ -140,6 +142,7 @@ func (c confinement) check(rule *yaml.Node) {
 		c.allow(n, a.Verb.Name(), teamVerbs)
 		c.checkNamespace(child(n, a.Verb.Name(), "namespace"))
 		c.checkNamespace(child(n, a.Verb.Name(), "object", "metadata", "namespace"))
+		c.checkArchive(n, a)
 		if made := a.Creates(); made != nil {
 			c.checkTypes(n, []Resource{resourceOfKind(made.APIVersion, made.Kind)})
 		}
@@ -158,6 +161,16 @@ func (c confinement) checkTypes(n *yaml.Node, types []Resource) {
 			c.Errorf(n, `a RuleSet cannot use "*": name the types, which its account must be allowed to watch`)
 		} else if b, known := FindBuiltin(t.Group, t.Resource); known && !b.Namespaced {
 			c.Errorf(n, "a RuleSet cannot use %s: they are cluster-scoped", t.groupResource())
+		}
+	}
+}
+
+// checkArchive refuses an archive that promises volumes.
+func (c confinement) checkArchive(n *yaml.Node, a *Action) {
+	for _, req := range a.Effects().Requests() {
+		if req.Archive != nil && !req.Archive.Default && req.Archive.Volumes && !req.Only.Unmet &&
+			slices.ContainsFunc(c.rule.TypesOf(req, a), func(removed Resource) bool { return mayBe(removed, claimTakers) }) {
+			c.Errorf(n, "a RuleSet can keep no volume, so a claim's data goes with it: to archive just the objects, write archive: {keepFor: ..., volumes: false}")
 		}
 	}
 }

@@ -87,6 +87,8 @@ func Permissions(s *rules.Set, instance, stateNamespace string, namespaces []str
 		for _, name := range append(HistoryNames(instance), instance+"-state") {
 			g.inStateNamespace(configMaps, name, "delete")
 		}
+		// The rules stop when their account is deleted.
+		g.inStateNamespace(rules.Resource{Resource: "serviceaccounts"}, rules.RuleSetAccount, "get", "list", "watch")
 	}
 	g.inStateNamespace(events, "", "create")
 	return g.list

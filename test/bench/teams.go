@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -35,6 +36,7 @@ func (b *bench) startTeamCluster() *cluster {
 }
 
 func (c *cluster) createRuleSet(namespace, rules string) {
+	must(c.fast.CoreV1().ServiceAccounts(namespace).Create(ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "tend-ruleset"}}, metav1.CreateOptions{}))
 	set := &unstructured.Unstructured{}
 	check(yaml.Unmarshal([]byte("{apiVersion: kubetend.io/v1alpha1, kind: RuleSet, metadata: {name: rules}}"), set))
 	var spec map[string]any

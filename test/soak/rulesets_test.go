@@ -40,7 +40,8 @@ func (c *campaign) installTenants() {
 	for _, namespace := range tenants {
 		c.createNamespace(namespace)
 		cluster.Grant(t, &testenv.User{Name: tenantAccount(namespace)}, namespace,
-			testenv.Allow("get,list,watch,create,update,patch,delete", "", "limitranges,configmaps,events,namespaces"))
+			testenv.Allow("get,list,watch,create,update,patch,delete", "", "limitranges,configmaps,events,namespaces,serviceaccounts"))
+		cluster.Apply(t, namespace, "{apiVersion: v1, kind: ServiceAccount, metadata: {name: tend-ruleset}}")
 		cluster.Apply(t, namespace, fmt.Sprintf(tenantRuleSet, namespace))
 	}
 }

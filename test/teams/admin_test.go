@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/kubetend/tend/test/testenv"
 )
 
@@ -59,6 +61,39 @@ func adminOperates(t *testing.T) {
 	m.tend("resume")
 	m.stays(third)
 	m.wantText(m.admin.Tend(t, "plan", "-f", m.file(text)).OK(t), "spec.suspend")
+
+	m.kubectl("delete", "configmap", "second")
+	m.kubectl("apply", "-f", m.file(m.admin.Tend(t, "rbac", "-f", m.file(manifest("tidy", "{use: finished-jobs}"))).OK(t)))
+	testenv.Eventually(t, "the account has lost its rights", func() bool {
+		return m.admin.Exec(t, cluster.Kubectl(), "auth", "can-i", "list", "configmaps", "-n", m.ns, "--as", accountOf(m.ns)).Status != 0
+	})
+	m.wantText(m.admin.Tend(t, "restore", "configmap/second", "--state-namespace", m.ns).Stderr, "needs get, create and patch", "tend rbac")
+}
+
+func whatKubectlDrops(t *testing.T) {
+	m, _ := boundTeam(t)
+	set, done := m.ref("kubetend.io/v1alpha1", "RuleSet", "tidy"), m.done("done")
+	apply := func(old, with string) {
+		m.kubectl("apply", "-f", m.file(strings.Replace(manifest("tidy", sweep), old, with, 1)))
+	}
+	apply("actions:", "dryRun: , actions:")
+	m.shows(set, "Stalled", "Invalid", "dryRun is empty")
+	apply("actions:", "when: , actions:")
+	m.shows(set, "Stalled", "Invalid", "when is empty")
+	apply("done", "{matchExpressions: [{key: done, operator: NotIn, values: [no]}]}")
+	m.shows(set, "Stalled", "Invalid", "quote it")
+	apply("rules:", "suspend: true, rules:")
+	m.shows(set, "Ready", "Suspended")
+	apply("rules:", "suspend: , rules:")
+	m.shows(set, "Stalled", "Invalid", "suspend is empty")
+	m.stays(done)
+
+	apply("{delete: {}}", "{patch: {merge: {data: {of: null}}}}")
+	cluster.WaitFor(t, done, "has lost its key", func(obj *unstructured.Unstructured) bool { return testenv.Field(obj, "data", "of") == nil })
+	apply("actions:", "dryRun: , actions:")
+	m.shows(set, "Stalled", "Invalid", "dryRun is empty")
+	apply("", "")
+	cluster.WaitGone(t, done)
 }
 
 // forgedInstance has a team copy its archive to an instance of another name, with a state that makes a command find it.

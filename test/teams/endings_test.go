@@ -34,6 +34,7 @@ func revocation(t *testing.T) {
 	// Only a unit that has started again, with empty caches, fails on its state.
 	m.shows(set, "Stalled", "Forbidden", "reading the state ConfigMap", "cannot get resource")
 	m.stays(done)
+	m.wantText(strings.Join(strings.Fields(m.tend("status")), " "), "the RuleSet tidy is Forbidden", "sweep stopped")
 
 	m.bindAccount()
 	m.shows(set, "Ready", "Active")
@@ -41,6 +42,10 @@ func revocation(t *testing.T) {
 	if cluster.Get(t, child).GetUID() != uid {
 		t.Error("the child was pruned meanwhile")
 	}
+
+	m.kubectl("delete", "serviceaccount", "tend-ruleset")
+	m.shows(set, "Stalled", "Forbidden", "does not exist")
+	m.stays(m.done("done"))
 }
 
 func deletion(t *testing.T) {
@@ -74,8 +79,18 @@ func (p *platform) invalidEdit(t *testing.T) {
 	cluster.WaitGone(t, m.done("before"))
 
 	p.controller.Terminate(t).OK(t)
+	m.shows(set, "Stalled", "Stopped")
 	after := m.done("after")
 	p.account.StartTend(t, p.args...).WaitLeading(t)
 	cluster.WaitGone(t, after)
 	m.shows(set, "Stalled", "Invalid", "the last good rules stay in force")
+
+	// The hook of an upgrade, first of one that keeps RuleSets on.
+	hook := cluster.ServiceAccount(t, platformNamespace, "tend-hook")
+	cluster.Grant(t, hook, platformNamespace, testenv.Allow("get,update", "", "configmaps"), testenv.Allow("get,create,update", "coordination.k8s.io", "leases"))
+	release := []string{"release", "--state-namespace", platformNamespace, "--keep-rules", m.file(platformRules)}
+	hook.Tend(t, append(release, "--rulesets")...).OK(t)
+	m.shows(set, "Stalled", "Invalid")
+	hook.Tend(t, release...).OK(t)
+	m.shows(set, "Stalled", "Stopped")
 }

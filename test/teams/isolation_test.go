@@ -49,6 +49,11 @@ func refusals(t *testing.T) {
 	writer := cluster.User(t, m.ns+"-writer")
 	cluster.Grant(t, writer, m.ns, testenv.Allow("get,create,patch,delete", "kubetend.io", "rulesets"))
 	m.wantText(writer.Exec(t, cluster.Kubectl(), "create", "-f", m.file(manifest("borrowed", sweep))).Stderr, "may impersonate that account")
+	annotate := func(annotation string) testenv.Result {
+		return writer.Exec(t, cluster.Kubectl(), "patch", "ruleset", "regions", "-n", m.ns, "--type=merge", "-p", `{"metadata": {"annotations": {`+annotation+`}}}`)
+	}
+	annotate(`"note": "a"`).OK(t)
+	m.wantText(annotate(`"kubectl.kubernetes.io/last-applied-configuration": "{}"`).Stderr, "may impersonate that account")
 	writer.Exec(t, cluster.Kubectl(), "delete", "ruleset", "regions", "-n", m.ns, "--wait=false").OK(t)
 }
 
@@ -86,7 +91,8 @@ func (p *platform) pauseStopsTeams(t *testing.T) {
 	m, _ := boundTeam(t)
 	set := m.ruleSet("tidy", sweep)
 	m.shows(set, "Ready", "Active")
-	cluster.Admin.Tend(t, "pause").OK(t)
+	m.wantText(cluster.Admin.Tend(t, "pause").OK(t), "RuleSets of every team")
+	m.wantText(cluster.Admin.Tend(t, "status").OK(t), "RuleSets of every team")
 	done := m.done("done")
 	m.shows(set, "Ready", "Paused", "the platform has paused")
 	m.wantText(m.admin.Tend(t, "plan", "-f", m.file(manifest("tidy", sweep))).OK(t), "the platform has paused")

@@ -44,7 +44,7 @@ func TestTeams(t *testing.T) {
 		for name, test := range map[string]func(*testing.T){
 			"AnAdminRunsARecipe": adminRunsRecipe, "AnAdminOperates": adminOperates, "EveryVerbAndLookup": everyVerbAndLookup,
 			"Refusals": refusals, "Neighbours": neighbours, "Revocation": revocation, "Deletion": deletion, "Budgets": p.budgets,
-			"AForgedInstance": forgedInstance,
+			"AForgedInstance": forgedInstance, "WhatKubectlDrops": whatKubectlDrops,
 		} {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
@@ -101,6 +101,7 @@ func boundTeam(t *testing.T) (*team, testenv.Ref) {
 }
 
 func (m *team) bindAccount() testenv.Ref {
+	m.apply(`{apiVersion: v1, kind: ServiceAccount, metadata: {name: tend-ruleset}}`)
 	return m.bind("account", "edit", "{kind: ServiceAccount, name: tend-ruleset, namespace: $NS}")
 }
 

@@ -100,13 +100,13 @@ spec:
           {{- include "tend.instanceArgs" $root | nindent 10 }}
           - --timeout={{ $values.hooks.timeout }}
           - --unless-configmap={{ include "tend.hookMarker" $root }}
+          {{- if ($values.ruleSets).enabled }}
+          - --rulesets
+          {{- end }}
     {{- if ne .job "upgrade" }}
           - --stop={{ $name }}
           {{- if .onceGone }}
           - --once-gone
-          {{- end }}
-          {{- if ($values.ruleSets).enabled }}
-          - --rulesets
           {{- end }}
       {{- with .replacedImage }}
           - --lend-image=$(TEND_HOOK_POD)

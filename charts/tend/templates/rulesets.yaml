@@ -29,7 +29,7 @@ spec:
               type: object
               required: [rules]
               properties:
-                suspend: {type: boolean, description: Pauses the rules.}
+                suspend: {type: boolean, nullable: true, description: Pauses the rules.}
                 params: {type: object, x-kubernetes-preserve-unknown-fields: true, description: As in a rules file.}
                 variables: {type: object, x-kubernetes-preserve-unknown-fields: true, description: As in a rules file.}
                 rules:
@@ -96,6 +96,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $name
 subjects:
   - {kind: ServiceAccount, name: {{ include "tend.name" $ }}, namespace: {{ quote $.Release.Namespace }}}
   - {kind: ServiceAccount, name: {{ include "tend.name" $ }}-uninstall, namespace: {{ quote $.Release.Namespace }}}
+  - {kind: ServiceAccount, name: {{ include "tend.name" $ }}-hook, namespace: {{ quote $.Release.Namespace }}}
 {{- end }}
 {{- if semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version }}
 ---
@@ -108,9 +109,13 @@ spec:
     resourceRules:
       # DELETE would deny the namespace controller and the garbage collector.
       - {apiGroups: [kubetend.io], apiVersions: ["*"], resources: [rulesets], operations: [CREATE, UPDATE]}
+  variables:
+    # tend takes the nulls of a spec from there.
+    - {name: applied, expression: "'kubectl.kubernetes.io/last-applied-configuration'"}
   validations:
     - expression: >-
-        request.operation == 'UPDATE' && object.spec == oldObject.spec ||
+        request.operation == 'UPDATE' && object.spec == oldObject.spec &&
+        object.metadata.?annotations[?variables.applied].orValue('') == oldObject.metadata.?annotations[?variables.applied].orValue('') ||
         authorizer.group('').resource('serviceaccounts').namespace(request.namespace).name('tend-ruleset').check('impersonate').allowed()
       reason: Forbidden
       message: a RuleSet acts as the ServiceAccount tend-ruleset, so only those who may impersonate that account may write its spec

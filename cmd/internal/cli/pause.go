@@ -15,7 +15,8 @@ func newPauseCommand(g *globals) *cobra.Command {
 		Use:   "pause [RULE...]",
 		Short: "Keep rules of a running instance from changing anything",
 		Long: `Keep rules of a running instance from changing anything, until "tend resume".
-Without a name it pauses all rules, also those that are added later.
+Without a name it pauses all rules, also those that are added later, and any
+teams' RuleSets that the instance runs.
 
 Finalizers are still added, timers keep running, and no cleanup times out.
 It updates the instance's state ConfigMap, and needs no rules.`,
@@ -31,7 +32,7 @@ It updates the instance's state ConfigMap, and needs no rules.`,
 			if err != nil {
 				return err
 			}
-			return printAnswer(cmd, answer, "Paused "+ruleNames(names)+".")
+			return printAnswer(cmd, answer, "Paused "+ruleNames(cmd, cluster, names)+".")
 		},
 	}
 	cmd.Flags().StringVar(&reason, "reason", "", "why, for those who read the status")
@@ -56,7 +57,7 @@ meanwhile then happens at once: "tend plan" lists it as held.`,
 			if err != nil {
 				return err
 			}
-			return printAnswer(cmd, answer, "Resumed "+ruleNames(names)+".")
+			return printAnswer(cmd, answer, "Resumed "+ruleNames(cmd, cluster, names)+".")
 		},
 	}
 }
@@ -69,11 +70,14 @@ func (g *globals) wholeInstance(cmd *cobra.Command) (engine.Cluster, error) {
 	return g.findInstance(cmd)
 }
 
-func ruleNames(names []string) string {
-	if len(names) == 0 {
-		return "all rules"
+func ruleNames(cmd *cobra.Command, cluster engine.Cluster, names []string) string {
+	if len(names) > 0 {
+		return strings.Join(names, ", ")
 	}
-	return strings.Join(names, ", ")
+	if status, err := engine.ReadStatus(cmd.Context(), cluster); err == nil && status.HostsTeams {
+		return "all rules, and with them the RuleSets of every team"
+	}
+	return "all rules"
 }
 
 func printAnswer(cmd *cobra.Command, answer engine.Answer, done string) error {

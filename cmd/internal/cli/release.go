@@ -93,7 +93,7 @@ destroys their data. That also works after an uninstall.`,
 	flags.StringVar(&options.UnlessConfigMap, "unless-configmap", "", "do nothing if the state namespace has a ConfigMap of this `NAME`")
 	flags.BoolVar(&upgrade.DryRun, "next-dry-run", false, "with --keep-rules: the controller is going to run with --dry-run")
 	flags.DurationVar(&timeout, "timeout", 5*time.Minute, "give up after this long")
-	flags.BoolVar(&options.RuleSets, "rulesets", false, "the instance runs with --rulesets: also delete the Jobs of teams")
+	flags.BoolVar(&options.RuleSets, "rulesets", false, "the instance runs with --rulesets: also delete the Jobs of teams; with --keep-rules: it is going to")
 	// These are between the chart and its hooks.
 	flags.BoolVar(&options.OnceGone, "once-gone", false, "with --stop: leave the Deployment alone, and release only if it is gone")
 	flags.StringVar(&options.LendImage, "lend-image", "", "first give a working image to a container of this `POD` that has none; without --stop, do only that")

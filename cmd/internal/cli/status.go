@@ -22,10 +22,10 @@ func newStatusCommand(g *globals) *cobra.Command {
 		Long: `Show where each rule of a running instance stands: its state, how many objects
 match, the next expiry, the last error, and the cleanups that hold a deletion.
 
-It reads the instance's state ConfigMap and Lease, and nothing else.
+It reads the instance's state ConfigMap, and its Lease or a team's RuleSets.
 
 With --exit-code the exit status is 2 if there is no leader, rules are refused,
-or a rule is halted, forbidden or has a stuck cleanup.`,
+a RuleSet is stalled, or a rule is halted, forbidden or has a stuck cleanup.`,
 		Example: `  tend status --state-namespace tend
   tend status --state-namespace tend --instance previews-tend -o json`,
 		Args: cobra.NoArgs,
@@ -100,7 +100,7 @@ func (r *report) statusHeading(status *engine.Status) {
 		heading += " is led by " + status.Leader + ", which has not reported yet."
 	}
 	r.Line("%s", heading)
-	for _, warning := range status.Warnings {
+	for _, warning := range slices.Concat(status.Stalled, status.Warnings) {
 		r.Line("Warning: %s", warning)
 	}
 	for _, note := range status.Notes {

@@ -43,6 +43,8 @@ type Config struct {
 	RulesSelector labels.Selector
 	// Unaccounted, if set, is true of a rule that may be in a set which has not loaded. Nothing of it is a leftover.
 	Unaccounted func(rule string) bool
+	// Created, if set, is a time before which a rule was not in force. State misses a removal that took the right to write it along.
+	Created func(*rules.Rule) time.Time
 	// CheckFields, if set, says whether the server knows the fields of a selector on a custom type.
 	// Evaluated here, a misspelt field with != would match everything.
 	CheckFields func(t *kube.Type, selector string) error

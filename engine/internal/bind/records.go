@@ -97,6 +97,9 @@ func (p *binder) activate(rule *Rule) {
 			activation = stored
 		}
 	}
+	if p.Created != nil {
+		activation.Since = kube.Later(activation.Since, p.Created(rule.Rule))
+	}
 	rule.Annotation.ActiveSince = activation.Since
 	if !rule.Dry {
 		if p.state.Active == nil {

@@ -86,7 +86,7 @@ func Run(ctx context.Context, o Options) error {
 			Platform: o.Options, Process: host, Clients: clients, Metrics: host.Metrics.WatchTeams(), Memory: cmp.Or(o.RuleSetsMemory, teams.DefaultMemory),
 			Paused: func() bool { return own.Paused() }, Warn: func(topic string, err error) { own.Warn(topic, err) },
 		})
-		o.Requested = teamHost.Reconsider
+		o.HostsTeams, o.Requested = true, teamHost.Reconsider
 	}
 	own, err = o.open(ctx, clients, host, all.await)
 	if err != nil && ctx.Err() != nil {

@@ -37,7 +37,7 @@ type Options struct {
 	OnceGone bool
 	// LendImage names this process's Pod, whose containers then all get to start. Without Stop, nothing else is done.
 	LendImage string
-	// RuleSets also deletes the Jobs of teams' RuleSets.
+	// RuleSets also deletes the Jobs of teams' RuleSets. With Upgrade, it says that they will run.
 	RuleSets bool
 	// Upgrade releases only the finalizers that it has no rule for, and skips no cleanup.
 	Upgrade *Upgrade
@@ -106,7 +106,12 @@ func Run(ctx context.Context, o Options) error {
 	case o.Stop != "":
 		return r.uninstall(ctx, o.Stop)
 	case o.Upgrade != nil:
-		return r.prepareUpgrade(ctx, nextRun{Upgrade: *o.Upgrade, namespaces: o.Namespaces})
+		next := nextRun{Upgrade: *o.Upgrade, namespaces: o.Namespaces}
+		if err := r.prepareUpgrade(ctx, next); err != nil {
+			return err
+		}
+		r.tellTeams(ctx, next)
+		return nil
 	}
 	return r.release(ctx, o.Namespaces, o.DryRun)
 }

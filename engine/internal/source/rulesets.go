@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/rules"
@@ -40,7 +41,7 @@ func (r *ruleSetReader) Poll() (changed []Text, _ error) {
 		}
 	}
 	for _, t := range texts {
-		if !slices.ContainsFunc(r.delivered, func(old Text) bool { return t.UID == old.UID && t.Generation == old.Generation }) {
+		if !slices.ContainsFunc(r.delivered, func(old Text) bool { return t.UID == old.UID && t.Revision == old.Revision }) {
 			changed = append(changed, t)
 		}
 	}
@@ -82,6 +83,16 @@ func (s *Sets) withinBudget(sets []*rules.Set) error {
 		return fmt.Errorf("%d types are %w, which is %d", len(watched), ErrOverBudget, maxTeamTypes)
 	}
 	return nil
+}
+
+// Created is when the RuleSet that has a rule was created. It is zero for other rules.
+func (s *Sets) Created(rule *rules.Rule) time.Time {
+	for _, one := range s.sets {
+		if one.latest.Object.Name == rule.RuleSet {
+			return one.latest.Created
+		}
+	}
+	return time.Time{}
 }
 
 // Verdict is what became of the latest text of one set.

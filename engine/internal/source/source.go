@@ -6,6 +6,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -71,8 +72,10 @@ type Text struct {
 	Err error
 	// Gone is set for a selected ConfigMap that is deleted or no longer selected.
 	Gone bool
-	// Generation and LastGood are a RuleSet's. Generation is zero for other rules.
+	// The rest is a RuleSet's. Generation is zero for other rules, and Revision changes with any edit.
 	Generation int64
+	Revision   int
+	Created    time.Time
 	LastGood   []rules.Source
 }
 

@@ -17,6 +17,8 @@ type Status struct {
 	RulesError string `json:"rulesError,omitempty"`
 	// RulesSelector is the leader's --configmap-selector.
 	RulesSelector string `json:"rulesSelector,omitempty"`
+	// HostsTeams is set if the leader runs with --rulesets.
+	HostsTeams bool `json:"hostsTeams,omitempty"`
 	// Needs identifies the permissions that the rules need under the leader's release.
 	Needs string `json:"needs,omitempty"`
 	// Warnings concern the instance as a whole, such as clock skew.
@@ -46,6 +48,8 @@ const (
 	Lingering Phase = "lingering"
 	// Removed is a rule that is gone while objects still carry its finalizer.
 	Removed Phase = "removed"
+	// Stopped is a team's rule that has ceased to run since it was reported. It is never stored.
+	Stopped Phase = "stopped"
 )
 
 // RuleStatus is where one rule stands.

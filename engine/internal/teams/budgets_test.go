@@ -84,7 +84,7 @@ func TestWorkIsHeldUpInProportion(t *testing.T) {
 
 func TestAFullArchiveHoldsDeletesUntilThereIsRoom(t *testing.T) {
 	inWorld(t, func(w *world) {
-		set := w.ruleSet("shop", "tidy", strings.Replace(archive3d, "3d", "5m", 1))
+		set := w.ruleSet("shop", "tidy", strings.Replace(archive3d, "3d", "40s", 1))
 		w.shows(set, active, "")
 		noise, source := make([]byte, 750_000), rand.NewChaCha8([32]byte{})
 		large := func(i int) address {
@@ -97,7 +97,7 @@ func TestAFullArchiveHoldsDeletesUntilThereIsRoom(t *testing.T) {
 		last := large(-1)
 		w.shows(set, overBudget, "full at 4 MiB")
 		w.stays(last)
-		w.showsWithin(6*time.Minute, set, active, "")
+		w.showsWithin(2*time.Minute, set, active, "")
 		w.goes(last)
 	})
 }

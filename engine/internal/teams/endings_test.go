@@ -4,10 +4,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/kubetend/tend/engine/internal/kube"
+	"github.com/kubetend/tend/engine/internal/source"
 	"github.com/kubetend/tend/engine/internal/state"
+	"github.com/kubetend/tend/engine/internal/unit"
 	"github.com/kubetend/tend/rules"
 )
 
@@ -117,6 +120,7 @@ func TestANamespaceThatCannotBeClearedIsForgotten(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.put(w.archived("shop"), nil)
 		w.shows(w.ruleSet("kube-system", "tidy", sweep), refused, "")
+		time.Sleep(5 * time.Second)
 		w.deny("shop", "secrets", true)
 		w.deny("shop", "configmaps", true)
 		w.pass(keepRecords)
@@ -156,4 +160,96 @@ func TestAPlanSeesThePausesThatApplyingWouldLeave(t *testing.T) {
 			expect("suspend: false, ", want)
 		}
 	})
+}
+
+func TestRecordsThatAreInUseOrAnothersStay(t *testing.T) {
+	for key, text := range map[string]string{
+		state.StatusKey: `{"version":1,"aliveAt":"2000-01-07T00:00:00Z"}`,
+		state.StateKey:  `{"version":1,"finalizers":[{"group":"","resource":"pods","name":"example.com/a","rule":"a"}]}`,
+	} {
+		inWorld(t, func(w *world) {
+			w.put(w.archived("shop"), nil)
+			time.Sleep(time.Minute)
+			at := address{"configmaps", "shop", "rulesets-state"}
+			w.put(at, w.get(at).Merged(kube.Nest(text, "data", key)))
+			w.pass(3*day + keepRecords)
+			w.has("shop", 0, "rulesets-history", "rulesets-state")
+		})
+	}
+}
+
+func TestADeletedAccountStopsTheRulesAndTheSweeper(t *testing.T) {
+	inWorld(t, func(w *world) {
+		set, account := w.archived("shop"), address{"serviceaccounts", "shop", "tend-ruleset"}
+		w.put(account, nil)
+		synctest.Wait()
+		done := w.configMap("shop", "later", "done", "")
+		w.shows(set, forbidden, "does not exist")
+		w.stays(done)
+		w.put(account, kube.Object{})
+		w.showsWithin(time.Minute, set, active, "")
+		w.goes(done)
+
+		time.Sleep(5 * time.Second)
+		w.put(account, nil)
+		w.put(set, nil)
+		time.Sleep(time.Minute)
+		w.pass(3*day + keepRecords)
+		w.has("shop", 2, "rulesets-history", "rulesets-state")
+	})
+}
+
+func TestTimersAndNoticesEndWithTheirRuleSet(t *testing.T) {
+	for _, wait := range []string{"for: 10m, actions: [{delete: {}}]", "actions: [{delete: {notice: {period: 10m, steps: [{event: {type: Normal, reason: Soon}}]}}}]"} {
+		inWorld(t, func(w *world) {
+			rule := "{name: sweep, resource: configmaps, match: {labelSelector: done}, " + wait + "}"
+			set, done := w.ruleSet("shop", "tidy", rule), w.configMap("shop", "done", "done", "")
+			w.shows(set, active, "")
+			time.Sleep(5 * time.Second)
+			w.deny("shop", "configmaps", true)
+			w.put(set, nil)
+			time.Sleep(time.Hour)
+			w.deny("shop", "configmaps", false)
+			w.shows(w.ruleSet("shop", "tidy", rule), active, "")
+			time.Sleep(5 * time.Minute)
+			w.restart(DefaultMemory)
+			time.Sleep(5*time.Minute - 15*time.Second)
+			w.stays(done)
+			time.Sleep(5 * time.Second)
+			w.goes(done)
+		})
+	}
+}
+
+func TestARuleSetSaysWhenNothingRunsIt(t *testing.T) {
+	inWorld(t, func(w *world) {
+		set, other := w.ruleSet("shop", "tidy", sweep), w.ruleSet("bank", "tidy", sweep)
+		w.shows(set, active, "")
+		w.stop()
+		w.shows(set, stopped, "turned them off")
+		if w.get(set).Field("status", "rules") != nil || w.get(set).Text("status", "lastGood") == "" {
+			t.Errorf("the status is %v", w.get(set).Field("status"))
+		}
+		w.start(DefaultMemory)
+		w.shows(set, active, "")
+		w.shows(other, active, "")
+
+		// An upgrade that then fails.
+		w.must(MarkStopped(w.Context(), w.clients, nil, func(namespace string) bool { return namespace == "bank" }))
+		w.shows(other, active, "")
+		time.Sleep(upgradeTime - time.Second)
+		w.shows(set, stopped, "")
+		w.shows(set, active, "")
+	})
+}
+
+func TestATeamIsToldThatNoVolumeIsKept(t *testing.T) {
+	set, err := rules.Load([]rules.Source{{Name: "set.yaml", Data: []byte(manifest("shop", "tidy", "rules: ["+strings.Replace(sweep, "configmaps", "persistentvolumeclaims", 1)+"]"))}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := standing{report: &unit.Report{Settled: true, Sets: []source.Verdict{{Good: set, GoodFiles: []rules.Source{{}}}}}}.status(kube.Object{}, status{})
+	if ready := got.Conditions[0]; got.reason() != active || !strings.Contains(ready.Message, "in a RuleSet no volume can be kept") {
+		t.Errorf("Ready is %v", ready)
+	}
 }

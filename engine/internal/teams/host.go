@@ -121,6 +121,7 @@ func (h *Host) Lead(ctx context.Context, fence *lease.Fence, stop <-chan struct{
 	t := &term{Host: h, fence: fence, ruleSets: fenced.Dynamic.Resource(ruleSetType.GroupVersionResource), watch: h.watchRuleSets(ctx)}
 	var running sync.WaitGroup
 	defer t.watch.Stop()
+	defer t.part()
 	defer running.Wait()
 	defer cancel()
 	sweeper := newSweeper(t, fenced)
@@ -155,16 +156,21 @@ func (h *Host) Lead(ctx context.Context, fence *lease.Fence, stop <-chan struct{
 	}
 }
 
-func (h *Host) watchRuleSets(ctx context.Context) *cache.Informer {
-	fields := &expr.Fields{}
+func watchedFields() *expr.Fields {
+	fields := &expr.Fields{Summary: nulls{}}
 	for _, key := range []string{"generation", "creationTimestamp", "deletionTimestamp"} {
 		fields.Add("metadata", key)
 	}
 	fields.Add("spec", "suspend")
-	return cache.Start(ctx, h.config.Clients.Reader, cluster.Source{Type: ruleSetType, Namespaces: h.config.Platform.Namespaces, Fields: fields}, cache.Handler{
+	fields.At("status", "conditions").Add("reason")
+	return fields
+}
+
+func (h *Host) watchRuleSets(ctx context.Context) *cache.Informer {
+	return cache.Start(ctx, h.config.Clients.Reader, cluster.Source{Type: ruleSetType, Namespaces: h.config.Platform.Namespaces, Fields: watchedFields()}, cache.Handler{
 		Health: h.Reconsider,
 		Changed: func(before, after kube.Object) {
-			if before == nil || after == nil || generation(before) != generation(after) {
+			if before == nil || after == nil || !sameText(before, after) || saysStopped(before) != saysStopped(after) {
 				h.note(cmp.Or(before.Namespace(), after.Namespace()))
 			}
 		},

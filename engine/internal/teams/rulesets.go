@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -33,6 +32,7 @@ const (
 
 var (
 	errLater   = errors.New("a status is left for the next round")
+	errLeft    = errors.New("a status is left as an upgrade has written it")
 	errTooMany = fmt.Errorf("more than %d RuleSets are %w", maxRuleSets, source.ErrOverBudget)
 )
 
@@ -48,12 +48,18 @@ type ruleSets struct {
 	listed    []kube.Object
 	byUID     map[string]*ruleSet
 	writtenAt time.Time
+	fetches   int
 }
 
 type ruleSet struct {
 	// text is nil until it has been read, and for a RuleSet past maxRuleSets.
 	text   *source.Text
 	stored status
+	// fetchedFor is what the watch had when text was read.
+	fetchedFor kube.Object
+	// saidRunning is set unless the status said Stopped at the last read. No status is written before leftUntil.
+	saidRunning bool
+	leftUntil   time.Time
 	// counted is the reason under which the metrics have it.
 	counted reason
 }
@@ -71,10 +77,14 @@ func (r *ruleSets) read(ctx context.Context, listed []kube.Object) (edited bool,
 	var texts []source.Text
 	for i, obj := range listed {
 		set := r.byUID[obj.UID()]
+		if set.saidRunning && saysStopped(obj) {
+			set.leftUntil, set.stored.Conditions = time.Now().Add(upgradeTime), nil
+		}
+		set.saidRunning = !saysStopped(obj)
 		switch {
 		case i >= maxRuleSets:
 			edited, set.text = edited || set.text != nil, nil
-		case set.text == nil || set.text.Generation < generation(obj):
+		case set.text == nil || !sameText(set.fetchedFor, obj):
 			before := set.text
 			err = errors.Join(err, r.fetch(ctx, obj, set))
 			edited = edited || set.text != before
@@ -128,7 +138,7 @@ func (r *ruleSets) drop() {
 
 // differ reports whether a RuleSet has come, gone or been edited since the last read.
 func (r *ruleSets) differ(listed []kube.Object) bool {
-	return !slices.EqualFunc(r.listed, listed, func(a, b kube.Object) bool { return a.UID() == b.UID() && generation(a) == generation(b) })
+	return !slices.EqualFunc(r.listed, listed, sameText)
 }
 
 func (r *ruleSets) count(set *ruleSet, now reason) {
@@ -163,14 +173,18 @@ func (r *ruleSets) fetch(ctx context.Context, listed kube.Object, set *ruleSet) 
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Map("status"), &set.stored); err != nil {
 		return err
 	}
-	set.text = textOf(obj, set.stored.LastGood)
+	r.fetches++
+	set.text, set.fetchedFor = textOf(obj, set.stored.LastGood), listed
+	set.text.Revision = r.fetches
 	return nil
 }
 
 // textOf is the manifest that rules.Load takes. It leaves out suspend, which is no edit of the rules.
 func textOf(obj kube.Object, lastGood string) *source.Text {
 	text := &source.Text{Object: kube.KeyOf(ruleSetType, obj), UID: obj.UID(), Generation: generation(obj)}
-	spec := maps.Clone(obj.Map("spec"))
+	text.Created, _ = time.Parse(time.RFC3339, obj.Text("metadata", "creationTimestamp")) // The API server has written it.
+	spec := writtenSpec(obj)
+	suspend, written := spec["suspend"]
 	delete(spec, "suspend")
 	var manifest bytes.Buffer
 	encoder := json.NewEncoder(&manifest)
@@ -180,9 +194,12 @@ func textOf(obj kube.Object, lastGood string) *source.Text {
 		"apiVersion": rules.RuleSetAPIVersion, "kind": rules.RuleSetKind,
 		"metadata": map[string]any{"name": obj.Name(), "namespace": obj.Namespace()}, "spec": spec,
 	})
-	if manifest.Len() > maxText {
+	switch {
+	case written && suspend == nil:
+		text.Err = errBlankSuspend
+	case manifest.Len() > maxText:
 		text.Err = fmt.Errorf("a spec of %d KiB is %w, which is %d KiB for each RuleSet", manifest.Len()>>10, source.ErrOverBudget, maxText>>10)
-	} else {
+	default:
 		text.Files = []rules.Source{{Name: obj.Name(), Data: manifest.Bytes()}}
 	}
 	if lastGood != "" && len(lastGood) <= maxText {
@@ -206,6 +223,8 @@ func (r *ruleSets) writeStatuses(ctx context.Context, now standing) (err error) 
 		r.count(set, next.reason())
 		switch {
 		case r.config.Platform.DryRun || equality.Semantic.DeepEqual(next, set.stored):
+		case time.Now().Before(set.leftUntil):
+			err = errors.Join(err, errLeft)
 		case !mayWrite || !r.requests.TryAccept():
 			return errLater
 		default:

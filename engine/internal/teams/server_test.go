@@ -56,7 +56,7 @@ type event struct {
 	Object kube.Object `json:"object"`
 }
 
-var kinds = map[string]string{"configmaps": "ConfigMap", "secrets": "Secret", "services": "Service", "events": "Event", "namespaces": "Namespace"}
+var kinds = map[string]string{"configmaps": "ConfigMap", "secrets": "Secret", "services": "Service", "events": "Event", "namespaces": "Namespace", "serviceaccounts": "ServiceAccount"}
 
 func (s *server) put(at address, obj kube.Object) kube.Object {
 	s.mu.Lock()
@@ -229,7 +229,9 @@ func (s *server) answer(request *http.Request) (any, *apierrors.StatusError) {
 		return s.store(at, obj.Merged(kube.Nest(old.UID(), "metadata", "uid"))), nil
 	case request.Method == http.MethodPatch:
 		next := maps.Clone(old)
-		delete(next, "status")
+		if request.Header.Get("Content-Type") == "application/json-patch+json" {
+			delete(next, "status")
+		}
 		return s.store(at, next.Merged(bodyOf(request))), nil
 	}
 	return old, nil

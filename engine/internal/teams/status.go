@@ -56,7 +56,7 @@ const (
 	progressing reason = "Progressing"
 	// These are Stalled.
 	invalid, refused, forbidden, overBudget reason = "Invalid", "Refused", "Forbidden", "OverBudget"
-	waiting, halted, failing                reason = "Waiting", "Halted", "Failing"
+	waiting, halted, failing, stopped       reason = "Waiting", "Halted", "Failing", "Stopped"
 )
 
 func (s status) reason() reason { return reason(s.Conditions[0].Reason) }
@@ -86,11 +86,27 @@ func (s standing) status(obj kube.Object, stored status) status {
 		next.add(rule)
 	}
 	why, message := s.judge(obj, verdict, own)
-	ready := why == active || why == paused || why == isSuspended
-	next.set("Ready", ready, why, message)
-	next.set("Reconciling", why == progressing, why, "")
-	next.set("Stalled", !ready && why != progressing, why, message)
+	if why == active {
+		message = warningsOf(verdict.Good, obj.Namespace())
+	}
+	next.conclude(why, message)
 	return next
+}
+
+// warningsOf words what the platform's log has, and a team may not read.
+func warningsOf(set *rules.Set, namespace string) string {
+	var texts []string
+	for _, warning := range slices.Concat(set.VolumesOutOfReach([]string{namespace}), set.Warnings) {
+		texts = append(texts, "warning: rule "+warning.Rule+": "+warning.Message)
+	}
+	return strings.Join(texts, "\n")
+}
+
+func (s *status) conclude(why reason, message string) {
+	ready := why == active || why == paused || why == isSuspended
+	s.set("Ready", ready, why, message)
+	s.set("Reconciling", why == progressing, why, "")
+	s.set("Stalled", !ready && why != progressing, why, message)
 }
 
 func (s *status) add(rule state.RuleStatus) {
@@ -152,7 +168,7 @@ func judgeFailure(err error) (reason, string) {
 		return refused, err.Error()
 	case errors.Is(err, source.ErrOverBudget), errors.Is(err, errCrowded):
 		return overBudget, err.Error()
-	case apierrors.IsForbidden(err):
+	case apierrors.IsForbidden(err), errors.Is(err, errNoAccount):
 		return forbidden, err.Error()
 	}
 	return failing, err.Error()

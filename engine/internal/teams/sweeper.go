@@ -9,6 +9,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubetend/tend/engine/internal/archive"
 	"github.com/kubetend/tend/engine/internal/cluster"
@@ -152,7 +153,7 @@ func (s *sweeper) sweep(ctx context.Context, namespace string) {
 	wait, done, err := s.clear(ctx, namespace)
 	switch {
 	case ctx.Err() != nil:
-	case done && apierrors.IsForbidden(err):
+	case done && isRevoked(err):
 		logger.Info("what RuleSets have stored stays, unless the namespace is gone", "reason", err)
 		s.forget(namespace)
 	case err != nil:
@@ -174,9 +175,13 @@ func (s *sweeper) clear(ctx context.Context, namespace string) (wait time.Durati
 		return 0, false, err
 	}
 	now := time.Now().Add(-s.term.config.Process.Skew.Ahead())
-	left, err := archive.Expire(ctx, clients, rules.RuleSetInstance, namespace, now)
+	var left []time.Time
+	_, unusable := clients.Core.ServiceAccounts(namespace).Get(ctx, rules.RuleSetAccount, metav1.GetOptions{})
+	if err = unusable; err == nil {
+		left, err = archive.Expire(ctx, clients, rules.RuleSetInstance, namespace, now)
+	}
 	// An account whose rules archive nothing has no rights on Secrets.
-	if err != nil && !apierrors.IsForbidden(err) {
+	if err != nil && !isRevoked(err) {
 		return 0, false, err
 	}
 	team := s.teams[namespace]
@@ -192,8 +197,30 @@ func (s *sweeper) clear(ctx context.Context, namespace string) (wait time.Durati
 	if rest := team.UsedUntil.Add(keepRecords).Sub(now); rest > 0 {
 		return max(min(wait, rest), soonestSweep), false, nil
 	}
+	if unusable != nil {
+		return 0, true, unusable
+	}
+	return removeRecords(ctx, clients, namespace, now)
+}
+
+// removeRecords spares those that something has used which this leader has not seen.
+func removeRecords(ctx context.Context, clients *cluster.Clients, namespace string, now time.Time) (wait time.Duration, done bool, err error) {
+	store := statestore.NewClient(clients, rules.RuleSetInstance, namespace)
+	record, err := store.Get(ctx)
+	if err != nil && !errors.Is(err, statestore.ErrMissing) {
+		return 0, true, err
+	}
+	// RuleSets add no finalizers, so these are of an instance that only has their name.
+	if stored, err := record.State(); errors.Is(err, state.ErrNewer) || len(stored.Finalizers) > 0 {
+		return 0, true, nil
+	}
+	if reported, _ := record.Status(); now.Sub(reported.AliveAt) < keepRecords-state.Heartbeat {
+		return latestSweep, false, nil
+	}
 	if err := history.Remove(ctx, clients.Core.ConfigMaps(namespace), rules.RuleSetInstance); err != nil {
 		return 0, true, err
 	}
-	return 0, true, statestore.NewClient(clients, rules.RuleSetInstance, namespace).Delete(ctx)
+	return 0, true, store.Delete(ctx)
 }
+
+func isRevoked(err error) bool { return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) }

@@ -127,7 +127,9 @@ func (t *team) step(ctx context.Context) time.Duration {
 		if errors.Is(err, errLater) {
 			return min(wait, statusTime)
 		}
-		t.logger.Warn("cannot read a RuleSet or write its status", "error", err)
+		if !errors.Is(err, errLeft) {
+			t.logger.Warn("cannot read a RuleSet or write its status", "error", err)
+		}
 		return min(wait, 5*time.Second)
 	}
 	if errors.Is(t.failure, errCrowded) {
@@ -200,8 +202,8 @@ func (t *team) check() {
 		t.fail(*failure, overBudgetRetry)
 	case failure != nil:
 		t.backOff(*failure)
-	case report != nil && report.Revoked:
-		t.logger.Warn("a permission was revoked, so the team's caches are dropped")
+	case t.tenant.account.revoked() != nil, report != nil && report.Revoked:
+		t.logger.Warn("a permission or the account was revoked, so the team's caches are dropped")
 		t.stop()
 		t.retryAt = time.Now().Add(firstRetry)
 	case report != nil && report.Settled:

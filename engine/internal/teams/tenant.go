@@ -2,6 +2,7 @@ package teams
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"runtime/debug"
@@ -39,6 +40,7 @@ type tenant struct {
 	term       *term
 	wake       func()
 	unit       *unit.Unit
+	account    account
 	stop       func()
 	evaluation flowcontrol.RateLimiter
 	// started gives up the place among the units that are starting.
@@ -77,6 +79,7 @@ func startTenant(ctx context.Context, of *team) (_ *tenant, err error) {
 		close(stopping)
 		running.Wait()
 		t.unit.Close()
+		t.account.Stop()
 	}
 	return t, nil
 }
@@ -112,6 +115,12 @@ func (t *tenant) open(ctx context.Context, of *team) error {
 		Rules: source.Origin{RuleSets: &of.sets.texts}, DryRun: platform.DryRun, ServerDryRun: platform.ServerDryRun,
 		ArchiveBudget: archiveBytes, Logger: of.logger, Clock: platform.Clock, Supervisor: t,
 	}, clients, unit.Host{Identity: config.Process.Identity, Workers: t.term.workers, Metrics: metrics.Unserved(), Skew: config.Process.Skew})
+	if err != nil {
+		return err
+	}
+	if t.account, err = watchAccount(ctx, clients.Reader, of.namespace, of.reconsider); err != nil {
+		t.unit.Close()
+	}
 	return err
 }
 
@@ -139,9 +148,11 @@ func (t *tenant) Pause(verdict source.Verdict) string {
 		return byPlatform
 	case t.term.watch.Err() != nil:
 		return "tend cannot watch RuleSets"
+	case t.account.revoked() != nil:
+		return "its ServiceAccount is deleted, or may not be read"
 	case latest.UID() != verdict.UID || latest.Deleting():
 		return "its RuleSet is deleted"
-	case suspended(latest):
+	case suspended(latest), errors.Is(verdict.Refusal, errBlankSuspend):
 		return bySuspend
 	case generation(latest) != verdict.Generation:
 		return "an edit of its RuleSet is being loaded"

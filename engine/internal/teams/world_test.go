@@ -112,6 +112,7 @@ func (w *world) apply(namespace, name, spec string) address {
 	w.must(yaml.Unmarshal([]byte(manifest(namespace, name, spec)), &written))
 	if home := (address{"namespaces", "", namespace}); w.get(home) == nil {
 		w.put(home, kube.Object{})
+		w.put(address{"serviceaccounts", namespace, "tend-ruleset"}, kube.Object{})
 	}
 	old := w.get(at)
 	w.put(at, old.Merged(written).Merged(kube.Nest(generation(old)+1, "metadata", "generation")))

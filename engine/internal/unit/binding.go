@@ -48,7 +48,7 @@ func (u *Unit) rebind(ctx context.Context, s *session, drain []state.Finalizer) 
 	next.program = bind.Bind(next.set, u.discovery.Catalog(), bind.Config{
 		Instance: o.Instance, StateNamespace: o.StateNamespace, Namespaces: o.Namespaces,
 		DryRun: o.DryRun, Live: o.Live, State: u.store.State(), Drain: drain, Now: u.now(), Holds: u.store.Holds(),
-		DryTimers: u.store.DryTimers(), RulesSelector: o.Rules.Selector, Unaccounted: u.sets.Unaccounted(),
+		DryTimers: u.store.DryTimers(), RulesSelector: o.Rules.Selector, Unaccounted: u.sets.Unaccounted(), Created: u.sets.Created,
 		CheckFields: func(of *kube.Type, selector string) error { return u.discovery.CheckFields(ctx, of, selector) },
 		Schema:      func(of *kube.Type) (*typecheck.Schema, error) { return u.schemas.Get(ctx, of) },
 	})

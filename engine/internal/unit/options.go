@@ -26,6 +26,8 @@ type Options struct {
 	Logger        *slog.Logger
 	// Supervisor is set for a team's unit.
 	Supervisor Supervisor
+	// HostsTeams is set for the unit of a process that runs RuleSets too.
+	HostsTeams bool
 	// Requested, if set, is told of new pauses and approvals. It must not block.
 	Requested func()
 

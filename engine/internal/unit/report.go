@@ -54,6 +54,9 @@ func (u *Unit) writeBack(ctx context.Context, s *session, drain []state.Finalize
 	report := state.Status{Version: state.Version, Leader: u.Identity, RulesDigest: b.set.Digest, Needs: b.needs, Rules: u.RuleStatuses(), Warnings: u.log.Warnings()}
 	report.Requests, report.Held = serial, s.records.Held(b.program.Standings())
 	report.Retained, report.Notes = s.volumes.Usage(), s.volumeNotes(b.set)
+	if report.HostsTeams = u.options.HostsTeams; report.HostsTeams && u.Paused() {
+		report.Notes = append(report.Notes, "the pause of all rules also holds the RuleSets of every team")
+	}
 	if u.options.Supervisor != nil {
 		report.AliveAt = u.now().UTC().Truncate(state.Heartbeat)
 		u.next.by(time.Now().Add(report.AliveAt.Add(state.Heartbeat).Sub(u.now())))
