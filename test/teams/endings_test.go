@@ -86,6 +86,7 @@ func (p *platform) invalidEdit(t *testing.T) {
 	m.shows(set, "Stalled", "Invalid", "the last good rules stay in force")
 
 	// The hook of an upgrade, first of one that keeps RuleSets on.
+	cluster.Apply(t, platformNamespace, `{apiVersion: v1, kind: ServiceAccount, metadata: {name: tend-hook}}`)
 	hook := cluster.ServiceAccount(t, platformNamespace, "tend-hook")
 	cluster.Grant(t, hook, platformNamespace, testenv.Allow("get,update", "", "configmaps"), testenv.Allow("get,create,update", "coordination.k8s.io", "leases"))
 	release := []string{"release", "--state-namespace", platformNamespace, "--keep-rules", m.file(platformRules)}
