@@ -52,9 +52,11 @@ func place(v *view.View) *rank.Candidate {
 			c.Per, c.Err = "", cmp.Or(c.Err, err)
 		}
 	}
-	var by any = v.Object.FirstCreated(v.Key.Type.Kind) // Or a restored object would push a newer one out.
+	original := v.AsFirstCreated() // Or a restored object would push a newer one out.
+	var by any = original.Object.Time("metadata", "creationTimestamp")
 	if keep.By != nil && c.Err == nil {
-		by, c.Err = v.Eval().Value(keep.By)
+		by, c.Err = original.Eval().Value(keep.By)
+		c.Until = original.NextChange()
 	}
 	if c.Err == nil {
 		c.Rank, c.Err = rank.ValueOf(by)
@@ -85,7 +87,7 @@ func count(v *view.View, c *rank.Candidate) {
 	}
 	var dormant bool
 	c.Due, dormant = f.due(v.Now)
-	c.Undecided, c.Until = dormant || change.Inconclusive(f.Err), f.Next
+	c.Undecided, c.Until = dormant || change.Inconclusive(f.Err), kube.Soonest(v.Now, c.Until, f.Next)
 	if v.Rule.Limit.Within > 0 && !slices.Contains(c.Due, v.Object.UID()) {
 		countSoon(v, c, f, given)
 	}

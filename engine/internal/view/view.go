@@ -61,6 +61,17 @@ func (v *View) At(now time.Time) *View {
 	return then
 }
 
+// AsFirstCreated returns the view of a restored object with its original's creation time, and of any other as it is.
+func (v *View) AsFirstCreated() *View {
+	first := v.Object.FirstCreated(v.Key.Type.Kind)
+	if first.Equal(v.Object.Time("metadata", "creationTimestamp")) {
+		return v
+	}
+	original := v.derive()
+	original.Object = v.Object.Merged(kube.Nest(kube.Timestamp(first), "metadata", "creationTimestamp"))
+	return original
+}
+
 // ForCleanup returns the view as the object's cleanups have it, but from the same reader.
 func (v *View) ForCleanup() *View {
 	cleanup := v.derive()
