@@ -6,6 +6,8 @@ type Reads struct {
 	Object, Namespace *Fields
 	// Related has an entry for each look-up used: what is read of its items.
 	Related map[string]*Fields
+	// EveryItem has the look-ups of which more is asked than whether they find anything.
+	EveryItem map[string]bool
 	// Now is set when a result depends on the time.
 	Now bool
 	// Inexact is set when a condition uses the time other than in a linear
@@ -26,9 +28,19 @@ func (r *Reads) Merge(other Reads) {
 	for name, fields := range other.Related {
 		r.of(origin{name: name, related: true}).Merge(fields)
 	}
+	for name := range other.EveryItem {
+		r.needEveryItem(name)
+	}
 	r.Saved = r.Saved || other.Saved
 	r.Now = r.Now || other.Now
 	r.Inexact = r.Inexact || other.Inexact
+}
+
+func (r *Reads) needEveryItem(lookup string) {
+	if r.EveryItem == nil {
+		r.EveryItem = map[string]bool{}
+	}
+	r.EveryItem[lookup] = true
 }
 
 // origin is the object, its Namespace, or the items of a look-up.

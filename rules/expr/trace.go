@@ -60,6 +60,10 @@ func (t *tracer) visit(e ast.Expr, bound *boundPlaces) []place {
 		return t.visitLoop(e.AsComprehension(), bound)
 	}
 	nodes := children(e)
+	if lookup, is := testsForItems(functionOf(e), nodes); is {
+		t.reads.of(origin{lookup, true})
+		return nil
+	}
 	operands := make([][]place, len(nodes))
 	for i, node := range nodes {
 		operands[i] = t.visit(node, bound)
@@ -80,6 +84,18 @@ func (t *tracer) visit(e ast.Expr, bound *boundPlaces) []place {
 	}
 	t.keep(operands...)
 	return nil
+}
+
+// testsForItems recognises a comparison of size(related.NAME) with 0.
+func testsForItems(function string, nodes []ast.Expr) (lookup string, is bool) {
+	compares := function == operators.Equals || function == operators.NotEquals || function == operators.Greater
+	if !compares || nodes[1].AsLiteral() != types.IntZero || functionOf(nodes[0]) != overloads.Size {
+		return "", false
+	}
+	if list := children(nodes[0])[0]; functionOf(list) == relatedCall {
+		return stringLiteral(children(list)[0])
+	}
+	return "", false
 }
 
 func (t *tracer) visitIdent(name string, bound *boundPlaces) []place {
@@ -113,6 +129,7 @@ func (t *tracer) visitCall(function string, nodes []ast.Expr, operands [][]place
 	switch function {
 	case relatedCall:
 		name, _ := stringLiteral(nodes[0])
+		t.reads.needEveryItem(name)
 		return t.descend([]place{{origin: origin{name, true}, lists: 1}}), true
 	case operators.Index, operators.OptIndex, operators.OptSelect:
 		if key, ok := stringLiteral(nodes[1]); ok {

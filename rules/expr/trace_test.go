@@ -80,6 +80,18 @@ func TestFieldsRead(t *testing.T) {
 	}
 }
 
+func TestOnlyATestForItemsCanDoWithSomeOfThem(t *testing.T) {
+	scope := scopeWith(t, "idle", "size(related.pods) == 0", "all", "related.pods")
+	for source, want := range map[string]bool{
+		"size(related.pods) == 0": false, "related.pods.size() > 0": false, "variables.idle": false,
+		"size(related.pods) > 30": true, "size(variables.all) == 0": true, "variables.idle || related.pods.all(p, p.done)": true,
+	} {
+		if reads := mustCompile(t, source, scope, Any).Reads(); reads.Related["pods"] == nil || reads.EveryItem["pods"] != want {
+			t.Errorf("%s reads %+v", source, reads)
+		}
+	}
+}
+
 func TestReadsBelongToTheCaller(t *testing.T) {
 	e := mustCompile(t, "object.a", Scope{}, Any)
 	e.Reads().Object.Add("b")

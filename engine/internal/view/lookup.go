@@ -30,7 +30,7 @@ func (v *View) Lookup(name string) ([]kube.Item, error) {
 	if items, known := v.lookups[name]; known {
 		return items, nil
 	}
-	items, err := search{v, v.Rule.Related[name]}.run(v.Rule.Lookups[name])
+	items, err := search{v, v.Rule.Related[name], v.Rule.Reads.EveryItem[name]}.run(v.Rule.Lookups[name])
 	if err != nil {
 		return nil, err
 	}

@@ -17,6 +17,8 @@ import (
 type search struct {
 	view   *View
 	lookup *rules.Lookup
+	// everyItem is set unless the rule only asks whether there is one.
+	everyItem bool
 }
 
 func (s search) run(of bind.Types) ([]kube.Item, error) {
@@ -31,7 +33,7 @@ func (s search) run(of bind.Types) ([]kube.Item, error) {
 	if err != nil {
 		return nil, err
 	}
-	if lookup.SearchesCluster() {
+	if lookup.SearchesCluster() && !s.everyItem {
 		some := query
 		// The reconcile's own writes may take as many out again.
 		some.Enough = enoughMentions + len(v.source.Overlay.Writes)
