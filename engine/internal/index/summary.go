@@ -2,7 +2,9 @@ package index
 
 import (
 	"encoding/base64"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -33,11 +35,21 @@ type wordReader struct{ group, kind string }
 // storedName matches the names under which an instance keeps its state, history and archive.
 var storedName = regexp.MustCompile(`-(state|last-good|history|archive)(-|$)`)
 
+// storedKey matches the keys of those. A name alone would also fit someone's kube-state-metrics.
+var storedKey = regexp.MustCompile(`^((state|status|holds|requests|dry-timers)\.json|(rules\.json|(receipts|copies)\.jsonl)\.gz)$`)
+
+func isStored(obj kube.Object) bool {
+	hasKey := func(section string) bool {
+		return slices.ContainsFunc(slices.Collect(maps.Keys(obj.Map(section))), storedKey.MatchString)
+	}
+	return obj.Ignored() && storedName.MatchString(obj.Name()) && (hasKey("data") || hasKey("binaryData"))
+}
+
 // Summarize implements expr.Summarizer.
 func (r wordReader) Summarize(whole map[string]any) string {
 	obj, custom := kube.Object(whole), isCustom(r.group, r.kind)
 	holdsData := r.group == "" && (r.kind == configMap || r.kind == secret)
-	if holdsData && obj.Ignored() && storedName.MatchString(obj.Name()) {
+	if holdsData && isStored(obj) {
 		return ""
 	}
 	c := wordCollector{namespace: obj.Namespace(), settings: holdsData}
@@ -94,6 +106,13 @@ func (c *wordCollector) impliedNames(obj kube.Object, kind string) {
 	for _, volume := range obj.Objects("spec", "volumes") {
 		if kind == "Pod" && volume.Map("ephemeral") != nil {
 			c.add(obj.Namespace(), obj.Name()+"-"+volume.Text("name"))
+		}
+	}
+	for key, value := range obj.Map("parameters") {
+		if text, _ := value.(string); strings.HasSuffix(key, "secret-name") && strings.Contains(text, "${") {
+			stem, _, _ := strings.Cut(text, "${")
+			ending := text[strings.LastIndexByte(text, '}')+1:]
+			c.words = append(c.words, stemOf(secret, everywhere, strings.TrimRight(stem, "-.")), endingOf(secret, ending))
 		}
 	}
 	// A StorageClass can name a Secret after the claim. Once there is a volume, that has the name in full.

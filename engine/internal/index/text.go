@@ -42,7 +42,7 @@ func (c *wordCollector) all() []word {
 
 func (c *wordCollector) pack() wordSet { return pack(c.all()) }
 
-// text adds each stretch that could be a name, as far as the letters around it show. NAMESPACE/NAME counts in that namespace too.
+// text adds each stretch that could be a name, as far as the letters around it show. NAMESPACE/NAME and NAMESPACE:NAME count in that namespace too.
 // The text is the value of key, if that is not empty. If it ends in a flag, that is returned, as the key of the next argument.
 func (c *wordCollector) text(key, text string) (flag string) {
 	if strings.Contains(text, "namespaces/") {
@@ -57,17 +57,18 @@ func (c *wordCollector) text(key, text string) (flag string) {
 		for end = start; end < len(text) && byteClasses[text[end]] != between; end++ {
 			possible = possible && byteClasses[text[end]] == inName
 		}
+		stretch := text[start:end]
 		switch {
-		case before == "", gap == ",":
-		case assigns(before, gap):
+		case before == "", gap == ",", before == "-":
+		case assigns(before, gap), stretch == "-" && (gap[0] == ':' || before[0] == '-'):
 			key = before
+		case isPlural(key) && (stretch == "-" || strings.Trim(gap, " \t\r\n\\\"'") == ","): // The next element of its list.
 		default:
 			key = ""
 		}
-		stretch := text[start:end]
 		if name := strings.Trim(stretch, "-."); possible && name != "" && len(name) <= maxName {
 			c.names = append(c.names, hashOf(name))
-			if namespace := strings.Trim(before, "-."); gap == "/" && namespace != "" {
+			if namespace := strings.Trim(before, "-."); (gap == "/" || gap == ":") && namespace != "" {
 				c.add(namespace, name)
 			}
 			c.setting(key, name)
@@ -80,6 +81,8 @@ func (c *wordCollector) text(key, text string) (flag string) {
 	}
 	return ""
 }
+
+func isPlural(key string) bool { return strings.HasSuffix(key, "s") || strings.HasSuffix(key, "S") }
 
 // skipBetween returns where the next stretch starts.
 func skipBetween(text string, i int) int {
@@ -99,7 +102,9 @@ func skipBetween(text string, i int) int {
 
 // assigns reports whether what follows a key and a gap is the key's value, as in `key: value`, "key"="value" or --key value.
 func assigns(key, gap string) bool {
-	sign := strings.Trim(gap, " \t\\\"'[")
+	// A list may open on one line and go on in the next.
+	gap, _, _ = strings.Cut(gap, "[")
+	sign := strings.Trim(gap, " \t\\\"'")
 	return sign == ":" || sign == "=" || (sign == "" || sign == ",") && key[0] == '-'
 }
 

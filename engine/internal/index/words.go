@@ -4,6 +4,7 @@ import (
 	"hash/maphash"
 	"slices"
 	"sort"
+	"strings"
 )
 
 // A word is the hash of a name that an object may mention, and of the namespace in which that name counts.
@@ -30,18 +31,31 @@ func wordOf(namespace, name string) word { return joined(hashOf(namespace), hash
 // stemOf is the word that stands for each object of a kind whose name is the stem, or goes on from it with a dash or a dot.
 func stemOf(kind, namespace, stem string) word { return wordOf(kind+" "+namespace, stem) }
 
+// endingOf is the word that stands for each object of a kind whose name ends so, from a dash or a dot on.
+func endingOf(kind, ending string) word { return wordOf("ending "+kind, ending) }
+
+// maxParts bounds the words of a claim.
+const maxParts = 12
+
 // words returns each word by which an object may be mentioned.
 func (r Reference) words() []word {
 	found := []word{wordOf(r.Namespace, r.Name), wordOf(everywhere, r.Name)}
 	if series, is := r.series(); is {
 		found = append(found, stemOf(claimSeries, r.Namespace, series))
+		// An operator may take its StatefulSet away for a while. That has the name of the operator's object somewhere in its own.
+		parts := strings.SplitN(series, "-", maxParts)
+		for from := 1; from < len(parts); from++ {
+			for to := from + 1; to <= len(parts); to++ {
+				found = append(found, stemOf(claim, r.Namespace, strings.Join(parts[from:to], "-")))
+			}
+		}
 	}
 	if r.Kind != secret && r.Kind != claim {
 		return found
 	}
 	for end, c := range r.Name {
 		if c == '-' || c == '.' {
-			found = append(found, stemOf(r.Kind, r.Namespace, r.Name[:end]))
+			found = append(found, stemOf(r.Kind, r.Namespace, r.Name[:end]), stemOf(r.Kind, everywhere, r.Name[:end]), endingOf(r.Kind, r.Name[end:]))
 		}
 	}
 	return append(found, stemOf(r.Kind, r.Namespace, r.Name), stemOf(r.Kind, everywhere, r.Name))
