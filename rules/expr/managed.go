@@ -29,7 +29,7 @@ func managed(object map[string]any) bool {
 	for _, section := range sections {
 		for key, value := range mapAt(object, "metadata", section) {
 			// Tekton stamps whatever it runs, and makes none of it again.
-			if value != "tekton-pipelines" && (slices.Contains(managerKeys, key) || inDomains(key, managerDomains)) {
+			if value != "tekton-pipelines" && (slices.Contains(managerKeys, key) || inDomains(key, managerDomains) || ofRule(key)) {
 				return true
 			}
 		}
@@ -38,6 +38,11 @@ func managed(object map[string]any) bool {
 		manager, _ := entry["manager"].(string)
 		return managerPrograms.MatchString(manager)
 	})
+}
+
+// ofRule matches the labels of what a rule of tend has applied or generated. That would come back without its data.
+func ofRule(key string) bool {
+	return strings.HasSuffix(key, ".kubetend.io/made-by") || key == "kubetend.io/generated-for"
 }
 
 func inDomains(key string, domains []string) bool {
