@@ -19,6 +19,8 @@ type Cascade struct {
 	Below map[*kube.Type][]*kube.Type
 	// Generated are the types that rules make for it with random(), and CleanedUp those that its cleanups delete.
 	Generated, CleanedUp []*kube.Type
+	// OfParent are the types that rules make with random() for the rule's own objects, if their cleanups may remove data.
+	OfParent []*kube.Type
 	// MakesStorage is set if rules make objects for it that may hold data.
 	MakesStorage bool
 	Err          error
@@ -39,7 +41,7 @@ func (p *binder) bindCascades() {
 	for _, rule := range p.rules {
 		for _, a := range rule.all {
 			for _, t := range a.removed {
-				if cascade := p.cascadeOf(rule, a, t); len(cascade.Below) > 0 || len(cascade.Generated) > 0 || cascade.Err != nil {
+				if cascade := p.cascadeOf(rule, a, t); len(cascade.Below) > 0 || len(cascade.Generated)+len(cascade.OfParent) > 0 || cascade.Err != nil {
 					if a.Cascades == nil {
 						a.Cascades = map[*kube.Type]Cascade{}
 					}
@@ -55,15 +57,23 @@ func (p *binder) cascadeOf(rule *Rule, a *Action, removed *kube.Type) (c Cascade
 	if !a.ChecksCascade() && (archive == nil || !a.Deletes() && !a.Prunes) {
 		return c
 	}
+	owned := &expr.Fields{}
+	owned.Add("metadata", "ownerReferences", "uid")
 	p.noteGenerated(rule, &c, removed)
+	if archive != nil && removed.MayTakeClaims() && len(rule.Cleanups) > 0 {
+		var parents Cascade
+		for _, parent := range rule.Subjects {
+			p.noteGenerated(rule, &parents, parent)
+		}
+		c.OfParent = parents.Generated
+		p.lookUp(rule, c.OfParent, owned)
+	}
 	if a.deleteOptions().Propagation == metav1.DeletePropagationOrphan {
 		return c
 	}
 	// Only these removals have brought the permissions to watch what leads to claims.
 	followsClaims := removed.IsCustom() || removed.IsStatefulSet() && a.ChecksCascade()
 	followsNamespaces := a.ChecksCascade() || archive.Volumes
-	owned := &expr.Fields{}
-	owned.Add("metadata", "ownerReferences", "uid")
 	c.Below = map[*kube.Type][]*kube.Type{}
 	for owners := []*kube.Type{removed}; len(owners) > 0; owners = owners[1:] {
 		owner := owners[0]

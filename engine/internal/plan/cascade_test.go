@@ -155,3 +155,31 @@ func TestAMarkedChildHoldsABuiltInParent(t *testing.T) {
 		w.expectHeld(parent, "it would take along ConfigMap a/child")
 	}
 }
+
+func TestThePruneOfADeletedParentsDataKeepsItsPassword(t *testing.T) {
+	pruned := strings.Replace(database, "owned: true", "prune: true", 1)
+	for entry, want := range map[string]string{password: "copy, with Secret a/password", strings.Replace(password, "owned: true, ", "", 1): "copy"} {
+		w := withStore(t, stores("", "{addFinalizer: example.com/f}", entry, pruned, "{cleanup: {}}"))
+		w.delete(store)
+		w.advance(time.Minute)
+		if sent := w.sent("delete StatefulSet"); len(sent) != 1 || sent[0].archive != want {
+			t.Errorf("sent %+v, want one delete with %q", sent, want)
+		}
+	}
+}
+
+func TestTheCopyOfAnOwnerHasThePasswordInItsNamespace(t *testing.T) {
+	w := newWorld(t, `[{name: expire, resource: nodes, match: {labelSelector: old}, actions: [delete: {archive: 1d}]},
+  {name: run, resource: nodes, actions: [
+    apply: {owned: true, object: {apiVersion: v1, kind: Namespace, metadata: {name: own}}},
+    create: {object: {apiVersion: v1, kind: Secret, metadata: {name: password, namespace: own}, stringData: {key: "${random(8)}"}}}]}]`)
+	w.create("Node x:")
+	w.expect("apply Namespace own", "create Secret own/password")
+	w.patch("Node x: {labels: {old: x}}")
+	w.settle()
+	w.resync()
+	w.settle()
+	if sent := w.sent("delete"); len(sent) != 1 || sent[0].archive != "copy, with Namespace own, with Secret own/password" {
+		t.Errorf("sent %+v", sent)
+	}
+}

@@ -17,6 +17,8 @@ type cascade struct {
 	bind.Cascade
 	view    *view.View
 	removed kube.Item
+	// cleanupOf is the object in whose cleanup it is removed, if it is.
+	cleanupOf kube.Item
 	// owned go with it. unique has, by UID, whether one is or owns what no template can make again.
 	owned  []kube.Item
 	unique map[string]bool
@@ -27,6 +29,9 @@ func followOwners(v *view.View, r *Removal) error {
 	c := &cascade{Cascade: r.Action.Cascades[r.Item.Key.Type], view: v, removed: r.Item}
 	if c.Err != nil {
 		return change.General(c.Err)
+	}
+	if r.InCleanup {
+		c.cleanupOf = r.Parent
 	}
 	if _, err := c.descend(r.Item); err != nil {
 		return err
@@ -129,22 +134,33 @@ func (c *cascade) along(withSecrets bool) (along change.Along, err error) {
 		leadsToClaims := c.removed.Key.Type.MayTakeClaims() && !item.Key.Type.IsClaim()
 		return !c.unique[item.Object.UID()] || !leadsToClaims && !kube.IsGenerated(item.Object) || c.contains(item)
 	})
-	for _, of := range c.Generated {
-		query := index.Query{Type: of, Labels: labels.SelectorFromSet(labels.Set{kube.GeneratedLabel: kube.GeneratedFor(c.removed.Object)})}
-		found, err := c.view.Peek(query, true)
-		if err != nil {
-			return along, err
-		}
-		for _, item := range itemsOf(of, found) {
-			switch {
-			case c.unique[item.Object.UID()], c.contains(item):
-			case slices.Contains(c.CleanedUp, of) && len(c.removed.Object.Finalizers()) > 0:
-				going = append(going, item)
-			default:
-				along.Named = append(along.Named, item)
-			}
+	own, err := c.generatedFor(c.removed, c.Generated)
+	if err != nil {
+		return along, err
+	}
+	for _, item := range own {
+		home := slices.IndexFunc(c.owned, func(owned kube.Item) bool { return owned.Key.Type.IsNamespace() && owned.Key.Contains(item.Key) })
+		switch {
+		case home >= 0:
+			going = append(going, item, c.owned[home])
+		case slices.Contains(c.CleanedUp, item.Key.Type) && len(c.removed.Object.Finalizers()) > 0:
+			going = append(going, item)
+		default:
+			along.Named = append(along.Named, item)
 		}
 	}
+	// A parent that a person has deleted has no copy, and takes the password of this data along.
+	ofParent, err := c.generatedFor(c.cleanupOf, c.OfParent)
+	if err != nil {
+		return along, err
+	}
+	for _, item := range ofParent {
+		if item.Key != c.removed.Key && ownedBy(c.cleanupOf).Matches(item.Object) {
+			going = append(going, item)
+		}
+	}
+	slices.SortFunc(going, byKey)
+	going = slices.CompactFunc(going, func(a, b kube.Item) bool { return a.Key == b.Key })
 	for _, item := range going {
 		if item.Key.Type.Is("", "secrets") && !withSecrets {
 			along.Named = append(along.Named, item)
@@ -152,9 +168,24 @@ func (c *cascade) along(withSecrets bool) (along change.Along, err error) {
 			along.Copied = append(along.Copied, item)
 		}
 	}
-	slices.SortFunc(along.Copied, byKey)
 	slices.SortFunc(along.Named, byKey)
 	return along, nil
+}
+
+// generatedFor finds what rules have made for a parent with random(), but for what the copy has anyway.
+func (c *cascade) generatedFor(parent kube.Item, types []*kube.Type) (items []kube.Item, err error) {
+	if parent.Object == nil {
+		return nil, nil
+	}
+	for _, of := range types {
+		query := index.Query{Type: of, Labels: labels.SelectorFromSet(labels.Set{kube.GeneratedLabel: kube.GeneratedFor(parent.Object)})}
+		found, err := c.view.Peek(query, true)
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, itemsOf(of, found)...)
+	}
+	return slices.DeleteFunc(items, func(item kube.Item) bool { return c.unique[item.Object.UID()] || c.contains(item) }), nil
 }
 
 // contains reports whether an object is in a Namespace that is removed, whose copy has it anyway.
