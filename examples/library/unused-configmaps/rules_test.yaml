@@ -134,7 +134,7 @@ tests:
       Gateway edge/web: {apiVersion: gateway.example.com/v1, spec: {policies: [policy]}}
       ConfigMap shop/banner:
       Namespace edge: {annotations: {example.com/banner: banner}}
-      ConfigMap shop/tend-history: {annotations: {kubetend.io/ignore: "true"}, data: {receipts: shop/unused}}
+      ConfigMap shop/tend-history: {annotations: {kubetend.io/ignore: "true"}, data: {receipts.jsonl.gz: shop/unused}}
       Service shop/copy: {annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"was": "unused"}'}, spec: {ports: [port: 80]}}
     steps:
       - advance: 30d
