@@ -19,8 +19,7 @@ import (
 
 // afterARollback is needed because Helm leaves a rollback pending when its hook fails.
 const afterARollback = `If this is a helm rollback, Helm refuses every upgrade until you drop the pending revision, which has changed nothing:
-  kubectl delete secret --namespace %s --selector owner=helm,name=%s,status=pending-rollback
-`
+  kubectl delete secret --namespace %s --selector owner=helm,name=%s,status=pending-rollback`
 
 func newReleaseCommand(g *globals) *cobra.Command {
 	var (

@@ -20,12 +20,12 @@ func TestWhatWasReadIsDroppedWithinFiveMinutesOfARevocation(t *testing.T) {
 		inWorld(t, func(w *world) {
 			// Only a unit that starts lists its state.
 			const refusal, stateList = "refused shop/services", "list shop/configmaps/rulesets-state"
-			w.deny("shop", "events", lacksAnother)
+			w.deny("events", lacksAnother)
 			w.put(address{"services", "shop", "a"}, kube.Nest("a", "spec", "externalName"))
 			set := w.ruleSet("shop", "reads", `{name: reads, resource: services, when: "object.spec.externalName == 'a'", actions: [{wait: "true"}]}`)
 			time.Sleep(10 * time.Minute)
 			before := w.asked(stateList)
-			w.deny("shop", "services", true)
+			w.deny("services", true)
 			// A watch lasts for a random time, so what follows its end is timed by itself.
 			if !w.within(5*time.Minute, func() bool { return w.asked(refusal) > 0 }) {
 				t.Fatal("the watch goes on")
@@ -38,15 +38,16 @@ func TestWhatWasReadIsDroppedWithinFiveMinutesOfARevocation(t *testing.T) {
 				t.Errorf("a watch may last %s", longest)
 			}
 			w.shows(set, forbidden, "list, watch services")
-			w.deny("shop", "services", false)
-			w.deny("shop", "events", false)
+			w.deny("services", false)
+			w.deny("events", false)
 			w.showsWithin(2*time.Minute, set, active, "")
 		})
 	}
 }
 
 // archived is a RuleSet that has stored one copy, for three days, and its receipt.
-func (w *world) archived(namespace string) address {
+func (w *world) archived() address {
+	const namespace = "shop"
 	set := w.ruleSet(namespace, "tidy", archive3d)
 	w.shows(set, active, "")
 	w.goes(w.configMap(namespace, "done", "done", ""))
@@ -76,7 +77,7 @@ func (w *world) pass(length time.Duration) {
 
 func TestWhatADeletedRuleSetStoredGoesWhenItsTimeIsUp(t *testing.T) {
 	inWorld(t, func(w *world) {
-		w.put(w.archived("shop"), nil)
+		w.put(w.archived(), nil)
 		w.configMap("shop", "rulesets-history-1", "namesake", "")
 		time.Sleep(3*day - time.Minute)
 		w.has("shop", 1, "rulesets-history", "rulesets-history-1", "rulesets-state")
@@ -94,7 +95,7 @@ func TestWhatADeletedRuleSetStoredGoesWhenItsTimeIsUp(t *testing.T) {
 
 func TestARuleSetThatWentWithNoLeaderIsClearedUpAfter(t *testing.T) {
 	inWorld(t, func(w *world) {
-		set := w.archived("shop")
+		set := w.archived()
 		w.stop()
 		w.put(set, nil)
 		w.start(DefaultMemory)
@@ -105,7 +106,7 @@ func TestARuleSetThatWentWithNoLeaderIsClearedUpAfter(t *testing.T) {
 
 func TestARuleSetThatComesBackLosesNothing(t *testing.T) {
 	inWorld(t, func(w *world) {
-		w.put(w.archived("shop"), nil)
+		w.put(w.archived(), nil)
 		time.Sleep(time.Hour)
 		// Its rules archive no longer, so its unit leaves the copy alone.
 		w.shows(w.ruleSet("shop", "tidy", sweep), active, "")
@@ -118,11 +119,11 @@ func TestARuleSetThatComesBackLosesNothing(t *testing.T) {
 
 func TestANamespaceThatCannotBeClearedIsForgotten(t *testing.T) {
 	inWorld(t, func(w *world) {
-		w.put(w.archived("shop"), nil)
+		w.put(w.archived(), nil)
 		w.shows(w.ruleSet("kube-system", "tidy", sweep), refused, "")
 		time.Sleep(5 * time.Second)
-		w.deny("shop", "secrets", true)
-		w.deny("shop", "configmaps", true)
+		w.deny("secrets", true)
+		w.deny("configmaps", true)
 		w.pass(keepRecords)
 		if got := w.recorded(); !strings.Contains(got, "shop") || strings.Contains(got, "kube-system") {
 			t.Errorf("while the account may yet get its rights back, the record is %s", got)
@@ -168,7 +169,7 @@ func TestRecordsThatAreInUseOrAnothersStay(t *testing.T) {
 		state.StateKey:  `{"version":1,"finalizers":[{"group":"","resource":"pods","name":"example.com/a","rule":"a"}]}`,
 	} {
 		inWorld(t, func(w *world) {
-			w.put(w.archived("shop"), nil)
+			w.put(w.archived(), nil)
 			time.Sleep(time.Minute)
 			at := address{"configmaps", "shop", "rulesets-state"}
 			w.put(at, w.get(at).Merged(kube.Nest(text, "data", key)))
@@ -180,7 +181,7 @@ func TestRecordsThatAreInUseOrAnothersStay(t *testing.T) {
 
 func TestADeletedAccountStopsTheRulesAndTheSweeper(t *testing.T) {
 	inWorld(t, func(w *world) {
-		set, account := w.archived("shop"), address{"serviceaccounts", "shop", "tend-ruleset"}
+		set, account := w.archived(), address{"serviceaccounts", "shop", "tend-ruleset"}
 		w.put(account, nil)
 		synctest.Wait()
 		done := w.configMap("shop", "later", "done", "")
@@ -206,10 +207,10 @@ func TestTimersAndNoticesEndWithTheirRuleSet(t *testing.T) {
 			set, done := w.ruleSet("shop", "tidy", rule), w.configMap("shop", "done", "done", "")
 			w.shows(set, active, "")
 			time.Sleep(5 * time.Second)
-			w.deny("shop", "configmaps", true)
+			w.deny("configmaps", true)
 			w.put(set, nil)
 			time.Sleep(time.Hour)
-			w.deny("shop", "configmaps", false)
+			w.deny("configmaps", false)
 			w.shows(w.ruleSet("shop", "tidy", rule), active, "")
 			time.Sleep(5 * time.Minute)
 			w.restart(DefaultMemory)

@@ -58,10 +58,10 @@ type event struct {
 
 var kinds = map[string]string{"configmaps": "ConfigMap", "secrets": "Secret", "services": "Service", "events": "Event", "namespaces": "Namespace", "serviceaccounts": "ServiceAccount"}
 
-func (s *server) put(at address, obj kube.Object) kube.Object {
+func (s *server) put(at address, obj kube.Object) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.store(at, obj)
+	s.store(at, obj)
 }
 
 // store removes the object if obj is nil.
@@ -106,10 +106,11 @@ func (s *server) names(resource, namespace string) (names []string) {
 	return names
 }
 
-func (s *server) deny(namespace, resource string, denied bool) {
+// deny concerns the namespace shop.
+func (s *server) deny(resource string, denied bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.denied[namespace+"/"+resource] = denied
+	s.denied["shop/"+resource] = denied
 }
 
 func (s *server) asked(request string) int {
