@@ -59,7 +59,7 @@ if the new ones are invalid it says so and keeps the old ones.`,
 	flags.StringVar(&f.options.SecretsDir, "secrets-dir", "", "folder of the files that secret() reads")
 	flags.StringVar(&f.archiveBudget, "archive-budget", "256Mi", "most that the archive holds, compressed; past it, deletes that need a copy wait")
 	flags.BoolVar(&f.options.RuleSets, "rulesets", false, "also run the RuleSets of each namespace, as its ServiceAccount tend-ruleset")
-	flags.StringVar(&f.ruleSetsMemory, "rulesets-memory", "192Mi", "most that all RuleSets hold in memory; past it, the largest namespace stops")
+	flags.StringVar(&f.ruleSetsMemory, "rulesets-memory", "240Mi", "most that all RuleSets hold in memory; past it, the largest namespace stops")
 	flags.StringVar(&f.logFormat, "log-format", "text", "text or json")
 	return cmd
 }

@@ -159,3 +159,20 @@ func TestTeamsWithNoObjectsCountAgainstTheMemoryToo(t *testing.T) {
 		}
 	})
 }
+
+func TestTheDefaultMemoryFits200TeamsWithFiveTypes(t *testing.T) {
+	inWorld(t, func(w *world) {
+		var rules []string
+		for _, resource := range []string{"configmaps", "secrets", "services", "events", "serviceaccounts"} {
+			rules = append(rules, fmt.Sprintf(`{name: %s, resource: %[1]s, match: {labelSelector: team}, actions: [{deleteExpired: {after: 30d}}]}`, resource))
+		}
+		for i := range 10 {
+			w.configMap("shop", fmt.Sprint("object-", i), "team", "")
+		}
+		w.shows(w.ruleSet("shop", "tidy", rules...), active, "")
+		time.Sleep(time.Minute)
+		if 200*w.held() > DefaultMemory {
+			t.Errorf("one counts as %d bytes", w.held())
+		}
+	})
+}

@@ -204,14 +204,14 @@ func TestTimersAndNoticesEndWithTheirRuleSet(t *testing.T) {
 	for _, wait := range []string{"for: 10m, actions: [{delete: {}}]", "actions: [{delete: {notice: {period: 10m, steps: [{event: {type: Normal, reason: Soon}}]}}}]"} {
 		inWorld(t, func(w *world) {
 			rule := "{name: sweep, resource: configmaps, match: {labelSelector: done}, " + wait + "}"
-			set, done := w.ruleSet("shop", "tidy", rule), w.configMap("shop", "done", "done", "")
+			set, done := w.ruleSet("bank", "tidy", rule), w.configMap("bank", "done", "done", "")
 			w.shows(set, active, "")
 			time.Sleep(5 * time.Second)
 			w.deny("configmaps", true)
 			w.put(set, nil)
 			time.Sleep(time.Hour)
 			w.deny("configmaps", false)
-			w.shows(w.ruleSet("shop", "tidy", rule), active, "")
+			w.shows(w.ruleSet("bank", "tidy", rule), active, "")
 			time.Sleep(5 * time.Minute)
 			w.restart(DefaultMemory)
 			time.Sleep(5*time.Minute - 15*time.Second)

@@ -7,8 +7,8 @@ import (
 	"github.com/kubetend/tend/rules"
 )
 
-// DefaultMemory is the most bytes that all teams hold unless told otherwise. It leaves room in the chart's memory limit.
-const DefaultMemory = 192 << 20
+// DefaultMemory is the most bytes that all teams hold unless told otherwise. It fits 200 teams with five types each, and twice it the chart's memory limit.
+const DefaultMemory = 240 << 20
 
 // What a team holds besides its caches, in bytes.
 const (
