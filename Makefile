@@ -4,7 +4,7 @@ build:
 	go build -o bin/tend ./cmd/tend
 
 # These mostly wait, so they start first.
-SLOW = ./test/soak ./test/chart ./engine/internal/parity ./engine/internal/cache
+SLOW = ./test/chart ./engine/internal/parity ./engine/internal/cache
 
 # -count=1: results depend on servers and binaries that Go's test cache cannot see.
 # -vet=off: `make lint` runs all of vet.

@@ -60,7 +60,7 @@ type Archive struct {
 	finalizers          atomic.Pointer[Finalizers]
 	// parents has, by UID and for a while, until when the copy of an object with finalizers is kept.
 	// What its cleanup removes is kept as long.
-	parents sync.Map
+	parents *sync.Map
 	// ready tells the writer that something is pending.
 	ready chan struct{}
 
@@ -127,7 +127,7 @@ func New(config Config) (*Archive, error) {
 		return nil, err
 	}
 	a := &Archive{
-		Config: config, store: store, tasks: map[taskID]*task{}, ready: make(chan struct{}, 1),
+		Config: config, store: store, tasks: map[taskID]*task{}, ready: make(chan struct{}, 1), parents: &sync.Map{},
 		unread: newUnread(config.Volumes == nil), objects: workqueue.NewTyped[*task](), namespaces: workqueue.NewTyped[*task](),
 	}
 	a.drained = sync.NewCond(&a.mu)

@@ -7,11 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
+	"weak"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -146,5 +149,19 @@ func TestCopyThatTheServerAltersIsNotStored(t *testing.T) {
 	altered := readTask("a")
 	if w.commit(t.Context(), []*task{altered}); altered.phase != failed {
 		t.Errorf("its phase is %d", altered.phase)
+	}
+}
+
+func TestNothingHoldsAnArchiveThatHasCopiedAParent(t *testing.T) {
+	w, _ := fakeWriter(func(*corev1.Secret) {})
+	parent := readTask("a")
+	w.parents, parent.finalized = &sync.Map{}, true
+	w.commit(t.Context(), []*task{parent})
+	if _, noted := w.parents.Load(parent.uid); !noted {
+		t.Fatal("the parent's copy was not noted")
+	}
+	archive := weak.Make(w.Archive)
+	if runtime.GC(); archive.Value() != nil {
+		t.Error("it is still in memory")
 	}
 }

@@ -152,9 +152,10 @@ func (w writer) write(ctx context.Context, tasks []*task) {
 		t.secrets, t.at = secrets, t.madeAt
 		t.copies++
 		if t.finalized {
-			uid := t.uid
-			w.parents.Store(uid, t.at.Add(t.keepFor))
-			time.AfterFunc(unwanted, func() { w.parents.Delete(uid) })
+			// The timer outlives the session, so it must hold nothing else of that.
+			parents, uid := w.parents, t.uid
+			parents.Store(uid, t.at.Add(t.keepFor))
+			time.AfterFunc(unwanted, func() { parents.Delete(uid) })
 		}
 	}
 	w.end(stored, nil, tasks...)
