@@ -52,14 +52,14 @@ func (w *world) archived() address {
 	w.shows(set, active, "")
 	w.goes(w.configMap(namespace, "done", "done", ""))
 	time.Sleep(5 * time.Second)
-	w.has(namespace, 1, "rulesets-history", "rulesets-state")
+	w.shopHas(1, "rulesets-history", "rulesets-state")
 	return set
 }
 
-func (w *world) has(namespace string, copies int, configMaps ...string) {
+func (w *world) shopHas(copies int, configMaps ...string) {
 	w.Helper()
-	if secrets, others := w.names("secrets", namespace), w.names("configmaps", namespace); len(secrets) != copies || !slices.Equal(others, configMaps) {
-		w.Fatalf("at %s, %s has %v and %v", time.Now(), namespace, secrets, others)
+	if secrets, others := w.names("secrets", "shop"), w.names("configmaps", "shop"); len(secrets) != copies || !slices.Equal(others, configMaps) {
+		w.Fatalf("at %s, shop has %v and %v", time.Now(), secrets, others)
 	}
 }
 
@@ -80,13 +80,13 @@ func TestWhatADeletedRuleSetStoredGoesWhenItsTimeIsUp(t *testing.T) {
 		w.put(w.archived(), nil)
 		w.configMap("shop", "rulesets-history-1", "namesake", "")
 		time.Sleep(3*day - time.Minute)
-		w.has("shop", 1, "rulesets-history", "rulesets-history-1", "rulesets-state")
+		w.shopHas(1, "rulesets-history", "rulesets-history-1", "rulesets-state")
 		time.Sleep(2 * time.Minute)
-		w.has("shop", 0, "rulesets-history", "rulesets-history-1", "rulesets-state")
+		w.shopHas(0, "rulesets-history", "rulesets-history-1", "rulesets-state")
 		w.pass(keepRecords - time.Hour)
-		w.has("shop", 0, "rulesets-history", "rulesets-history-1", "rulesets-state")
+		w.shopHas(0, "rulesets-history", "rulesets-history-1", "rulesets-state")
 		time.Sleep(time.Hour)
-		w.has("shop", 0, "rulesets-history-1")
+		w.shopHas(0, "rulesets-history-1")
 		if strings.Contains(w.recorded(), "shop") {
 			t.Errorf("it is still recorded: %s", w.recorded())
 		}
@@ -100,7 +100,7 @@ func TestARuleSetThatWentWithNoLeaderIsClearedUpAfter(t *testing.T) {
 		w.put(set, nil)
 		w.start(DefaultMemory)
 		w.pass(3 * day)
-		w.has("shop", 0, "rulesets-history", "rulesets-state")
+		w.shopHas(0, "rulesets-history", "rulesets-state")
 	})
 }
 
@@ -110,10 +110,10 @@ func TestARuleSetThatComesBackLosesNothing(t *testing.T) {
 		time.Sleep(time.Hour)
 		// Its rules archive no longer, so its unit leaves the copy alone.
 		w.shows(w.ruleSet("shop", "tidy", sweep), active, "")
-		w.has("shop", 1, "rulesets-history", "rulesets-state")
+		w.shopHas(1, "rulesets-history", "rulesets-state")
 		w.pass(30 * day)
 		time.Sleep(besideUnit)
-		w.has("shop", 0, "rulesets-history", "rulesets-state")
+		w.shopHas(0, "rulesets-history", "rulesets-state")
 	})
 }
 
@@ -129,7 +129,7 @@ func TestANamespaceThatCannotBeClearedIsForgotten(t *testing.T) {
 			t.Errorf("while the account may yet get its rights back, the record is %s", got)
 		}
 		w.pass(3 * day)
-		w.has("shop", 1, "rulesets-history", "rulesets-state")
+		w.shopHas(1, "rulesets-history", "rulesets-state")
 		if strings.Contains(w.recorded(), "shop") {
 			t.Errorf("it is still recorded: %s", w.recorded())
 		}
@@ -174,7 +174,7 @@ func TestRecordsThatAreInUseOrAnothersStay(t *testing.T) {
 			at := address{"configmaps", "shop", "rulesets-state"}
 			w.put(at, w.get(at).Merged(kube.Nest(text, "data", key)))
 			w.pass(3*day + keepRecords)
-			w.has("shop", 0, "rulesets-history", "rulesets-state")
+			w.shopHas(0, "rulesets-history", "rulesets-state")
 		})
 	}
 }
@@ -196,7 +196,7 @@ func TestADeletedAccountStopsTheRulesAndTheSweeper(t *testing.T) {
 		w.put(set, nil)
 		time.Sleep(time.Minute)
 		w.pass(3*day + keepRecords)
-		w.has("shop", 2, "rulesets-history", "rulesets-state")
+		w.shopHas(2, "rulesets-history", "rulesets-state")
 	})
 }
 
