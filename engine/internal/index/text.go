@@ -71,6 +71,9 @@ func (c *wordCollector) text(key, text string) (flag string) {
 			if namespace := strings.Trim(before, "-."); (gap == "/" || gap == ":") && namespace != "" {
 				c.add(namespace, name)
 			}
+			if (gap == ")/" || gap == "}/" || gap == "/") && isNamespaceVariable(before) {
+				c.add(everywhere, name)
+			}
 			c.setting(key, name)
 		}
 		c.pieces(stretch)
@@ -80,6 +83,11 @@ func (c *wordCollector) text(key, text string) (flag string) {
 		return before
 	}
 	return ""
+}
+
+// isNamespaceVariable is for $(NS)/NAME, whose namespace may come from anywhere. A Pod's own has been counted already.
+func isNamespaceVariable(name string) bool {
+	return name != "POD_NAMESPACE" && name == strings.ToUpper(name) && namespaceKey.MatchString(name)
 }
 
 func isPlural(key string) bool { return strings.HasSuffix(key, "s") || strings.HasSuffix(key, "S") }
@@ -100,12 +108,12 @@ func skipBetween(text string, i int) int {
 	return i
 }
 
-// assigns reports whether what follows a key and a gap is the key's value, as in `key: value`, "key"="value" or --key value.
+// assigns reports whether what follows a key and a gap is the key's value, as in `key: value`, "key"="value", <key>value or --key value.
 func assigns(key, gap string) bool {
 	// A list may open on one line and go on in the next.
 	gap, _, _ = strings.Cut(gap, "[")
 	sign := strings.Trim(gap, " \t\\\"'")
-	return sign == ":" || sign == "=" || (sign == "" || sign == ",") && key[0] == '-'
+	return sign == ":" || sign == "=" || sign == ">" || (sign == "" || sign == ",") && key[0] == '-'
 }
 
 var (
@@ -131,6 +139,7 @@ func (c *wordCollector) setting(key, value string) {
 }
 
 // pieces adds the parts of a stretch such as NAME.KEY or PREFIX_NAME, and the value of a short flag such as -sNAME.
+// Of two parts, either may be the namespace of the other.
 func (c *wordCollector) pieces(stretch string) {
 	if len(stretch) > maxName {
 		return
@@ -141,10 +150,14 @@ func (c *wordCollector) pieces(stretch string) {
 	if !strings.ContainsAny(stretch, "._") {
 		return
 	}
+	first := len(c.names)
 	for piece := range strings.FieldsFuncSeq(strings.Trim(stretch, "-."), func(r rune) bool { return r == '.' || r == '_' }) {
 		if piece == strings.ToLower(piece) && piece != strings.ToUpper(piece) {
 			c.names = append(c.names, hashOf(piece))
 		}
+	}
+	if parts := c.names[first:]; len(parts) == 2 {
+		c.words = append(c.words, joined(parts[0], parts[1]), joined(parts[1], parts[0]))
 	}
 }
 
