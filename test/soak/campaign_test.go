@@ -105,7 +105,7 @@ func newCampaign(t *testing.T) *campaign {
 		writer: &writer{client: cluster.Dynamic, history: history},
 		t:      t, ctx: t.Context(), cluster: cluster, hooks: hooks, hookAddress: server.Listener.Addr().String(),
 		fired: map[string]int{},
-		desks: ruleSet{rule: "desks", text: deskRule}, accounts: ruleSet{rule: "accounts", text: accountRule},
+		desks: ruleSet{rule: "desks", text: deskRule, grace: pruneGrace}, accounts: ruleSet{rule: "accounts", text: accountRule},
 	}
 	c.install()
 	c.installTenants()

@@ -81,5 +81,5 @@ func (c *campaign) moveChild(random *rand.Rand, p projects) {
 	c.setMembers(p.second, p.leaver)
 	time.Sleep(time.Duration(random.IntN(2)) * time.Second)
 	c.setMembers(p.first)
-	time.Sleep(2 * mistakeLasts)
+	time.Sleep(pruneGrace + mistakeLasts)
 }

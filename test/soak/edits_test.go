@@ -19,12 +19,16 @@ const (
 	editedLabel = "edited"
 	// mistakeLasts is how long a mistake stays once tend has loaded it.
 	mistakeLasts = 2 * time.Second
+	// pruneGrace is how long tend waits before it prunes a custom object. A mistake that ends sooner tests nothing else.
+	pruneGrace = 5 * time.Second
 )
 
 // ruleSet is a ConfigMap with one rule, which one lane edits as people do.
 type ruleSet struct {
 	// text is the rule as it should be, as an element of a list.
 	rule, text string
+	// grace is how much longer a mistake in this rule must last to do harm.
+	grace time.Duration
 	// moves counts the ConfigMap's changes of name.
 	moves int
 }
@@ -81,7 +85,7 @@ func (c *campaign) awaitEdition(edition string) {
 // editAndRevert runs other rules for a while.
 func (c *campaign) editAndRevert(set *ruleSet, rules string) {
 	c.edit(set, rules)
-	time.Sleep(mistakeLasts)
+	time.Sleep(set.grace + mistakeLasts)
 	c.edit(set, set.text)
 }
 

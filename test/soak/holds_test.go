@@ -70,8 +70,10 @@ func (c *campaign) loseAndRepair(rule string, spread time.Duration) bool {
 	c.mu.Lock()
 	c.halts = append(c.halts, checker.Halt{Rule: rule, At: time.Now()})
 	c.mu.Unlock()
-	for _, key := range claims {
+	for i, key := range claims {
 		time.Sleep(time.Second)
+		// A halted object is decided again only when something that its rule reads has changed.
+		_ = c.set(c.ctx, claims[count-1], fields{"spec": fields{"expires": in(-time.Duration(i+1) * time.Hour)}})
 		c.insist(func() error { return c.set(c.ctx, key, fields{"spec": fields{"expires": nil}}) })
 	}
 	return true

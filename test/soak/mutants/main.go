@@ -67,7 +67,7 @@ var mutants = []mutant{
 		verdicts:    []string{`change while paused: .*`},
 	},
 	{
-		name: "prune", file: "engine/internal/plan/remove.go",
+		name: "prune", file: "engine/internal/plan/remove.go", faults: "return hidden",
 		old:         "if x.Change.Confirmed && c.in.Live != nil {",
 		replacement: "if x.Change.Confirmed && c.in.Live != nil && !x.Pruned {",
 		verdicts:    []string{`wrong delete: seats .* had not dropped its member`},
