@@ -5,6 +5,9 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/kubetend/tend/test/testenv"
 )
 
@@ -139,14 +142,23 @@ func rulesAtRestRow(b *bench) {
 	c := b.startCluster(testenv.Options{})
 	namespace, count, seconds := c.newNamespace(), b.scaled(5_000), b.scaledSeconds(30)
 	c.createConfigMaps(namespace, 100)
-	var rules strings.Builder
-	rules.WriteString("rules:\n")
-	for i := range count {
-		fmt.Fprintf(&rules, "- {name: rule-%d, resource: configmaps, match: {names: [%s]}, actions: [{deleteExpired: {after: 30d}}]}\n", i, nameOf(i))
+	// One set cannot hold them all.
+	sets := c.newNamespace()
+	for first := 0; first < count; first += 1_000 {
+		var rules strings.Builder
+		rules.WriteString("rules:\n")
+		for i := first; i < min(count, first+1_000); i++ {
+			fmt.Fprintf(&rules, "- {name: rule-%d, resource: configmaps, match: {names: [%s]}, actions: [{deleteExpired: {after: 30d}}]}\n", i, nameOf(i))
+		}
+		must(c.fast.CoreV1().ConfigMaps(sets).Create(ctx, &corev1.ConfigMap{
+			ObjectMeta: metav1.ObjectMeta{Name: nameOf(first), Labels: map[string]string{"rules": "true"}}, Data: map[string]string{"rules.yaml": rules.String()},
+		}, metav1.CreateOptions{}))
 	}
 	var resting []*controller
 	b.alternate(func() {
-		p := b.startTend(c.Admin, namespace, rules.String())
+		p := b.tendCommand(c.Admin, "rules: []")
+		p.cmd.Args = append(p.cmd.Args, "-n", namespace, "--state-namespace", sets, "--configmap-selector", "rules=true")
+		p.process = b.launch(p.cmd)
 		p.awaitVisits(100)
 		resting = append(resting, p)
 	})
