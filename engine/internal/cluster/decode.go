@@ -81,13 +81,22 @@ func (d *decoder) root(fields *expr.Fields) (any, error) {
 	return decoded.value, err
 }
 
-// summarized has to build the whole object, and keeps only what fields does.
+// summarized decodes the object twice. To trim the whole one would copy the maps that objects otherwise share.
 func (d *decoder) summarized(fields *expr.Fields) (any, error) {
-	value, err := d.root(whole)
-	if obj, is := value.(map[string]any); is {
-		return fields.Trim(obj), err
+	raw, err := d.in.ReadValue()
+	if err != nil {
+		return nil, err
 	}
-	return value, err
+	all, err := Decode(raw, whole)
+	if err != nil {
+		return nil, err
+	}
+	kept, err := Decode(raw, &expr.Fields{Children: fields.Children, Prefixes: fields.Prefixes})
+	if err != nil {
+		return nil, err
+	}
+	kept[expr.SummaryKey] = fields.Summary.Summarize(all)
+	return map[string]any(kept), nil
 }
 
 // value reads the next value. With share, it may return an equal map or list that it built earlier.

@@ -12,9 +12,10 @@ import (
 // ready, and safe for concurrent use.
 type Subscriptions struct {
 	mu        sync.Mutex
-	bySubject map[kube.Key][]Query
+	bySubject map[kube.Key][]*Query
 	// collecting has the queries with Changes again.
-	collecting map[kube.Key][]Query
+	collecting map[kube.Key][]*Query
+	recent     map[Query]*Query
 	byBucket   map[*kube.Type]map[axis]buckets[kube.Key]
 	// A subject asks every type for mentions, so that is noted once, and not for each type.
 	mentioned map[kube.Key][]Reference
@@ -80,12 +81,14 @@ func (s *Subscriptions) add(subject kube.Key, query Query) {
 		return
 	}
 	if s.bySubject == nil {
-		s.bySubject, s.collecting = map[kube.Key][]Query{}, map[kube.Key][]Query{}
+		s.bySubject, s.collecting = map[kube.Key][]*Query{}, map[kube.Key][]*Query{}
+		s.recent = map[Query]*Query{}
 		s.byBucket = map[*kube.Type]map[axis]buckets[kube.Key]{}
 	}
-	s.bySubject[subject] = append(s.bySubject[subject], query)
+	kept := s.shared(query)
+	s.bySubject[subject] = append(s.bySubject[subject], kept)
 	if query.Changes != nil {
-		s.collecting[subject] = append(s.collecting[subject], query)
+		s.collecting[subject] = append(s.collecting[subject], kept)
 	}
 	if s.byBucket[query.Type] == nil {
 		s.byBucket[query.Type] = map[axis]buckets[kube.Key]{}
@@ -100,6 +103,25 @@ func (s *Subscriptions) add(subject kube.Key, query Query) {
 	}
 }
 
+// maxRecent bounds the queries that are remembered for sharing.
+const maxRecent = 256
+
+// shared returns one copy for all the subjects that ask the same, as those of a namespace do about its roles.
+func (s *Subscriptions) shared(query Query) *Query {
+	if query.Labels != nil || query.Changes != nil {
+		return new(query) // A selector cannot be a key, and Changes belong to one subject.
+	}
+	kept := s.recent[query]
+	if kept == nil {
+		if len(s.recent) == maxRecent {
+			clear(s.recent)
+		}
+		kept = new(query)
+		s.recent[query] = kept
+	}
+	return kept
+}
+
 // Concerned returns the subjects with a query that selects an object of type t
 // before or after a change. Either may be nil.
 func (s *Subscriptions) Concerned(t *kube.Type, before, after kube.Object) []kube.Key {
@@ -111,7 +133,7 @@ func (s *Subscriptions) Concerned(t *kube.Type, before, after kube.Object) []kub
 	concerned := map[kube.Key]struct{}{}
 	for _, obj := range []kube.Object{before, after} {
 		name := obj.Name()
-		selects := func(query Query) bool {
+		selects := func(query *Query) bool {
 			return query.Type == t && (query.Name == "" || query.Name == name) && query.Matches(obj)
 		}
 		if s.searched[t] {

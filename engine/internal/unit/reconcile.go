@@ -184,7 +184,10 @@ func (r *reconcile) forget() {
 // Find answers from the caches, and has the object reconciled again when the answer changes.
 func (r *reconcile) Find(ctx context.Context, query index.Query) ([]kube.Object, error) {
 	r.subscriptions.Add(r.item.Key, query)
-	r.queries = append(r.queries, query)
+	// A search for mentions asks the same of every type, and one of those queries subscribes to all.
+	if last := len(r.queries) - 1; !query.Mentions || last < 0 || !r.queries[last].Mentions || r.queries[last].Uses != query.Uses {
+		r.queries = append(r.queries, query)
+	}
 	return r.binding.Find(ctx, query)
 }
 
