@@ -155,9 +155,9 @@ func (c *campaign) restoreNamespaces() {
 			continue
 		}
 		c.admin(func() {
-			_, err := namespaces.Create(c.ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: key.Namespace}}, metav1.CreateOptions{})
-			if err == nil {
-				err = namespaces.Delete(c.ctx, key.Namespace, metav1.DeleteOptions{})
+			made, err := namespaces.Create(c.ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: key.Namespace}}, metav1.CreateOptions{})
+			if err == nil { // The checker puts a delete that names no object down to tend.
+				err = namespaces.Delete(c.ctx, key.Namespace, *metav1.NewPreconditionDeleteOptions(string(made.UID)))
 			}
 			c.t.Logf("%s: %s has outlived its namespace, which is made and deleted again (error: %v)", clock(time.Now()), key, err)
 		})
