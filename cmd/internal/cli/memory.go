@@ -18,12 +18,19 @@ func letHeapGrow(percent int) {
 }
 
 // paceCollector runs again after each collection, since Go has no setting for a least size.
-func paceCollector(least, current int) {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	percent := max(least, int(100*leastHeap/max(live[0].Value.Uint64(), leastHeap/4))-100)
+func paceCollector(usual, current int) {
+	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
+	metrics.Read(heap)
+	percent := growth(usual, int64(heap[0].Value.Uint64()), int64(heap[1].Value.Uint64()))
 	if percent != current {
 		debug.SetGCPercent(percent)
 	}
-	runtime.AddCleanup(&live, func(percent int) { paceCollector(least, percent) }, percent)
+	runtime.AddCleanup(&heap, func(percent int) { paceCollector(usual, percent) }, percent)
+}
+
+// growth is in percent. Text costs a collection nothing, so a heap that is mostly text grows by less, down to half the usual.
+func growth(usual int, live, scanned int64) int {
+	live = max(live, leastHeap/4)
+	earned := int(int64(usual) * 3 * scanned / (2 * live))
+	return max(min(usual, earned), usual/2, int(100*leastHeap/live)-100)
 }
