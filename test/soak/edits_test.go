@@ -110,9 +110,9 @@ func (c *campaign) move(set *ruleSet, oldFirst bool, between func()) {
 
 // demand waits for what tend must do, whatever the other faults. Since the time given, it may have lost its state and so be excused.
 func (c *campaign) demand(key checker.Key, lacking string, since time.Time, done func(*checker.Object) bool) bool {
-	var checked time.Time
+	checked := time.Now()
 	hopeless := func() bool {
-		if time.Since(since) < stagePatience || time.Since(checked) < stagePatience {
+		if time.Since(checked) < stagePatience {
 			return c.t.Failed()
 		}
 		checked = time.Now()
