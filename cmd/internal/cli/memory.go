@@ -8,7 +8,7 @@ import (
 )
 
 // leastHeap is the size below which the heap is not collected. Each collection holds up the requests in flight.
-const leastHeap = 28 << 20
+const leastHeap = 20 << 20
 
 // letHeapGrow sets by how many percent the heap grows between collections, unless GOGC does.
 func letHeapGrow(percent int) {

@@ -10,7 +10,7 @@ func TestHeapGrowth(t *testing.T) {
 		want          int
 	}{
 		{"before the first collection", 0, 0, 300},
-		{"small", 14 * mib, 10 * mib, 100},
+		{"small", 10 * mib, 8 * mib, 100},
 		{"of objects", 100 * mib, 80 * mib, 50},
 		{"half of text", 100 * mib, 48 * mib, 36},
 		{"of text", 100 * mib, mib, 25},
