@@ -94,6 +94,8 @@ func newCampaign(t *testing.T) *campaign {
 	cluster := testenv.New(t, testenv.Options{
 		Audit: true, Controllers: []string{"namespace", "deployment", "garbagecollector", "pvc-protection", "pv-protection", "persistentvolume-binder"},
 		StreamingEtcd: *seed%2 == 0,
+		// At its usual 20 requests a second, the binder falls minutes behind the volumes of a long campaign.
+		ControllerFlags: []string{"--kube-api-qps=200", "--kube-api-burst=400"},
 	})
 	history, err := watchHistory(t.Context(), cluster.EtcdURL())
 	testenv.Must(t, err)
