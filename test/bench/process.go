@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -121,9 +120,7 @@ type controller struct {
 
 // tendCommand returns a controller that has no process yet.
 func (b *bench) tendCommand(user *testenv.User, rules string) *controller {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	address := listener.Addr().String()
-	check(listener.Close())
+	address := must(testenv.FindFreeAddress())
 	cmd := user.Command(b.tend, "run", "-f", b.file("rules.yaml", rules), "--instance", testenv.UniqueName("tend"), "--listen", address)
 	return &controller{url: "http://" + address, cmd: cmd}
 }

@@ -3,6 +3,7 @@ package testenv
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -49,19 +50,24 @@ func (u *User) StartTend(t testing.TB, args ...string) *Controller {
 
 var ports atomic.Int64
 
-// FreeAddress returns a loopback address on which nothing listens. Its port is below
+// FindFreeAddress returns a loopback address on which nothing listens. Its port is below
 // the range that the kernel hands out, so no connection takes it in the meantime.
-func FreeAddress(t testing.TB) string {
-	t.Helper()
+func FindFreeAddress() (string, error) {
 	for range 1000 {
 		port := 10000 + (int64(os.Getpid())*997+ports.Add(1))%20000
 		if listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port)); err == nil {
-			Must(t, listener.Close())
-			return listener.Addr().String()
+			return listener.Addr().String(), listener.Close()
 		}
 	}
-	t.Fatal("no free loopback port")
-	return ""
+	return "", errors.New("no free loopback port")
+}
+
+// FreeAddress is FindFreeAddress for a test.
+func FreeAddress(t testing.TB) string {
+	t.Helper()
+	address, err := FindFreeAddress()
+	Must(t, err)
+	return address
 }
 
 // Logs returns the lines so far that contain all of the texts.
