@@ -56,7 +56,7 @@ logFormat: json
 # More flags of `tend run`, such as --qps=100.
 extraArgs: []
 
-# The request holds about 75,000 watched objects and the limit 400,000, or a quarter as many
+# The request holds about 65,000 watched objects and the limit 400,000, or a quarter as many
 # under keep or uses. docs/performance.md has the figures.
 # GOMEMLIMIT is nine tenths of the limit, unless `env` sets it.
 resources:
