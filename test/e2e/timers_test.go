@@ -116,9 +116,9 @@ func TestTimerResetsOnABreakAnEditAndARollback(t *testing.T) {
 
 func TestErrorOnTheObjectResetsATimer(t *testing.T) {
 	w := newWorld(t)
-	widget := w.widget("a", "", "load: 0")
 	w.rules(idleFor("1h", "object.spec.load == 0"))
 	tend := w.run()
+	widget := w.widget("a", "", "load: 0") // Only with full caches does deletes-at share the timer's write.
 	first := w.timerAfter(widget, time.Time{})
 	w.patch(widget, "spec: {load: null}")
 	w.problem(tend, widget.String())

@@ -46,16 +46,19 @@ func editedMatches(now, old *Subject, unchanged map[*Rule]bool) (matches []*rule
 		switch {
 		case unchanged[rule]:
 			kept = append(kept, rule.Name)
-		case rule.Limit.HaltAbove != nil: // It must count, even if nothing matches.
+		case rule.reachesBeyondMatch():
 			return nil, false
 		default:
 			matches = append(matches, &rule.Match)
 		}
 	}
 	for _, rule := range old.Rules {
-		if slices.Contains(kept, rule.Name) {
+		switch {
+		case slices.Contains(kept, rule.Name):
 			keptBefore = append(keptBefore, rule.Name)
-		} else {
+		case rule.reachesBeyondMatch(): // What it has said of such objects is over.
+			return nil, false
+		default:
 			matches = append(matches, &rule.Match)
 		}
 	}
@@ -76,4 +79,10 @@ func (p *Program) Concerns(key kube.Key, obj kube.Object) bool {
 	}
 	return slices.ContainsFunc(bound.edited, func(match *rules.Match) bool { return Mismatch(match, key, obj) == "" }) ||
 		slices.ContainsFunc(bound.Recorded, func(f Finalizer) bool { return obj.HasFinalizer(f.Name) && !p.unchanged[p.ruleNamed(f.Rule)] })
+}
+
+// reachesBeyondMatch reports whether a rule has work on objects that it does not match, and that carry neither its
+// annotation nor its finalizer. It prunes their children, withdraws its condition, and counts even if nothing matches.
+func (r *Rule) reachesBeyondMatch() bool {
+	return r.Prunes || r.ReportTo != "" || r.Limit.HaltAbove != nil
 }

@@ -115,7 +115,7 @@ func (w *world) must(err error) {
 }
 
 // reload replaces the rules of the running process, whose caches of some kinds may have been refilled.
-// It queues the kinds that the planner asks for, and returns them in order.
+// It queues the objects that the planner asks for, and returns their kinds in order.
 func (w *world) reload(ruleList string, refilledKinds ...string) (again []string) {
 	w.t.Helper()
 	set, err := rules.Load([]rules.Source{{Name: "rules.yaml", Data: []byte("rules: " + ruleList)}})
@@ -123,7 +123,11 @@ func (w *world) reload(ruleList string, refilledKinds ...string) (again []string
 	w.catalog, err = manifest.NewCatalog(nil, set)
 	w.must(err)
 	for _, t := range w.bind(set, lacking{w.catalog, w.missing}, refilledKinds) {
-		w.queueAll(t)
+		for _, obj := range w.cache.All(t) {
+			if key := kube.KeyOf(t, obj); w.program.Concerns(key, obj) {
+				w.queued[key] = true
+			}
+		}
 		again = append(again, t.Kind)
 	}
 	slices.Sort(again)

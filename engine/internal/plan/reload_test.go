@@ -108,3 +108,37 @@ func TestRefilledCacheIsCountedAgain(t *testing.T) {
 	w.expectNothing()
 	w.expectHalted("old", "3 of 4")
 }
+
+func TestAParentThatHasStoppedMatchingIsPrunedOnceItsChildrenAreListed(t *testing.T) {
+	rule := membersRule("name: r", members)
+	w := team(t, rule)
+	w.patch("ConfigMap a/x: {labels: {team: null}}")
+	w.faults["cache Secret"] = errForbidden
+	w.restart(rule)
+	w.expectNothing()
+	clear(w.faults)
+	w.reload(rule, "Secret")
+	w.expect(pruneAnn, pruneBob)
+}
+
+func TestWhatHasStoppedMatchingDuringADrySpellIsSeenToAfterIt(t *testing.T) {
+	rule := membersRule("name: r", members)
+	w := team(t, rule)
+	w.reload(strings.Replace(rule, "name: r", "name: r, dryRun: true", 1))
+	w.patch("ConfigMap a/x: {labels: {team: null}}")
+	w.settle()
+	w.changes = nil
+	w.reload(rule)
+	w.expect(pruneAnn, pruneBob)
+
+	const reporting = "[{name: r, resource: deployments, match: {labelSelector: team}, reportTo: Synced, actions: [wait: 'true']}]"
+	w = newWorld(t, reporting)
+	w.create("Deployment a/x: {labels: {team: a}}")
+	w.expect("setCondition Deployment a/x")
+	w.reload(strings.Replace(reporting, "name: r", "name: r, dryRun: true", 1))
+	w.patch("Deployment a/x: {labels: {team: null}}")
+	w.settle()
+	w.changes = nil
+	w.reload(reporting)
+	w.expect("removeCondition Deployment a/x")
+}
