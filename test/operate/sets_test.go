@@ -43,11 +43,11 @@ func TestEachOf200RuleSetsReloadsAndFailsAlone(t *testing.T) {
 	}
 	idle := "\n- {name: idle, resource: widgets.operate.test, match: {names: [idle-*]}, when: has(object.spec.old), actions: [delete: {}]}"
 	s.ruleSet("idle", idle)
+	tend := s.lead() // First, since an object is evaluated again for each cache that fills after its own.
 	for range 20 {
 		s.prey("idle")
 	}
 	edited := s.prey("edited")
-	tend := s.lead()
 	s.metric(tend, 21, "tend_visits_total")
 
 	broken := s.ruleSet("team7", typo)
