@@ -136,6 +136,9 @@ func (s *selection) windowOpen() (bool, change.Attempt) {
 
 // awaitsRepair reports whether an object that an edit of the rule has left out keeps its finalizer, steps and values for now.
 func (w *workspace) awaitsRepair(v *view.View) (bool, change.Attempt) {
+	if !w.rule.Annotation.Registers {
+		return false, change.Attempt{}
+	}
 	if unmatched, _ := v.Unmatched(); !unmatched {
 		return false, change.Attempt{}
 	}

@@ -57,9 +57,6 @@ func (r *Record) Matches() change.Attempt {
 // LeftOutByEdit is for an object that fails the rule's selection. If it has passed an earlier version, and what was
 // registered for it would be forgotten, this returns until when that must wait: the edit may be a slip.
 func (r *Record) LeftOutByEdit(now time.Time) (until time.Time, res change.Attempt) {
-	if !r.Annotation.Registers {
-		return until, res
-	}
 	res = r.update("left out by an edit", func(p *state.Progress) bool {
 		if len(p.Done)+len(p.Saved) == 0 || p.MatchedUnder == r.Annotation.Condition {
 			return false

@@ -40,9 +40,9 @@ func (v *View) Protection(item kube.Item) string {
 // Matches applies protection and match.
 func (v *View) Matches() (bool, error) {
 	match := &v.Rule.Match
-	mismatch := v.Protection(v.Item)
-	if mismatch == "" {
-		mismatch = bind.Mismatch(match, v.Key, v.Object)
+	mismatch := bind.Mismatch(match, v.Key, v.Object)
+	if mismatch == "" || v.explaining() {
+		mismatch = cmp.Or(v.Protection(v.Item), mismatch)
 	}
 	labelled := v.Object
 	if mismatch == "" && match.NamespaceLabels != nil {

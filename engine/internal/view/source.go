@@ -76,6 +76,8 @@ type Source struct {
 	latest     *View
 	stale      bool
 	readOthers bool
+	// first is room for the first view. Most rules need no other, and so allocate none.
+	first View
 }
 
 // Mode is what a view is for. The zero value is for a rule's ordinary actions.
@@ -90,7 +92,11 @@ type Mode struct {
 // View returns the view of the reconciled object after all writes so far.
 func (s *Source) View(mode Mode) *View {
 	if v := s.latest; v == nil || s.stale || v.seen != len(s.Overlay.Writes) || v.Mode != mode {
-		s.latest, s.stale = s.Aside(s.Rule, s.Overlay.Item), false
+		s.latest, s.stale = &s.first, false
+		if v != nil {
+			s.latest = new(View)
+		}
+		*s.latest = *s.Aside(s.Rule, s.Overlay.Item)
 		s.latest.Mode, s.latest.aside, s.latest.earlier = mode, false, v
 	}
 	return s.latest
