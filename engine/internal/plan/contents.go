@@ -3,7 +3,6 @@ package plan
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/kubetend/tend/engine/internal/guard"
 	"github.com/kubetend/tend/engine/internal/kube"
@@ -11,9 +10,6 @@ import (
 	"github.com/kubetend/tend/engine/internal/removal"
 	"github.com/kubetend/tend/engine/internal/view"
 )
-
-// lookAgain is how soon a hold is looked into again if no watch tells of its end.
-const lookAgain = 30 * time.Second
 
 // Contents lists the marked objects that would go with a Namespace or a CRD. With only set, it may leave out other types.
 type Contents func(ctx context.Context, of kube.Key, only *kube.Type) ([]kube.Item, error)
@@ -46,7 +42,7 @@ func (w *workspace) listContents(x *removal.Removal) bool {
 	}
 	holds := len(listing.Marked) > 0 || listing.Err != nil
 	if holds && w.in.Live != nil {
-		listing.Stale = w.in.Now.Add(lookAgain)
+		listing.Stale = w.in.Now.Add(removal.LookAgain)
 		w.journal.WakeAt(listing.Stale)
 	}
 	if holds || found {

@@ -142,3 +142,42 @@ func TestWhatHasStoppedMatchingDuringADrySpellIsSeenToAfterIt(t *testing.T) {
 	w.reload(reporting)
 	w.expect("removeCondition Deployment a/x")
 }
+
+func TestAPruneGoesOnOnceAnotherRulesParentsCanBeRead(t *testing.T) {
+	const other = "{name: other, resource: nodes, actions: [apply: {object: {apiVersion: v1, kind: Secret, metadata: {name: s, namespace: a}}}]}, "
+	both := "[" + other + strings.TrimPrefix(membersRule("name: r", members), "[")
+	for name, after := range map[string]string{"its cache fills": both, "it is removed": membersRule("name: r", members)} {
+		t.Run(name, func(t *testing.T) {
+			w := team(t, both)
+			w.faults["cache Node"] = errForbidden
+			w.reload(both, "Node")
+			w.patch(bobLeaves)
+			w.expectError("ConfigMap a/x", "cannot tell what rule other yields")
+			clear(w.faults)
+			w.reload(after, "Node")
+			w.advance(time.Minute)
+			w.expect(pruneBob)
+		})
+	}
+}
+
+func TestAChildStaysWhileARuleThatMayYieldItCannotLookUp(t *testing.T) {
+	const other = `{name: other, resource: nodes, related: {pods: {resource: pods, namespace: a}},
+		actions: [{when: size(related.pods) > 0, apply: {object: {apiVersion: v1, kind: Secret, metadata: {name: bob, namespace: a}}}}]}, `
+	both := "[" + other + strings.TrimPrefix(membersRule("name: r", members), "[")
+	w := team(t, both)
+	w.create("{Node n: , Pod a/p: }")
+	w.settle()
+	w.faults["cache Pod"] = errForbidden
+	w.reload(both, "Pod")
+	w.patch(bobLeaves)
+	w.expectNothingFor(time.Hour)
+	w.expectError("ConfigMap a/x", "cannot tell what rule other yields")
+
+	clear(w.faults)
+	w.reload(both, "Pod")
+	w.expectNothingFor(time.Hour)
+	w.delete("Pod a/p")
+	w.advance(time.Minute)
+	w.expect(pruneBob)
+}

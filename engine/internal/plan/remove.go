@@ -115,7 +115,7 @@ func (r *runner) send(x *removal.Removal, c *confirmer, noticeEnd func(*removal.
 		r.journal.report.Others = append(r.journal.report.Others, x.Heir)
 	}
 	if (x.Wanted != "" || x.Unguarded != "") && r.in.Live != nil {
-		r.journal.WakeAt(r.in.Now.Add(lookAgain))
+		r.journal.WakeAt(r.in.Now.Add(removal.LookAgain))
 	}
 	if s.Guard == guard.Notice && (timed || a.Prunes) {
 		return change.Attempt{} // As before it fell due, the later actions run.

@@ -15,6 +15,9 @@ import (
 	"github.com/kubetend/tend/rules"
 )
 
+// LookAgain is how soon a hold is looked into again if no watch tells of its end.
+const LookAgain = 30 * time.Second
+
 // claims returns what a rule wants for all its parents, as the caches have them.
 func claims(s *view.Source, rule *bind.Rule) (*children.Claims, error) {
 	list := func() (parents []kube.Key, err error) {
@@ -36,8 +39,11 @@ func claims(s *view.Source, rule *bind.Rule) (*children.Claims, error) {
 		}
 		return stakeOf(v)
 	})
+	// No watch of this object's tells of those caches, nor of an edit to that rule.
 	if errors.Is(err, change.ErrPending) {
-		s.Journal.WakeAt(s.Now.Add(time.Second)) // No watch of this object's tells of that cache.
+		s.Journal.WakeAt(s.Now.Add(time.Second))
+	} else if err != nil && s.Live != nil {
+		s.Journal.WakeAt(s.Now.Add(LookAgain))
 	}
 	if err != nil {
 		return nil, change.General(fmt.Errorf("cannot tell what rule %s yields: %w", rule.Name, err))
@@ -46,7 +52,7 @@ func claims(s *view.Source, rule *bind.Rule) (*children.Claims, error) {
 }
 
 // stakeOf asks each action what it yields, whatever timer, window or wait holds it back for now.
-// One that cannot be evaluated wants nothing: it may depend on a call that comes after the prune.
+// One that fails on the parent's content wants nothing: it may depend on a call that comes after the prune.
 func stakeOf(v *view.View) (stake children.Stake, err error) {
 	deleting := v.Object.Deleting()
 	selected, unknown := false, error(nil)
@@ -65,7 +71,7 @@ func stakeOf(v *view.View) (stake children.Stake, err error) {
 		if selected {
 			wanted, failure = yields(v, a)
 		}
-		if errors.Is(failure, change.ErrPending) && !view.IsUncalled(failure) {
+		if change.Inconclusive(failure) && !view.IsUncalled(failure) {
 			return stake, failure
 		}
 		if failure != nil {
