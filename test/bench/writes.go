@@ -129,6 +129,7 @@ func (c *cluster) compare(w writes) {
 		table{starred, "watching loop"}.line("objects a second", wildcard.rate, watching.rate, ratioAtLeast(0.95))
 		table{starred, t.baseline}.line("objects a second", wildcard.rate, bare.rate, rate)
 		table{t.work, "watching loop"}.line("objects a second", tend.rate, watching.rate, ratioAtLeast(0.95))
+		table{t.work, "watching loop"}.line("API server's CPU seconds", tend.serverCPU, watching.serverCPU, target{})
 	}
 	t.line("objects a second", tend.rate, bare.rate, rate)
 	t.line("requests an object", tend.requests, bare.requests, requests)
