@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/kubetend/tend/engine/internal/kube"
 )
 
@@ -21,20 +23,27 @@ type Candidate struct {
 	Rank Value
 	// Err holds the group or, if that is unknown, all groups of the namespace.
 	Err error
-	// Pending is set if Err is only a look-up that has no answer yet.
+	// Pending is set if Err is only a look-up that has no answer yet, or while a Provisional hold may have ended.
 	Pending bool
 	// Reach has the UIDs of all that the rule could remove on its account: the object itself, its targets and its children.
 	// Due has those that it would remove now, were the object not kept, and Soon those that fall due in the next limit.within.
 	Reach, Due, Soon []string
 	// Undecided is set if more may be due but for a closed window, or a look-up that cannot be read.
 	Undecided bool
+	// Provisional is set if something holds a removal that may hold others too, and whose end invalidates none of them.
+	Provisional bool
 	// Until is when all this may change with time alone.
 	Until time.Time
 }
 
 // matters reports whether the ranking has to keep the candidate.
 func (c *Candidate) matters() bool {
-	return c.Matches || c.Err != nil || c.Undecided || len(c.Reach) > 0
+	return c.Matches || c.Err != nil || c.Undecided || c.Provisional || len(c.Reach) > 0
+}
+
+// freedFrom reports whether a provisional hold on an earlier standing, which may be nil, has let something go.
+func (c *Candidate) freedFrom(old *Candidate) bool {
+	return old != nil && old.Provisional && !sets.New(slices.Concat(old.Due, old.Soon)...).HasAll(slices.Concat(c.Due, c.Soon)...)
 }
 
 type groupKey struct {

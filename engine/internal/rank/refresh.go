@@ -122,7 +122,7 @@ func (r *Ranking) takeStale(self kube.Key, now time.Time) (keys []kube.Key, bega
 func (r *Ranking) store(assessed []*Candidate, began uint64, unread bool) []kube.Key {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	touched := update{}
+	touched, freed := update{}, false
 	for _, candidate := range assessed {
 		span, stale := r.stale[candidate.Key]
 		switch {
@@ -133,13 +133,32 @@ func (r *Ranking) store(assessed []*Candidate, began uint64, unread bool) []kube
 		default:
 			delete(r.stale, candidate.Key)
 		}
+		freed = freed || candidate.freedFrom(r.candidates[candidate.Key])
 		r.replace(candidate, touched)
 	}
 	if len(assessed) > fewStale {
 		// Walking a map takes as long as it was ever large.
 		r.stale = maps.Collect(maps.All(r.stale))
 	}
-	return r.settle(touched, unread)
+	var wake []kube.Key
+	if freed {
+		wake = r.doubtProvisional()
+	}
+	return append(wake, r.settle(touched, unread)...)
+}
+
+// doubtProvisional leaves the count incomplete until the provisional candidates, which it returns, are assessed again.
+// Otherwise those that one cause has held would each be counted alone.
+func (r *Ranking) doubtProvisional() (keys []kube.Key) {
+	for key, c := range r.candidates {
+		if c.Provisional {
+			delete(r.stale, key) // An assessment that is under way is too old.
+			r.invalidate(key)
+			r.pending += count(!c.Pending)
+			c.Pending, keys = true, append(keys, key)
+		}
+	}
+	return keys
 }
 
 // expiry is when a candidate goes stale with time alone.

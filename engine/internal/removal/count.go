@@ -88,17 +88,25 @@ func count(v *view.View, c *rank.Candidate) {
 	var dormant bool
 	c.Due, dormant = f.due(v.Now)
 	c.Undecided, c.Until = dormant || change.Inconclusive(f.Err), kube.Soonest(v.Now, c.Until, f.Next)
+	c.Provisional = f.provisional()
 	if v.Rule.Limit.Within > 0 && !slices.Contains(c.Due, v.Object.UID()) {
 		countSoon(v, c, f, given)
 	}
 	c.Reach = slices.Concat(reach(v, c), c.Due, c.Soon)
 }
 
+// provisional reports whether the forecast rests on another rule, or on a read that has failed.
+func (f *Forecast) provisional() bool {
+	failed := len(f.Unknown) > 0 && !errors.Is(f.Err, change.ErrPending)
+	return failed || slices.ContainsFunc(f.Removals, func(r Removal) bool { return r.Wanted != "" || r.Unguarded != "" })
+}
+
 // due returns the UIDs of what falls due by now, and whether more would but for the window.
+// Contents that cannot be listed spare nothing here, since each object finds out by itself when that is over.
 func (f *Forecast) due(now time.Time) (uids []string, dormant bool) {
 	for _, r := range f.Removals {
 		switch {
-		case r.Change == nil || r.Spared.Effect != guard.Free || r.At.After(now):
+		case r.Change == nil || r.Spared.Effect != guard.Free && r.Unlisted == nil || r.At.After(now):
 		case r.Dormant:
 			dormant = true
 		default:
