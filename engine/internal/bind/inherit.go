@@ -80,7 +80,9 @@ func (p *Program) drainOf(t *kube.Type) []state.Finalizer {
 func (p *Program) enlist() {
 	inForce := make([]holds.Rule, len(p.rules))
 	for i, rule := range p.rules {
-		inForce[i] = holds.Rule{Rule: rule.Rule, Ranking: rule.Ranking, Reads: customReads(rule), Prunes: rule.Prunes, TimersSince: rule.Annotation.ActiveSince}
+		inForce[i] = holds.Rule{
+			Rule: rule.Rule, Formerly: rule.Annotation.KnownAs[1:], Ranking: rule.Ranking, Reads: customReads(rule), Prunes: rule.Prunes, TimersSince: rule.Annotation.ActiveSince,
+		}
 		rule.Guarded.Rule = inForce[i]
 	}
 	p.Guards.Ledger.Enlist(inForce, p.Now)

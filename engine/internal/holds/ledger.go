@@ -44,6 +44,8 @@ type Ledger struct {
 // Rule is a rule in force.
 type Rule struct {
 	*rules.Rule
+	// Formerly has the names that it has had, also before a rename was rolled back.
+	Formerly []string
 	// Ranking is nil without keep and haltAbove.
 	Ranking *rank.Ranking
 	// Reads has the paths that the rule reads of each custom type, if it deletes.

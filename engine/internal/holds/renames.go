@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// inherit gives a rule that has just come into force the holds of the one that it replaces. Without renamedFrom,
-// as after a rollback of the rename, that is a rule which has gone and was held for the same text.
+// inherit gives a rule that has just come into force the holds of the one that it replaces. Without a
+// former name, that is a rule which has gone and was held for the same text.
 func (l *Ledger) inherit(rule Rule, left []string, now time.Time) {
 	if own := l.entries[rule.Name]; own != nil && (own.absent.IsZero() || own.halt != nil) {
 		return
@@ -16,7 +16,7 @@ func (l *Ledger) inherit(rule Rule, left []string, now time.Time) {
 		e := l.entries[name]
 		held := e.halt != nil || len(e.versions.first)+len(e.deletes.settled)+len(e.deletes.sent)+len(e.deletes.intents) > 0
 		alike := e.halt != nil && e.halt.Limit == rule.LimitHash || len(e.versions.first) > 0 && e.versions.digest == rule.LogicHash
-		if held && (alike || slices.Contains(rule.RenamedFrom, name)) {
+		if held && (alike || slices.Contains(rule.Formerly, name)) {
 			// The empty entry stops the workers that still run the rule under its former name.
 			l.entries[rule.Name], l.entries[name] = e, &entry{absent: now.UTC().Truncate(time.Second)}
 			return
@@ -36,7 +36,7 @@ func (l *Ledger) followRenames() {
 		if e.rule.Rule == nil {
 			continue
 		}
-		for _, former := range slices.Concat(e.rule.RenamedFrom, requests.RenamesOf(name)) {
+		for _, former := range slices.Concat(e.rule.Formerly, requests.RenamesOf(name)) {
 			if other := l.entries[former]; other == nil || other.rule.Rule == nil {
 				moved = requests.Rename(former, name) || moved
 			}

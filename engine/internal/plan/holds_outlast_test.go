@@ -52,6 +52,34 @@ func TestPauseFollowsARename(t *testing.T) {
 	}
 }
 
+func TestPauseThatFollowsARenameOutlastsItsRollback(t *testing.T) {
+	const rule = "\n- name: old\n  resource: configmaps\n  actions: [delete: {}]"
+	for how, load := range map[string]func(*world, string){"reload": func(w *world, list string) { w.reload(list) }, "restart": (*world).restartOnRequests} {
+		t.Run(how, func(t *testing.T) {
+			w := newWorld(t, rule, withLedger)
+			load(w, namedNew(rule, true))
+			w.pause("new")
+			w.create("ConfigMap a/x:")
+			load(w, rule)
+			w.expectNothingFor(time.Hour)
+			w.resume("old")
+			w.expect("delete ConfigMap a/x")
+		})
+	}
+}
+
+func TestCountOfWithinOutlastsTheRollbackOfARename(t *testing.T) {
+	const rule = "\n- name: old\n  resource: configmaps\n  limit: {haltAbove: 1, within: 1h}\n  actions: [delete: {}]"
+	w := newWorld(t, rule, withLedger)
+	w.reload(namedNew(rule, true))
+	w.create("ConfigMap a/x:")
+	w.expect("delete ConfigMap a/x")
+	w.reload(rule)
+	w.create("ConfigMap a/y:")
+	w.expectNothing()
+	w.expectHalted("old", "1 were deleted")
+}
+
 func TestCleanupTimeoutCountsFromAResumeUnderAFormerName(t *testing.T) {
 	const rule = `
 - name: old

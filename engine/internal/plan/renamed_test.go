@@ -58,3 +58,17 @@ func TestARenamedRuleFinishesARunningCleanup(t *testing.T) {
 	w.restart(rule("name: new, renamedFrom: [old]"))
 	w.expect(lastCall, released)
 }
+
+func TestAConditionOfAFormerNameIsWithdrawn(t *testing.T) {
+	const rule = "\n- name: old\n  resource: deployments.apps\n  match: {labelSelector: a}\n  reportTo: Tended\n  actions: [wait: 'true']"
+	for name, lists := range map[string][2]string{"rename": {rule, namedNew(rule, true)}, "rollback": {namedNew(rule, true), rule}} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, lists[0])
+			w.create("Deployment a/x: {labels: {a: b}}")
+			w.expect("setCondition Deployment a/x")
+			w.patch("Deployment a/x: {labels: {a: null}}")
+			w.restart(lists[1])
+			w.expect("removeCondition Deployment a/x")
+		})
+	}
+}

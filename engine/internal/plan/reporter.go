@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/kubetend/tend/engine/internal/bind"
@@ -105,12 +106,14 @@ func (c reporter) withdraw(v *view.View) {
 	}
 }
 
-func (c reporter) prefix() string { return "rule " + c.actions.rule.Name + ": " }
+func messagePrefix(rule string) string { return "rule " + rule + ": " }
 
-// reported is whether this rule has written the condition.
+// reported is whether this rule has written the condition, under any of its names.
 func (c reporter) reported() bool {
 	condition, _ := c.actions.draft.Object.Condition(c.actions.rule.ReportTo)
-	return strings.HasPrefix(condition.Text("message"), c.prefix())
+	return slices.ContainsFunc(c.actions.rule.Annotation.KnownAs, func(name string) bool {
+		return strings.HasPrefix(condition.Text("message"), messagePrefix(name))
+	})
 }
 
 func (c reporter) setting(value, reason, message string, status verb.Status) []*bind.Action {
@@ -118,7 +121,8 @@ func (c reporter) setting(value, reason, message string, status verb.Status) []*
 		return c.writing(nil, status)
 	}
 	return c.writing(&rules.SetCondition{
-		Type: expr.Literal(c.actions.rule.ReportTo), Status: expr.Literal(value), Reason: expr.Literal(reason), Message: expr.Literal(c.prefix() + message),
+		Type: expr.Literal(c.actions.rule.ReportTo), Status: expr.Literal(value), Reason: expr.Literal(reason),
+		Message: expr.Literal(messagePrefix(c.actions.rule.Name) + message),
 	}, status)
 }
 
