@@ -14,9 +14,9 @@ import (
 // Create creates an object whenever it is absent. APIVersion and Kind are literal in the file.
 type Create struct {
 	APIVersion, Kind string
-	// Identity is the part of Object that names it.
-	Object, Identity *expr.Template
-	Owned            bool
+	// Identity is the part of Object that names it, and Namespace the part of that which says where it is.
+	Object, Identity, Namespace *expr.Template
+	Owned                       bool
 	// Generates is set if Object calls random().
 	Generates bool
 }
@@ -62,8 +62,9 @@ func (v *Create) readManifest(p *parser, n *yaml.Node) {
 	}
 	v.Object = p.compileTree(n, nil)
 	identity := &expr.Fields{}
-	identity.Add("metadata", "name")
 	identity.Add("metadata", "namespace")
+	v.Namespace = v.Object.Narrowed(identity)
+	identity.Add("metadata", "name")
 	v.Identity = v.Object.Narrowed(identity)
 	v.Generates = v.Object.Generates()
 	if v.Identity.Generates() {

@@ -119,6 +119,16 @@ func (p *Program) BrokenRuleFor(item kube.Item) string {
 	return ""
 }
 
+// UnseenParents says why the rule cannot run on a type that it names, and that may have objects within its scope.
+func (r *Rule) UnseenParents() error {
+	for _, u := range r.unbound {
+		if !r.Wildcard && !errors.Is(u.Err, kube.ErrNotInstalled) && !errors.Is(u.Err, kube.ErrOutOfScope) {
+			return u.Err
+		}
+	}
+	return nil
+}
+
 // Makers lists the rules that create or apply objects of a type. A live rule takes no notice of dry ones.
 func (p *Program) Makers(asking *Rule, of *kube.Type) []*Rule {
 	if asking.Dry {

@@ -28,6 +28,8 @@ type Want struct {
 	// Action names it in messages, and ActionID within its rule.
 	Action, ActionID string
 	Adopts           bool
+	// Unsure is set if the action fails, and only may yield the Child. An empty name or namespace then stands for any.
+	Unsure bool
 }
 
 // Claims has the Stake of each parent of one rule. It is filled when it is first asked, and then refreshed
@@ -150,11 +152,16 @@ func (c *Claims) store(parent kube.Key, stake Stake, changed uint64) {
 	}
 }
 
-// Wants lists who yields an object.
+// Wants lists who yields an object, or may.
 func (c *Claims) Wants(child kube.Key) []Want {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.SortedFunc(slices.Values(c.wants[NameOf(child)]), func(a, b Want) int { return a.Parent.Compare(b.Parent) })
+	name := NameOf(child)
+	var wants []Want
+	for _, pattern := range slices.Compact([]state.Name{name, {Type: name.Type, Namespace: name.Namespace}, {Type: name.Type}}) {
+		wants = append(wants, slices.SortedFunc(slices.Values(c.wants[pattern]), func(a, b Want) int { return a.Parent.Compare(b.Parent) })...)
+	}
+	return wants
 }
 
 // GivenUp reports whether the rule would prune a child.

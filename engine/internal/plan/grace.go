@@ -1,14 +1,12 @@
 package plan
 
 import (
-	"slices"
 	"time"
 
 	"github.com/kubetend/tend/engine/internal/bind"
 	"github.com/kubetend/tend/engine/internal/guard"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/removal"
-	"github.com/kubetend/tend/rules"
 )
 
 // PruneGrace is how long a child that may hold data waits for another parent to want it.
@@ -26,7 +24,7 @@ func (r *runner) noteDropped(a *bind.Action, removals []removal.Removal) map[kub
 	memory, origin := r.in.Memory, r.origin(a.ID)
 	ends := map[kube.Key]time.Time{}
 	for _, x := range removals {
-		if x.Possible() && mayHoldData(x.Item.Key.Type) {
+		if x.Possible() && removal.MayHoldData(x.Item.Key.Type) {
 			end, running := memory.graces[origin][x.Item.Key]
 			if !running {
 				end = r.in.Now.Add(r.in.PruneGrace)
@@ -43,10 +41,4 @@ func (r *runner) noteDropped(a *bind.Action, removals []removal.Removal) map[kub
 	}
 	memory.graces[origin] = ends
 	return ends
-}
-
-// mayHoldData is false for the types that a template makes again as they were.
-func mayHoldData(t *kube.Type) bool {
-	_, builtin := rules.FindBuiltin(t.Group, t.Resource)
-	return !builtin || slices.Contains([]string{"namespaces", "persistentvolumeclaims", "persistentvolumes", "statefulsets", "customresourcedefinitions"}, t.Resource)
 }

@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -47,9 +48,10 @@ type world struct {
 	now     time.Time
 	config  config
 	catalog *manifest.Catalog
-	// missing is a plural that the cluster does not serve.
-	missing string
-	program *program
+	// missing is a plural that the cluster does not serve. whyMissing, if set, is the reason.
+	missing    string
+	whyMissing error
+	program    *program
 
 	server, cache *memory.Cluster
 	// written has the types of which the server has had an object.
@@ -122,7 +124,7 @@ func (w *world) reload(ruleList string, refilledKinds ...string) (again []string
 	w.must(err)
 	w.catalog, err = manifest.NewCatalog(nil, set)
 	w.must(err)
-	for _, t := range w.bind(set, lacking{w.catalog, w.missing}, refilledKinds) {
+	for _, t := range w.bind(set, lacking{w.catalog, w.missing, cmp.Or(w.whyMissing, kube.ErrNotInstalled)}, refilledKinds) {
 		for _, obj := range w.cache.All(t) {
 			if key := kube.KeyOf(t, obj); w.program.Concerns(key, obj) {
 				w.queued[key] = true
@@ -137,11 +139,12 @@ func (w *world) reload(ruleList string, refilledKinds ...string) (again []string
 type lacking struct {
 	kube.Catalog
 	plural string
+	why    error
 }
 
 func (c lacking) Resolve(r rules.Resource) (*kube.Type, error) {
 	if r.Resource == c.plural {
-		return nil, kube.ErrNotInstalled
+		return nil, c.why
 	}
 	return c.Catalog.Resolve(r)
 }

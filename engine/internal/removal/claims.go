@@ -1,6 +1,7 @@
 package removal
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,6 +22,9 @@ const LookAgain = 30 * time.Second
 // claims returns what a rule wants for all its parents, as the caches have them.
 func claims(s *view.Source, rule *bind.Rule) (*children.Claims, error) {
 	list := func() (parents []kube.Key, err error) {
+		if err := rule.UnseenParents(); err != nil {
+			return nil, err
+		}
 		for _, t := range rule.Subjects {
 			objects, err := s.Unwatched.Find(s.Context, index.Query{Type: t})
 			if err != nil {
@@ -52,7 +56,7 @@ func claims(s *view.Source, rule *bind.Rule) (*children.Claims, error) {
 }
 
 // stakeOf asks each action what it yields, whatever timer, window or wait holds it back for now.
-// One that fails on the parent's content wants nothing: it may depend on a call that comes after the prune.
+// One that fails on the parent alone wants nothing: it may depend on a call that comes after the prune.
 func stakeOf(v *view.View) (stake children.Stake, err error) {
 	deleting := v.Object.Deleting()
 	selected, unknown := false, error(nil)
@@ -76,6 +80,10 @@ func stakeOf(v *view.View) (stake children.Stake, err error) {
 		}
 		if failure != nil {
 			wanted = nil
+			if failsOnOthers(v, a, selected) {
+				child := children.NameOf((&view.Step{View: v, Action: a, Item: v.Item}).MayName())
+				stake.Wants = append(stake.Wants, children.Want{Child: child, Parent: v.Key, Action: a.Label(), ActionID: a.ID, Unsure: true})
+			}
 		}
 		apply, _ := a.Verb.(*rules.Apply)
 		for key := range wanted {
@@ -101,6 +109,18 @@ func stakeOf(v *view.View) (stake children.Stake, err error) {
 	return stake, nil
 }
 
+// failsOnOthers reports whether what keeps an action from saying what it yields may be another object.
+func failsOnOthers(v *view.View, a *bind.Action, selected bool) bool {
+	return v.FailsOnOthers(func(fresh *view.View) (err error) {
+		if selected {
+			_, err = yields(fresh, a)
+		} else {
+			_, err = fresh.Selects()
+		}
+		return err
+	})
+}
+
 // GivenUp reports whether the action that has made a child would prune it, so that another may take it over.
 func GivenUp(v *view.View, child kube.Item) (bool, error) {
 	for _, rule := range v.Program().Makers(v.Rule, child.Key.Type) {
@@ -122,13 +142,18 @@ func noteWanted(v *view.View, r *Removal) error {
 			return err
 		}
 		for _, want := range all.Wants(r.Item.Key) {
-			if rule == v.Rule && want.Parent == v.Key && want.ActionID == r.Action.ID {
+			switch own := rule == v.Rule && want.ActionID == r.Action.ID; {
+			case own && want.Parent == v.Key:
 				continue // The cache is behind the view.
-			}
-			r.Wanted = fmt.Sprintf("not pruned, since the entry %s yields it now for %s, in rule %s; adopt: true there would take it over", want.Action, want.Parent, rule.Name)
-			if want.Adopts {
+			case own && want.Unsure && want.Child.Name == "" && !MayHoldData(r.Item.Key.Type):
+				continue // One parent's fault must not keep all the others from revoking access.
+			case want.Adopts:
 				r.Wanted, r.Heir = fmt.Sprintf("not pruned, since %s is about to take it over in rule %s", want.Parent, rule.Name), want.Parent
 				return nil
+			case want.Unsure:
+				r.Wanted = cmp.Or(r.Wanted, fmt.Sprintf("not pruned, since the entry %s fails for %s, in rule %s, and may yield it; mend that error", want.Action, want.Parent, rule.Name))
+			default:
+				r.Wanted = fmt.Sprintf("not pruned, since the entry %s yields it now for %s, in rule %s; adopt: true there would take it over", want.Action, want.Parent, rule.Name)
 			}
 			_, _ = v.Peek(index.ByKey(want.Parent), true) // So that a change to that parent wakes this one.
 		}

@@ -83,6 +83,15 @@ func (v Create) Names(in Input) (kube.Key, error) {
 	return key, nil
 }
 
+// Namespace implements Maker.
+func (v Create) Namespace(in Input) string {
+	obj, err := in.renderMap("object", v.spec.Namespace)
+	if err != nil || !v.of.Namespaced {
+		return ""
+	}
+	return cmp.Or(obj.Namespace(), in.Subject.Key.Home())
+}
+
 // Manifest renders the object that Names has named. The stored Object is nil if there is none yet.
 func (v Create) Manifest(in Input, stored kube.Item) (kube.Object, error) {
 	obj, err := in.renderMap("object", v.spec.Object)

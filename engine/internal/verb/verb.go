@@ -74,6 +74,8 @@ type Maker interface {
 	Reads() *expr.Fields
 	// Names evaluates only the name and the namespace of the object.
 	Names(Input) (kube.Key, error)
+	// Namespace evaluates only the namespace. It is empty if that fails, or if the type has none.
+	Namespace(Input) string
 	// Barren says why it makes nothing for a parent, if that would have no end.
 	Barren(parent kube.Item) string
 }

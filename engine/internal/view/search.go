@@ -64,6 +64,7 @@ func (s search) items(types []*kube.Type, query index.Query) (items []kube.Item,
 		}
 		for _, query.Namespace = range namespaces {
 			found, err := find(query)
+			v.metOthers = v.metOthers || len(found) > 0 || err != nil
 			if err != nil {
 				return nil, false, err
 			}

@@ -34,7 +34,9 @@ type View struct {
 
 	evaluation *expr.Eval
 	lookups    map[string][]kube.Item
-	selection  struct {
+	// metOthers is set once a look-up has found something, or has been unable to say.
+	metOthers bool
+	selection struct {
 		made, selected bool
 		err            error
 	}
