@@ -118,6 +118,16 @@ func (d *deletes) settle(at time.Time) {
 	d.settled = slices.Delete(d.settled, closest, closest+1)
 }
 
+// add counts another rule's deletes too.
+func (d *deletes) add(other deletes) {
+	d.settled = slices.Concat(d.settled, other.settled)
+	slices.SortStableFunc(d.settled, func(a, b state.Deleted) int { return a.At.Compare(b.At) })
+	if d.sent == nil {
+		d.sent = map[string]time.Time{}
+	}
+	maps.Copy(d.sent, other.sent)
+}
+
 func (d *deletes) dropIdle(ranking *rank.Ranking, now time.Time) {
 	if count, gone := ranking.CountAndMissing(maps.Keys(d.intents)); count.Complete {
 		for _, uid := range gone {

@@ -119,6 +119,7 @@ func (l *Ledger) Enlist(inForce []Rule, now time.Time) {
 		if e.halt != nil && e.halt.Limit != rule.LimitHash {
 			e.halt = nil
 		}
+		l.absorb(e)
 		if l.lost != nil && rule.Limit.HaltAbove != nil && e.halt == nil {
 			e.trip(rule, "it may have been halted, and "+state.HoldsKey+" "+l.lost.Error(), now)
 		}

@@ -24,6 +24,19 @@ func (l *Ledger) inherit(rule Rule, left []string, now time.Time) {
 	}
 }
 
+// absorb adds the deletes and the halts of the further rules that a rule has taken over.
+func (l *Ledger) absorb(e *entry) {
+	for _, name := range e.rule.Formerly {
+		if former := l.entries[name]; former != nil {
+			if e.halt == nil && former.halt != nil && former.halt.Limit == e.rule.LimitHash {
+				e.halt = former.halt
+			}
+			e.deletes.add(former.deletes)
+			former.halt, former.deletes = nil, deletes{}
+		}
+	}
+}
+
 // followRenames moves pauses to the names that their rules have now. The new serial has the leader store that.
 func (l *Ledger) followRenames() {
 	requests := *l.Requests()

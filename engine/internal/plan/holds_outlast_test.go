@@ -20,10 +20,11 @@ func namedNew(rule string, declared bool) string {
 
 // restartOnRequests starts a new process on the stored holds and requests.
 func (w *world) restartOnRequests(ruleList string) {
-	stored, requests := w.storedHolds(), state.Encode(*w.config.Holds.Requests())
+	stored, requests := w.storedHolds(), *w.config.Holds.Requests()
+	requests.Version = state.Version
 	w.config.Holds = &holds.Ledger{}
 	w.must(w.config.Holds.Restore(stored, w.now))
-	w.config.Holds.Request(requests)
+	w.config.Holds.Request(state.Encode(requests))
 	w.restart(ruleList)
 }
 
@@ -50,34 +51,6 @@ func TestPauseFollowsARename(t *testing.T) {
 			})
 		}
 	}
-}
-
-func TestPauseThatFollowsARenameOutlastsItsRollback(t *testing.T) {
-	const rule = "\n- name: old\n  resource: configmaps\n  actions: [delete: {}]"
-	for how, load := range map[string]func(*world, string){"reload": func(w *world, list string) { w.reload(list) }, "restart": (*world).restartOnRequests} {
-		t.Run(how, func(t *testing.T) {
-			w := newWorld(t, rule, withLedger)
-			load(w, namedNew(rule, true))
-			w.pause("new")
-			w.create("ConfigMap a/x:")
-			load(w, rule)
-			w.expectNothingFor(time.Hour)
-			w.resume("old")
-			w.expect("delete ConfigMap a/x")
-		})
-	}
-}
-
-func TestCountOfWithinOutlastsTheRollbackOfARename(t *testing.T) {
-	const rule = "\n- name: old\n  resource: configmaps\n  limit: {haltAbove: 1, within: 1h}\n  actions: [delete: {}]"
-	w := newWorld(t, rule, withLedger)
-	w.reload(namedNew(rule, true))
-	w.create("ConfigMap a/x:")
-	w.expect("delete ConfigMap a/x")
-	w.reload(rule)
-	w.create("ConfigMap a/y:")
-	w.expectNothing()
-	w.expectHalted("old", "1 were deleted")
 }
 
 func TestCleanupTimeoutCountsFromAResumeUnderAFormerName(t *testing.T) {

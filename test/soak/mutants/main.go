@@ -140,7 +140,7 @@ var mutants = []mutant{
 	},
 	{
 		name: "rollback", file: "engine/internal/bind/renames.go", faults: "cleanup rule renamed",
-		old:      "names = append(names, later)",
+		old:      "stored = append(stored, later)",
 		verdicts: []string{`leak: .* registered 2 times`},
 	},
 	{
