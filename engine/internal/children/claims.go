@@ -3,6 +3,7 @@ package children
 import (
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -30,6 +31,8 @@ type Want struct {
 	Adopts           bool
 	// Unsure is set if the action fails, and only may yield the Child. An empty name or namespace then stands for any.
 	Unsure bool
+	// Around is what such a name starts and ends with.
+	Around [2]string
 }
 
 // Claims has the Stake of each parent of one rule. It is filled when it is first asked, and then refreshed
@@ -161,7 +164,9 @@ func (c *Claims) Wants(child kube.Key) []Want {
 	for _, pattern := range slices.Compact([]state.Name{name, {Type: name.Type, Namespace: name.Namespace}, {Type: name.Type}}) {
 		wants = append(wants, slices.SortedFunc(slices.Values(c.wants[pattern]), func(a, b Want) int { return a.Parent.Compare(b.Parent) })...)
 	}
-	return wants
+	return slices.DeleteFunc(wants, func(w Want) bool {
+		return !strings.HasPrefix(name.Name, w.Around[0]) || !strings.HasSuffix(name.Name, w.Around[1])
+	})
 }
 
 // GivenUp reports whether the rule would prune a child.

@@ -24,12 +24,14 @@ const (
 
 func TestAChildStaysWhileAnEntryThatMayYieldItFailsOnAnotherObject(t *testing.T) {
 	for name, rules := range map[string]string{
-		"where":            besideMembers(someFail, "forEach: related.pods", itemsName),
-		"forEach":          besideMembers(allPods, `forEach: "related.pods.filter(p, p.metadata.labels.app == 'a')"`, itemsName),
-		"an element":       besideMembers(allPods, `forEach: related.pods, when: "item.metadata.labels.app == 'a'"`, itemsName),
-		"the entry's when": besideMembers(someFail, "when: size(related.pods) > 0", "{name: bob}"),
-		"the rule's when":  besideMembers(someFail+", when: size(related.pods) > 0", "id: e", "{name: bob}"),
-		"any namespace":    besideMembers(someFail, "forEach: related.pods", `{name: "${item.metadata.name}", namespace: "${item.metadata.namespace}"}`),
+		"where":                besideMembers(someFail, "forEach: related.pods", itemsName),
+		"forEach":              besideMembers(allPods, `forEach: "related.pods.filter(p, p.metadata.labels.app == 'a')"`, itemsName),
+		"an element":           besideMembers(allPods, `forEach: related.pods, when: "item.metadata.labels.app == 'a'"`, itemsName),
+		"the entry's when":     besideMembers(someFail, "when: size(related.pods) > 0", "{name: bob}"),
+		"the rule's when":      besideMembers(someFail+", when: size(related.pods) > 0", "id: e", "{name: bob}"),
+		"a name that fits":     besideMembers(someFail, "forEach: related.pods", `{name: "b${item.metadata.name.substring(1, 2)}b"}`),
+		"a list that is known": besideMembers(someFail+", when: size(related.pods) > 0", "forEach: \"['bob']\"", `{name: "${item}"}`),
+		"any namespace":        besideMembers(someFail, "forEach: related.pods", `{name: "${item.metadata.name}", namespace: "${item.metadata.namespace}"}`),
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := team(t, rules)
@@ -51,10 +53,15 @@ func TestAChildStaysWhileAnEntryThatMayYieldItFailsOnAnotherObject(t *testing.T)
 
 func TestAnEntryThatFailsHoldsNoChildThatItCouldNotYield(t *testing.T) {
 	for name, c := range map[string]struct{ rules, objects string }{
-		"another namespace":      {besideMembers(someFail, "forEach: related.pods", itemsName), "{Service b/s: , Pod b/stray: }"},
-		"a fixed namespace":      {besideMembers(someFail, "forEach: related.pods", `{name: "${item.metadata.name}", namespace: b}`), "{Service a/s: , Pod a/stray: }"},
-		"another name":           {besideMembers(someFail, "when: size(related.pods) > 0", "{name: cy}"), "{Service a/s: , Pod a/stray: }"},
-		"the parent is at fault": {besideMembers(allPods+", when: size(related.pods) > 0", "forEach: object.spec.externalIPs", `{name: "${item}"}`), "{Service a/s: , Pod a/p: }"},
+		"another namespace":                       {besideMembers(someFail, "forEach: related.pods", itemsName), "{Service b/s: , Pod b/stray: }"},
+		"a fixed namespace":                       {besideMembers(someFail, "forEach: related.pods", `{name: "${item.metadata.name}", namespace: b}`), "{Service a/s: , Pod a/stray: }"},
+		"another prefix":                          {besideMembers(someFail, "forEach: related.pods", `{name: "x${item.metadata.name}"}`), "{Service a/s: , Pod a/stray: }"},
+		"another suffix":                          {besideMembers(someFail, "forEach: related.pods", `{name: "${item.metadata.name}x"}`), "{Service a/s: , Pod a/stray: }"},
+		"another list":                            {besideMembers(someFail, "when: size(related.pods) > 0, forEach: \"['cy']\"", `{name: "${item}"}`), "{Service a/s: , Pod a/stray: }"},
+		"an entry that does not apply":            {besideMembers(someFail+", when: size(related.pods) > 0", "when: 'false'", "{name: bob}"), "{Service a/s: , Pod a/stray: }"},
+		"the parent is at fault, after a look-up": {besideMembers(allPods, "when: size(related.pods) > 0, forEach: object.spec.externalIPs", `{name: "${item}"}`), "{Service a/s: , Pod a/p: }"},
+		"another name":                            {besideMembers(someFail, "when: size(related.pods) > 0", "{name: cy}"), "{Service a/s: , Pod a/stray: }"},
+		"the parent is at fault":                  {besideMembers(allPods+", when: size(related.pods) > 0", "forEach: object.spec.externalIPs", `{name: "${item}"}`), "{Service a/s: , Pod a/p: }"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := team(t, c.rules)
@@ -65,17 +72,37 @@ func TestAnEntryThatFailsHoldsNoChildThatItCouldNotYield(t *testing.T) {
 	}
 }
 
-func TestAParentThatFailsHoldsOnlyTheDataOfItsEntrysOtherParents(t *testing.T) {
+func TestAParentThatFailsHoldsOnlyTheDataOfItsLike(t *testing.T) {
 	for kind, pruned := range map[string][]string{"Secret": {pruneBob}, "PersistentVolumeClaim": nil} {
 		t.Run(kind, func(t *testing.T) {
-			w := newWorld(t, membersRule(`name: r, related: {list: {resource: pods, name: "${object.metadata.name}"}}`, `{forEach: "related.list[0].metadata.annotations.members.split(',')",
-				apply: {prune: true, object: {apiVersion: v1, kind: `+kind+`, metadata: {name: "${item}"}}}}`))
+			const each = `forEach: "related.list[0].metadata.annotations.members.split(',')"`
+			w := newWorld(t, membersRule(`name: r, related: {list: {resource: pods, name: "${object.metadata.name}"}}`,
+				`{`+each+`, apply: {prune: true, object: {apiVersion: v1, kind: `+kind+`, metadata: {name: "${item}"}}}},
+				{`+each+`, when: "item == 'cy'", create: {object: {apiVersion: v1, kind: `+kind+`, metadata: {name: "${item}"}}}}`))
 			w.create(`{ConfigMap a/x: {labels: {team: a}}, Pod a/x: {annotations: {members: "ann,bob"}}, ConfigMap a/y: {labels: {team: a}}, Pod a/y: }`)
 			w.expect("apply "+kind+" a/ann", "apply "+kind+" a/bob")
 			w.patch("Pod a/x: {annotations: {members: ann}}")
 			w.expect(pruned...)
 		})
 	}
+}
+
+func TestAChildStaysWhileAnEntryThatMayYieldItMissesAnObject(t *testing.T) {
+	w := team(t, besideMembers("related: {list: {resource: pods, name: list}}", `forEach: "related.list[0].metadata.annotations.names.split(',')"`, `{name: "${item}"}`))
+	w.create("Service a/s:")
+	w.patch(bobLeaves)
+	w.expectNothingFor(time.Hour)
+	w.create("Pod a/list: {annotations: {names: ann}}")
+	w.advance(time.Minute)
+	w.expect(pruneBob)
+}
+
+func TestAnEntryThatMayYieldAnyNameKeepsNoAccessFromBeingRevoked(t *testing.T) {
+	w := newWorld(t, strings.ReplaceAll(besideMembers(someFail, "forEach: related.pods", itemsName), "v1, kind: Secret", "rbac.authorization.k8s.io/v1, kind: RoleBinding"))
+	w.create(`{ConfigMap a/x: {labels: {team: a}, data: {members: "ann,bob"}}, Service a/s: , Pod a/stray: }`)
+	w.expect("apply RoleBinding a/ann", "apply RoleBinding a/bob")
+	w.patch(bobLeaves)
+	w.expect("delete RoleBinding a/bob")
 }
 
 func TestAChildStaysWhileALookUpThatMayYieldItIsOutOfScope(t *testing.T) {

@@ -1,11 +1,12 @@
 package removal
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
+
+	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/kubetend/tend/engine/internal/bind"
 	"github.com/kubetend/tend/engine/internal/change"
@@ -80,9 +81,10 @@ func stakeOf(v *view.View) (stake children.Stake, err error) {
 		}
 		if failure != nil {
 			wanted = nil
-			if failsOnOthers(v, a, selected) {
-				child := children.NameOf((&view.Step{View: v, Action: a, Item: v.Item}).MayName())
-				stake.Wants = append(stake.Wants, children.Want{Child: child, Parent: v.Key, Action: a.Label(), ActionID: a.ID, Unsure: true})
+			for _, key := range v.MayYield(a) {
+				stake.Wants = append(stake.Wants, children.Want{
+					Child: children.NameOf(key), Parent: v.Key, Action: a.Label(), ActionID: a.ID, Unsure: true, Around: a.Creates().AroundName,
+				})
 			}
 		}
 		apply, _ := a.Verb.(*rules.Apply)
@@ -109,18 +111,6 @@ func stakeOf(v *view.View) (stake children.Stake, err error) {
 	return stake, nil
 }
 
-// failsOnOthers reports whether what keeps an action from saying what it yields may be another object.
-func failsOnOthers(v *view.View, a *bind.Action, selected bool) bool {
-	return v.FailsOnOthers(func(fresh *view.View) (err error) {
-		if selected {
-			_, err = yields(fresh, a)
-		} else {
-			_, err = fresh.Selects()
-		}
-		return err
-	})
-}
-
 // GivenUp reports whether the action that has made a child would prune it, so that another may take it over.
 func GivenUp(v *view.View, child kube.Item) (bool, error) {
 	for _, rule := range v.Program().Makers(v.Rule, child.Key.Type) {
@@ -142,16 +132,16 @@ func noteWanted(v *view.View, r *Removal) error {
 			return err
 		}
 		for _, want := range all.Wants(r.Item.Key) {
-			switch own := rule == v.Rule && want.ActionID == r.Action.ID; {
-			case own && want.Parent == v.Key:
+			switch {
+			case rule == v.Rule && want.Parent == v.Key && want.ActionID == r.Action.ID:
 				continue // The cache is behind the view.
-			case own && want.Unsure && want.Child.Name == "" && !MayHoldData(r.Item.Key.Type):
-				continue // One parent's fault must not keep all the others from revoking access.
+			case want.Unsure && r.Wanted != "", want.Child.Name == "" && !awaitsUnnamed(v.Key, r.Item.Key.Type, want.Parent):
+				continue
 			case want.Adopts:
 				r.Wanted, r.Heir = fmt.Sprintf("not pruned, since %s is about to take it over in rule %s", want.Parent, rule.Name), want.Parent
 				return nil
 			case want.Unsure:
-				r.Wanted = cmp.Or(r.Wanted, fmt.Sprintf("not pruned, since the entry %s fails for %s, in rule %s, and may yield it; mend that error", want.Action, want.Parent, rule.Name))
+				r.Wanted = fmt.Sprintf("not pruned, since the entry %s fails for %s, in rule %s, and may yield it; mend that error", want.Action, want.Parent, rule.Name)
 			default:
 				r.Wanted = fmt.Sprintf("not pruned, since the entry %s yields it now for %s, in rule %s; adopt: true there would take it over", want.Action, want.Parent, rule.Name)
 			}
@@ -159,6 +149,12 @@ func noteWanted(v *view.View, r *Removal) error {
 		}
 	}
 	return nil
+}
+
+// awaitsUnnamed reports whether a parent's prune waits for a failing one that may yield any name.
+// No fault keeps access from being revoked, and one among many like parents holds only the others' data.
+func awaitsUnnamed(parent kube.Key, child *kube.Type, failing kube.Key) bool {
+	return MayHoldData(child) || child.Group != rbacv1.GroupName && (failing == parent || failing.Type != parent.Type)
 }
 
 // CountEdit has the ledger hold what a new version of a rule would prune, unless that is done.

@@ -167,16 +167,6 @@ func (s *Step) Names() (kube.Key, error) {
 	return s.Action.Decider.(verb.Maker).Names(s.Input())
 }
 
-// MayName is what is known of the names of an action's objects, where its when or its list fails. An empty part may be anything.
-func (s *Step) MayName() kube.Key {
-	if s.Action.ForEach == nil {
-		if key, err := s.Names(); err == nil {
-			return key
-		}
-	}
-	return kube.Key{Type: s.Action.Makes(), Namespace: s.Action.Decider.(verb.Maker).Namespace(s.Input())}
-}
-
 // identify fills in the element's ID and Names, if the action applies to it.
 func (s *Step) identify() (applies bool, err error) {
 	a, e := s.Action, s.Element

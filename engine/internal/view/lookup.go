@@ -44,14 +44,6 @@ func (v *View) Lookup(name string) ([]kube.Item, error) {
 	return items, nil
 }
 
-// FailsOnOthers tries an evaluation on a fresh view. It reports whether that fails after
-// a look-up has met other objects, so that the cause need not lie with the view's own.
-func (v *View) FailsOnOthers(evaluate func(*View) error) bool {
-	fresh := v.derive()
-	err := evaluate(fresh)
-	return err != nil && !IsUncalled(err) && fresh.metOthers
-}
-
 // firstFew names some items, and counts the rest.
 func firstFew(items []kube.Item) string {
 	const shown = 3

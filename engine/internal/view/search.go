@@ -63,8 +63,8 @@ func (s search) items(types []*kube.Type, query index.Query) (items []kube.Item,
 			return nil, false, err
 		}
 		for _, query.Namespace = range namespaces {
+			v.searched = true
 			found, err := find(query)
-			v.metOthers = v.metOthers || len(found) > 0 || err != nil
 			if err != nil {
 				return nil, false, err
 			}

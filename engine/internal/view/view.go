@@ -34,8 +34,8 @@ type View struct {
 
 	evaluation *expr.Eval
 	lookups    map[string][]kube.Item
-	// metOthers is set once a look-up has found something, or has been unable to say.
-	metOthers bool
+	// searched is set once a look-up has asked for other objects.
+	searched  bool
 	selection struct {
 		made, selected bool
 		err            error
