@@ -152,7 +152,7 @@ func noteWanted(v *view.View, r *Removal) error {
 }
 
 // awaitsUnnamed reports whether a parent's prune waits for a failing one that may yield any name.
-// No fault keeps access from being revoked, and one among many like parents holds only the others' data.
+// Access is revoked regardless, and one among many like parents holds only the others' data.
 func awaitsUnnamed(parent kube.Key, child *kube.Type, failing kube.Key) bool {
 	return MayHoldData(child) || child.Group != rbacv1.GroupName && (failing == parent || failing.Type != parent.Type)
 }
