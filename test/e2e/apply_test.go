@@ -129,7 +129,7 @@ func TestApplyRestsUnderDefaultsAndAdmission(t *testing.T) {
 	w.field(secret, "data", map[string]string{"password": "aHVudGVyMg==", "theirs": "eA=="})
 	w.patch(child, "spec: {text: edited}")
 	w.field(child, "spec.text", "<\u0085\u007f\U0001F600>")
-	w.settlesAt(len(w.writes(deployment, service, secret, child)), deployment, service, secret, child)
+	w.settlesAfterRepairOf(child, deployment, service, secret)
 	w.noProblems(tend)
 }
 
@@ -158,7 +158,7 @@ func TestApplyUndoesDriftThatTakesNoFieldOfItsOwn(t *testing.T) {
 	w.field(sole, "data", map[string]string{"own": "MQ=="})
 	w.patch(policy, "spec: {podSelector: {matchLabels: {none: none}}}")
 	w.field(policy, "spec.podSelector.matchLabels", nil)
-	w.settlesAt(len(w.writes(shared, sole, policy)), shared, sole, policy)
+	w.settlesAfterRepairOf(policy, shared, sole)
 	w.noProblems(tend)
 }
 

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -94,7 +95,7 @@ func (w *world) writes(refs ...testenv.Ref) []testenv.AuditEvent {
 	w.Helper()
 	return slices.DeleteFunc(cluster.Writes(w, w.user), func(e testenv.AuditEvent) bool {
 		return !slices.ContainsFunc(refs, func(ref testenv.Ref) bool {
-			return e.ObjectRef.Name == ref.Name && strings.HasPrefix(e.ObjectRef.Resource, strings.ToLower(ref.Kind))
+			return e.ObjectRef.Name == ref.Name && strings.HasPrefix(e.ObjectRef.Resource, strings.TrimSuffix(strings.ToLower(ref.Kind), "y"))
 		})
 	})
 }
@@ -117,6 +118,16 @@ func (w *world) settlesAt(n int, refs ...testenv.Ref) {
 		}
 		return len(writes) == n
 	})
+}
+
+// settlesAfterRepairOf fails if a write to any of the objects follows the one repair of last. That can be seen before it is logged.
+func (w *world) settlesAfterRepairOf(last testenv.Ref, others ...testenv.Ref) {
+	w.Helper()
+	w.eventually("the audit log shows the creation and the repair", func() bool {
+		return len(slices.DeleteFunc(w.writes(last), func(e testenv.AuditEvent) bool { return e.ResponseStatus.Code >= http.StatusMultipleChoices })) >= 2
+	})
+	all := slices.Concat(others, []testenv.Ref{last})
+	w.settlesAt(len(w.writes(all...)), all...)
 }
 
 // answered waits for a write to the object that got this HTTP status, and returns the first.
