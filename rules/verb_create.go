@@ -17,8 +17,8 @@ type Create struct {
 	// Identity is the part of Object that names it, and Namespace the part of that which says where it is.
 	Object, Identity, Namespace *expr.Template
 	Owned                       bool
-	// AroundName is the literal text that the name starts with, and that it ends with.
-	AroundName [2]string
+	// NamePrefix and NameSuffix are the literal text that the name starts and ends with.
+	NamePrefix, NameSuffix string
 	// Generates is set if Object calls random().
 	Generates bool
 }
@@ -73,8 +73,8 @@ func (v *Create) readManifest(p *parser, n *yaml.Node) {
 		p.Errorf(child(n, "metadata"), "the name and the namespace cannot come from random(): tend tells by them whether the object is absent")
 	}
 	name := strings.TrimSpace(childText(n, "metadata", "name"))
-	v.AroundName[0], _, _ = strings.Cut(name, "$")
-	v.AroundName[1] = name[strings.LastIndexAny(name, "$}")+1:]
+	v.NamePrefix, _, _ = strings.Cut(name, "$")
+	v.NameSuffix = name[strings.LastIndexAny(name, "$}")+1:]
 	if name == "" {
 		p.Errorf(n, "the object needs metadata.name, by which tend tells whether it is absent")
 	}

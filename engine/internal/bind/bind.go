@@ -85,7 +85,7 @@ func (p *binder) bindRule(parsed *rules.Rule) *Rule {
 	rule.noteRegistrations()
 	p.bindSubjects(rule)
 	for _, a := range rule.Actions {
-		if made := a.Makes(); made != nil && (len(rule.Subjects) > 0 || rule.UnseenParents() != nil) && !slices.Contains(p.makers[typeOf(made)], rule) {
+		if made := a.Makes(); made != nil && !slices.Contains(p.makers[typeOf(made)], rule) {
 			p.makers[typeOf(made)] = append(p.makers[typeOf(made)], rule)
 		}
 		if rule.Claims == nil && (a.Prunes || a.Makes() != nil) {

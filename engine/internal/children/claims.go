@@ -31,8 +31,8 @@ type Want struct {
 	Adopts           bool
 	// Unsure is set if the action fails, and only may yield the Child. An empty name or namespace then stands for any.
 	Unsure bool
-	// Around is what such a name starts and ends with.
-	Around [2]string
+	// NamePrefix and NameSuffix are what such a name starts and ends with.
+	NamePrefix, NameSuffix string
 }
 
 // Claims has the Stake of each parent of one rule. It is filled when it is first asked, and then refreshed
@@ -165,7 +165,7 @@ func (c *Claims) Wants(child kube.Key) []Want {
 		wants = append(wants, slices.SortedFunc(slices.Values(c.wants[pattern]), func(a, b Want) int { return a.Parent.Compare(b.Parent) })...)
 	}
 	return slices.DeleteFunc(wants, func(w Want) bool {
-		return !strings.HasPrefix(name.Name, w.Around[0]) || !strings.HasSuffix(name.Name, w.Around[1])
+		return !strings.HasPrefix(name.Name, w.NamePrefix) || !strings.HasSuffix(name.Name, w.NameSuffix)
 	})
 }
 

@@ -25,6 +25,11 @@ func (t *Type) MayTakeClaims() bool {
 	return t.IsClaim() || t.IsStatefulSet() || t.IsNamespace() || t.IsCustom()
 }
 
+// MayHoldData is false for the types that a template makes again as they were.
+func (t *Type) MayHoldData() bool {
+	return t.MayTakeClaims() || t.HasContents() || t.GroupResource() == Volumes.GroupResource()
+}
+
 // IsCustom reports whether the type is not built into Kubernetes.
 func (t *Type) IsCustom() bool {
 	_, builtIn := rules.FindBuiltin(t.Group, t.Resource)

@@ -24,7 +24,7 @@ func (r *runner) noteDropped(a *bind.Action, removals []removal.Removal) map[kub
 	memory, origin := r.in.Memory, r.origin(a.ID)
 	ends := map[kube.Key]time.Time{}
 	for _, x := range removals {
-		if x.Possible() && removal.MayHoldData(x.Item.Key.Type) {
+		if x.Possible() && x.Item.Key.Type.MayHoldData() {
 			end, running := memory.graces[origin][x.Item.Key]
 			if !running {
 				end = r.in.Now.Add(r.in.PruneGrace)

@@ -28,6 +28,9 @@ func (w *world) restartOnRequests(ruleList string) {
 	w.restart(ruleList)
 }
 
+// reloadOrRestart has the two ways in which new rules come into force.
+var reloadOrRestart = map[string]func(*world, string){"reload": func(w *world, list string) { w.reload(list) }, "restart": (*world).restartOnRequests}
+
 func TestPauseFollowsARename(t *testing.T) {
 	const rule = "\n- name: old\n  resource: configmaps\n  actions: [delete: {}]"
 	for name, c := range map[string]struct{ then, resumed string }{
@@ -37,7 +40,7 @@ func TestPauseFollowsARename(t *testing.T) {
 		"everything resumes":  {rule, state.AllRules},
 		"it is renamed again": {strings.Replace(rule, "name: old", "name: newer\n  renamedFrom: [new]", 1), "newer"},
 	} {
-		for how, load := range map[string]func(*world, string){"reload": func(w *world, list string) { w.reload(list) }, "restart": (*world).restartOnRequests} {
+		for how, load := range reloadOrRestart {
 			t.Run(name+"/"+how, func(t *testing.T) {
 				w := newWorld(t, rule, withLedger)
 				w.pause("old")
@@ -73,7 +76,7 @@ func TestCleanupTimeoutCountsFromAResumeUnderAFormerName(t *testing.T) {
 
 func TestHaltFollowsARenameAndItsRollback(t *testing.T) {
 	for _, declared := range []bool{true, false} {
-		for how, load := range map[string]func(*world, string){"reload": func(w *world, list string) { w.reload(list) }, "restart": (*world).restartOnRequests} {
+		for how, load := range reloadOrRestart {
 			t.Run(fmt.Sprint(how, declared), func(t *testing.T) {
 				w := halted(t, haltAboveTwo)
 				for range 2 {

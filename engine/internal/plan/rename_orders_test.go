@@ -18,7 +18,7 @@ var renameOrders = map[string][]string{
 // inEachOrder calls before and after around the last rename, with the name that the rule has then.
 func inEachOrder(t *testing.T, rule func(fields string) string, before, after func(w *world, name string)) {
 	for order, names := range renameOrders {
-		for how, load := range map[string]func(*world, string){"reload": func(w *world, list string) { w.reload(list) }, "restart": (*world).restartOnRequests} {
+		for how, load := range reloadOrRestart {
 			t.Run(order+"/"+how, func(t *testing.T) {
 				last := len(names) - 1
 				w := newWorld(t, rule("name: "+names[0]), withLedger)

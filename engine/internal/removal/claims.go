@@ -83,7 +83,8 @@ func stakeOf(v *view.View) (stake children.Stake, err error) {
 			wanted = nil
 			for _, key := range v.MayYield(a) {
 				stake.Wants = append(stake.Wants, children.Want{
-					Child: children.NameOf(key), Parent: v.Key, Action: a.Label(), ActionID: a.ID, Unsure: true, Around: a.Creates().AroundName,
+					Child: children.NameOf(key), Parent: v.Key, Action: a.Label(), ActionID: a.ID,
+					Unsure: true, NamePrefix: a.Creates().NamePrefix, NameSuffix: a.Creates().NameSuffix,
 				})
 			}
 		}
@@ -154,7 +155,7 @@ func noteWanted(v *view.View, r *Removal) error {
 // awaitsUnnamed reports whether a parent's prune waits for a failing one that may yield any name.
 // Access is revoked regardless, and one among many like parents holds only the others' data.
 func awaitsUnnamed(parent kube.Key, child *kube.Type, failing kube.Key) bool {
-	return MayHoldData(child) || child.Group != rbacv1.GroupName && (failing == parent || failing.Type != parent.Type)
+	return child.MayHoldData() || child.Group != rbacv1.GroupName && (failing == parent || failing.Type != parent.Type)
 }
 
 // CountEdit has the ledger hold what a new version of a rule would prune, unless that is done.

@@ -10,7 +10,6 @@ import (
 	"github.com/kubetend/tend/engine/internal/guard"
 	"github.com/kubetend/tend/engine/internal/kube"
 	"github.com/kubetend/tend/engine/internal/view"
-	"github.com/kubetend/tend/rules"
 )
 
 // prunes picks from an action's children those that it no longer yields.
@@ -81,10 +80,4 @@ func Pruners(rule *bind.Rule) (actions []*bind.Action) {
 		}
 	}
 	return actions
-}
-
-// MayHoldData is false for the types that a template makes again as they were.
-func MayHoldData(t *kube.Type) bool {
-	_, builtin := rules.FindBuiltin(t.Group, t.Resource)
-	return !builtin || slices.Contains([]string{"namespaces", "persistentvolumeclaims", "persistentvolumes", "statefulsets", "customresourcedefinitions"}, t.Resource)
 }

@@ -9,6 +9,9 @@ import (
 // MayYield is for an action that cannot say what it yields. It returns what it may yield if the cause can lie
 // with another object, and nothing if it lies with the view's own. An empty name or namespace stands for any.
 func (v *View) MayYield(a *bind.Action) (keys []kube.Key) {
+	if len(v.Rule.Related) == 0 {
+		return nil
+	}
 	// Each part has a view of its own, which shows whether that part has searched.
 	selection, condition, naming := v.derive(), v.derive(), v.derive()
 	_, unselected := selection.Selects()
